@@ -1,0 +1,2 @@
+add_library(wgd_base STATIC addr.c number.c table.c timer.c)
+target_link_libraries(wgd_base PUBLIC wgd_options)
