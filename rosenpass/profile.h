@@ -2,9 +2,7 @@
  * differ only in the keyed hash and in the length of a McEliece ciphertext. */
 #pragma once
 
-#include "base/compiler.h"
-
-#include <stdbool.h>
+#include "crypto/mceliece.h"
 
 enum rp_profile {
 	RP_V02_188, /* Every Rosenpass 0.2 release. */
@@ -13,7 +11,18 @@ enum rp_profile {
 	RP_PROFILE_COUNT,
 };
 
+enum rp_hash {
+	RP_BLAKE2B,
+	RP_SHAKE256,
+	RP_HASH_COUNT,
+};
+
 /* "v02-188" and so on. */
 const char *rp_profile_name(enum rp_profile profile);
 /* Ignores letter case. */
 MUST_USE bool rp_profile_parse(enum rp_profile *out, const char *name);
+
+enum rp_hash rp_profile_hash(enum rp_profile profile);
+enum mceliece_form rp_profile_form(enum rp_profile profile);
+/* Whether an initiator in this profile obeys a CookieReply. */
+bool rp_profile_has_cookies(enum rp_profile profile);
