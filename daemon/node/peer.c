@@ -1,0 +1,152 @@
+#include "daemon/node/peer.h"
+
+#include "daemon/node/handover.h"
+#include "daemon/node/schedule.h"
+
+#include <stdlib.h>
+
+static void on_wireguard_event(void *owner, enum wg_event event, const struct instant *now)
+{
+	struct peer *peer = owner;
+
+	if (event == WG_EVENT_ESTABLISHED)
+		peer->unanswered_ns = peer->refused_ns = TIME_NEVER;
+	if (event == WG_EVENT_REFUSED || event == WG_EVENT_UNCONFIRMED)
+		peer->refused_ns = now->ns;
+	if (event == WG_EVENT_UNANSWERED) {
+		peer->unanswered_ns = now->ns;
+		peer->unreachable = true;
+	}
+	if (peer->exchange) {
+		handover_on_wireguard(peer->exchange, event, now);
+		schedule_on_wireguard(&peer->exchange->schedule, event);
+	}
+	peer_wake(peer, now);
+}
+
+const struct wg_policy peer_policy = {
+	.psks = handover_psks,
+	.may_initiate = handover_may_initiate,
+	.on_event = on_wireguard_event,
+};
+
+struct peer *peer_new(const struct dh_public *key)
+{
+	struct peer *peer = malloc(sizeof(*peer));
+
+	if (!peer)
+		return NULL;
+	*peer = (struct peer){
+		.wireguard = wg_peer_new(key, peer),
+		.unanswered_ns = TIME_NEVER,
+		.refused_ns = TIME_NEVER,
+		.told_reason = REASON_IDLE,
+	};
+	if (!peer->wireguard) {
+		free(peer);
+		return NULL;
+	}
+	return peer;
+}
+
+void peer_attach(struct peer *peer, struct node *node, const struct instant *now)
+{
+	peer->node = node;
+	peer->serial = ++node->last_serial;
+	TAILQ_INSERT_TAIL(&node->peers, peer, link);
+	node->peer_count++;
+	wg_peer_attach(peer->wireguard, node->wireguard);
+	peer_adopt(peer, settings_find(&node->settings, wg_peer_key(peer->wireguard)), now);
+}
+
+void peer_free(struct peer *peer)
+{
+	if (!peer)
+		return;
+	if (peer->node) {
+		timer_set(&peer->node->timers, &peer->timer, TIME_NEVER);
+		TAILQ_REMOVE(&peer->node->peers, peer, link);
+		peer->node->peer_count--;
+	}
+	wg_peer_free(peer->wireguard);
+	secret_free(peer, sizeof(*peer));
+}
+
+struct peer *peer_find(const struct node *node, const struct dh_public *key)
+{
+	const struct wg_peer *found = wg_device_find(node->wireguard, key);
+
+	return found ? wg_peer_owner(found) : NULL;
+}
+
+void peer_adopt(struct peer *peer, const struct settings *settings, const struct instant *now)
+{
+	peer->name = settings ? settings->name : NULL;
+	if (!settings || !settings->exchange)
+		return;
+	if (!peer->exchange)
+		handover_start(peer, settings->exchange, now);
+	if (!peer->exchange->settings.optional)
+		wg_peer_revoke_psk(peer->wireguard, CLASSICAL_KEY_ID);
+	peer_wake(peer, now);
+}
+
+void peer_wake(struct peer *peer, const struct instant *now)
+{
+	timer_set(&peer->node->timers, &peer->timer, MIN(now->ns, timer_due_ns(&peer->timer)));
+}
+
+void peer_tell(const struct peer *peer, enum node_event_kind kind, const struct sym_key *key,
+	       const struct instant *now)
+{
+	const struct node_setup *setup = &peer->node->setup;
+	struct peer_status status;
+
+	peer_status(peer, &status, now);
+	setup->on_event(setup->context,
+			&(struct node_event){.kind = kind, .peer = &status, .key = key});
+}
+
+/* Reasons for which nothing is being tried count as one, or a link that comes up would announce
+ * every one of its peers. */
+static enum reason worth_telling(enum reason reason)
+{
+	bool resting = reason == REASON_LINK_DOWN || reason == REASON_NO_PRIVATE_KEY ||
+		       reason == REASON_NO_ENDPOINT;
+
+	return resting ? REASON_IDLE : reason;
+}
+
+static void tell_changes(struct peer *peer, const struct instant *now)
+{
+	struct peer_status status;
+
+	peer_status(peer, &status, now);
+	if (!endpoint_equal(&peer->told_endpoint, &status.wireguard.path.remote)) {
+		peer->told_endpoint = status.wireguard.path.remote;
+		peer_tell(peer, NODE_EVENT_ROAMED, NULL, now);
+	}
+	if (status.protection != peer->told_protection ||
+	    worth_telling(status.reason) != peer->told_reason) {
+		peer->told_protection = status.protection;
+		peer->told_reason = worth_telling(status.reason);
+		peer_tell(peer, NODE_EVENT_STATE, NULL, now);
+	}
+	if (peer->unreachable) {
+		peer->unreachable = false;
+		peer_tell(peer, NODE_EVENT_UNREACHABLE, NULL, now);
+	}
+}
+
+void peer_update(struct peer *peer, const struct instant *now)
+{
+	if (peer->exchange) {
+		uint64_t handover_ns = handover_update(peer->exchange, now);
+		uint64_t schedule_ns = schedule_update(peer->exchange, now);
+		uint64_t woken_ns = timer_due_ns(&peer->timer); /* By what those two have done. */
+
+		timer_set(&peer->node->timers, &peer->timer,
+			  MIN(woken_ns, MIN(handover_ns, schedule_ns)));
+	}
+	tell_changes(peer, now);
+}

@@ -1,0 +1,34 @@
+/* What the file says of each WireGuard public key beyond WireGuard's own settings: a name, and
+ * Rosenpass. The list is replaced whole, and only by the host (hand-over rule 7). */
+#pragma once
+
+#include "config/request.h"
+#include "daemon/node/keystore.h"
+
+struct exchange;
+
+struct settings {
+	struct dh_public key;
+	char *name;		   /* Or NULL. */
+	struct exchange *exchange; /* Or NULL. */
+};
+
+/* A zeroed list is empty. */
+struct settings_list {
+	struct settings *items; /* Sorted by key. */
+	size_t count;
+};
+
+/* Builds the list that @request asks for, claiming its keys from @store. Returns what node_apply()
+ * does. Call settings_fini() after a failure too. */
+MUST_USE int settings_init(struct settings_list *list, const struct request *request,
+			   struct keystore *store);
+/* No peer may be using the list. */
+void settings_fini(struct settings_list *list);
+
+/* NULL if the file says nothing of @key. */
+struct settings *settings_find(const struct settings_list *list, const struct dh_public *key);
+
+/* Swaps each running exchange of @old into @list, unless a change revokes it. With a new key pair
+ * of our own (@revoke_all), only resolved endpoints carry over. */
+void settings_inherit(struct settings_list *list, struct settings_list *old, bool revoke_all);

@@ -1,0 +1,103 @@
+/* The state of a node, shared by the files of this directory and by nobody else. */
+#pragma once
+
+#include "base/timer.h"
+#include "daemon/node/keyring.h"
+#include "daemon/node/keystore.h"
+#include "daemon/node/node.h"
+#include "daemon/node/settings.h"
+
+#include <sys/queue.h>
+
+/* Datagrams that the node drops before either protocol sees them. */
+enum node_verdict {
+	NODE_DROP_WRONG_PORT, /* WireGuard, on the Rosenpass port. */
+	NODE_DROP_LINK_DOWN,  /* Rosenpass, while the interface is down. */
+	NODE_VERDICT_COUNT,
+};
+
+struct node {
+	struct node_setup setup;
+	struct wg_device *wireguard;
+	struct rp_server *rosenpass;
+	bool up;
+	bool has_rosenpass_port;
+
+	TAILQ_HEAD(, peer) peers; /* In order of creation. */
+	size_t peer_count;
+	uint64_t last_serial;
+	struct settings_list settings;
+	struct keystore keystore;
+
+	struct timer_heap timers; /* Of peers. */
+	uint64_t last_key_id;
+	uint64_t next_turn_ns; /* The first moment that no timed exchange has booked. */
+	uint64_t drops[NODE_VERDICT_COUNT];
+};
+
+struct peer {
+	TAILQ_ENTRY(peer) link;
+	struct node *node;
+	uint64_t serial;
+	struct wg_peer *wireguard;
+	struct timer timer; /* When peer_update() has work. */
+
+	struct sym_key preshared_key; /* The configured one. */
+	bool has_endpoint;	      /* One was configured, and not just learned. */
+	const char *name;	      /* These two belong to the node's settings. */
+	struct exchange *exchange;    /* NULL for a classical peer. */
+	uint64_t exchange_count;
+
+	/* Failures since the last complete handshake, or TIME_NEVER. */
+	uint64_t unanswered_ns, refused_ns;
+
+	/* What the node's owner was last told, and what it has yet to be told. */
+	enum protection told_protection;
+	enum reason told_reason;
+	struct endpoint told_endpoint;
+	bool unreachable;
+};
+
+/* Hand-over rule 4. The exchange's initiator begins at the first step and its responder at the
+ * second, so that one handshake is enough when nothing is lost. */
+enum take_up_step {
+	TAKE_UP_AT_ONCE,
+	TAKE_UP_SOON,
+	TAKE_UP_AGAIN,
+};
+
+/* When to begin the next exchange with a peer: see schedule.c. */
+struct schedule {
+	enum rp_effort effort; /* Of the latest exchange that we began. */
+	uint64_t begun_ns;     /* Of that, or of the latest key if later; or TIME_NEVER. */
+	uint64_t calling_ns;   /* Since when we have called for the next key, or TIME_NEVER. */
+	uint64_t turn_ns;      /* The moment booked for a timed exchange, or TIME_NEVER. */
+	uint64_t patience_ns;  /* When to call the peer unreachable, or TIME_NEVER. */
+	uint64_t heal_gap_ns;  /* Between early exchanges. 0 until the first. */
+	bool heal;	       /* WireGuard is failing, and a new key may mend it. */
+	bool invited;	       /* The peer initiated, and we had no key to answer with. */
+	bool unanswered;       /* InitHellos have gone unanswered since the last key. */
+	bool absent;	       /* A whole exchange has. */
+};
+
+/* Rosenpass for one WireGuard public key. It belongs to the settings, and so outlives the peer: one
+ * that `wg` removes and adds again is still post-quantum. */
+struct exchange {
+	struct rp_peer *rosenpass;
+	struct request_settings settings; /* Owns the label; has no name. */
+	struct endpoint endpoint;	  /* RosenpassEndpoint, once resolved. */
+
+	/* The rest is set while a peer has this key, and starts afresh on revocation. */
+	struct peer *peer;
+	struct handover {
+		struct keyring keys;
+		struct path caller; /* The last exchange's source, if it came to the second port. */
+		uint64_t own_key_id; /* The last key that we made as initiator. */
+		uint64_t take_up_ns; /* When to initiate for the newest key, or TIME_NEVER. */
+		enum take_up_step take_up_step;
+		uint64_t answering_ns; /* Since when we answer InitHellos in vain, or TIME_NEVER. */
+		uint64_t given_key_id; /* Of the last NODE_EVENT_KEY that has not gone stale. */
+		uint64_t rotated_key_id; /* Of the last NODE_EVENT_ROTATED. */
+	} handover;
+	struct schedule schedule;
+};
