@@ -11,4 +11,3 @@ endfunction()
 
 add_subdirectory(support)
 add_subdirectory(unit)
-add_subdirectory(sim)

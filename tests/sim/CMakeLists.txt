@@ -1,0 +1,21 @@
+add_library(sim STATIC hosts.c oracle.c sim.c world.c)
+target_link_libraries(sim PUBLIC wgd_node test_support)
+target_link_options(sim INTERFACE LINKER:--wrap=kdf2,--wrap=kdf3,--wrap=aead_seal_batch,--wrap=aead_open_batch)
+
+foreach(name IN ITEMS handover rotation recovery changes)
+  wgd_test(sim_${name} SOURCES ${name}_test.c LIBS sim)
+endforeach()
+
+# The long runs take their number of rotations from the environment.
+wgd_test(sim_lossless SOURCES lossless_test.c LIBS sim)
+wgd_test(sim_chaos SOURCES chaos_test.c LIBS sim)
+if(WGD_SANITIZE)
+  set_tests_properties(sim_lossless sim_chaos PROPERTIES ENVIRONMENT WGD_TEST_ROTATIONS=200)
+endif()
+
+# `ctest -C full` adds 100,000 rotations under faults, in parts that can run side by side.
+foreach(seed RANGE 101 104)
+  add_test(NAME sim_chaos_${seed} CONFIGURATIONS full COMMAND sim_chaos)
+  set_tests_properties(sim_chaos_${seed} PROPERTIES
+    ENVIRONMENT "WGD_TEST_SEED=${seed};WGD_TEST_ROTATIONS=25000" TIMEOUT 3600)
+endforeach()
