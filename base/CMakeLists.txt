@@ -1,2 +1,8 @@
-add_library(wgd_base STATIC addr.c number.c table.c timer.c)
+add_library(wgd_base STATIC
+  addr.c
+  checksum.c
+  log.c
+  number.c
+  table.c
+  timer.c)
 target_link_libraries(wgd_base PUBLIC wgd_options)
