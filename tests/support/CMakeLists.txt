@@ -1,2 +1,2 @@
-add_library(test_support STATIC seeded.c)
-target_link_libraries(test_support PUBLIC wgd_base PkgConfig::cmocka PkgConfig::sodium)
+add_library(test_support STATIC seeded.c vectors.c)
+target_link_libraries(test_support PUBLIC wgd_crypto PkgConfig::cmocka PkgConfig::sodium)
