@@ -1,6 +1,9 @@
 add_library(wgd_base STATIC
   addr.c
+  buffer.c
   checksum.c
+  error.c
+  file.c
   log.c
   number.c
   table.c

@@ -49,6 +49,7 @@ struct request_peer {
 	struct endpoint endpoint; /* Unset leaves it alone. */
 	struct request_prefix *prefixes;
 	size_t prefix_count;
+	size_t prefix_capacity; /* For request_add_prefix(). May be left 0. */
 
 	struct endpoint rosenpass_endpoint; /* Host only. Unset leaves it alone. */
 	struct request_settings *settings;  /* Host only. NULL for none. */
@@ -62,6 +63,7 @@ struct request {
 	uint32_t fwmark;
 	struct request_peer *peers;
 	size_t peer_count;
+	size_t peer_capacity; /* For request_add_peer(). May be left 0. */
 
 	/* Host only: this request carries our Rosenpass key pair, the second port and every peer's
 	 * settings, in place of those before. */
@@ -74,3 +76,12 @@ struct request {
 
 /* Wipes and frees what @request holds. A zeroed struct is an empty request. */
 void request_fini(struct request *request);
+
+/* Adds an empty block, which stays where it is until the next is added. NULL without memory. */
+MUST_USE struct request_peer *request_add_peer(struct request *request,
+					       const struct dh_public *key);
+/* Adds an entry, with the host bits cleared. False without memory. */
+MUST_USE bool request_add_prefix(struct request_peer *block, const struct ip_prefix *prefix,
+				 bool remove);
+/* Wipes and frees what one block holds. */
+void request_peer_fini(struct request_peer *block);
