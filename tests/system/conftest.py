@@ -1,0 +1,44 @@
+"""Fixtures and rules that all system tests share."""
+
+import os
+
+import pytest
+
+pytest.register_assert_rewrite("lab")
+
+from lab import Lab, Unavailable  # noqa: E402
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item, call):
+    """A test that cannot run here is a skip, but in CI every test must run."""
+    report = (yield).get_result()
+    in_ci = os.environ.get("CI") == "true"
+    if call.excinfo and call.excinfo.errisinstance(Unavailable) and not in_ci:
+        report.outcome = "skipped"
+        report.longrepr = (str(item.path), item.location[1] + 1, str(call.excinfo.value))
+    elif report.skipped and in_ci:
+        report.outcome = "failed"
+    if report.failed and "lab" in getattr(item, "funcargs", {}):
+        report.sections.append(("Logs of the hosts", item.funcargs["lab"].logs()))
+
+
+@pytest.fixture
+def lab(tmp_path):
+    with Lab(tmp_path) as made:
+        yield made
+
+
+@pytest.fixture
+def pair(lab):
+    return lab.pair()
+
+
+@pytest.fixture
+def a(pair):
+    return pair[0]
+
+
+@pytest.fixture
+def b(pair):
+    return pair[1]

@@ -1,0 +1,121 @@
+"""The stock programs: wireguard-go, boringtun, wg-quick and Rosenpass."""
+
+import json
+import subprocess
+from pathlib import Path
+
+from .host import PATH, Host
+from .programs import peer_program
+from .waiting import wait_until
+
+# wg-quick prefers the kernel's WireGuard where there is one. This hides it.
+IP_WITHOUT_WIREGUARD = """#!/bin/sh
+case "$*" in "link add "*" type wireguard") exit 2 ;; esac
+PATH=${PATH#*/run/bin:} exec ip "$@"
+"""
+
+
+class StockWireGuard:
+    """Runs a userspace WireGuard, and sets it up from `text` as wg(8) and ip(8) users do.
+
+    `program` is a name in build/peers, or the path of anything that takes `-f NAME`.
+    """
+
+    def __init__(
+        self,
+        host: Host,
+        text: str,
+        program: str | Path = "wireguard-go",
+        name: str = "wg0",
+        mtu: int = 1420,
+    ) -> None:
+        path = peer_program(program) if isinstance(program, str) else program
+        flags = ["--disable-drop-privileges"] if "boringtun" in path.name else []
+        self.host = host
+        self.process = host.spawn(path, *flags, "-f", name)
+        wait_until(lambda: name in host.wg("show", "interfaces").split(), f"{path.name} to start")
+        lines = text.splitlines()
+        own = [line for line in lines if line.startswith("Address")]
+        host.wg("setconf", name, "/dev/stdin", input="\n".join(x for x in lines if x not in own))
+        addresses = [address for line in own for address in line.split("=")[1].split(",")]
+        host.ip(*(f"addr add {a} dev {name}" for a in addresses), f"link set {name} mtu {mtu} up")
+
+
+def wg_quick(
+    host: Host,
+    *words: object,
+    implementation: Path | None = None,
+    tools: Path = Path("/usr/bin"),
+    check: bool = True,
+) -> "subprocess.CompletedProcess[str]":
+    """Runs the wg-quick in `tools` over `implementation`, by default wireguard-go."""
+    if not host.path("/run/bin/ip").exists():
+        host.write("/run/bin/ip", IP_WITHOUT_WIREGUARD, 0o755)
+        host.run("mount", "-t", "tmpfs", "tmpfs", "/sys/module")
+        # wg-quick puts its own directory first on the path.
+        host.sh(f"mkdir /run/tools; cp {tools}/wg {tools}/wg-quick /run/tools")
+    program = implementation or peer_program("wireguard-go")
+    env = {"WG_QUICK_USERSPACE_IMPLEMENTATION": str(program), "PATH": PATH}
+    return host.run("/run/tools/wg-quick", *words, env=env, check=check)
+
+
+class Rosenpass:
+    """Stock Rosenpass on `host`, with `other` as its peer.
+
+    Each key goes to `key_file`, and with `device` to that WireGuard interface too. Without an
+    `endpoint` it only responds.
+    """
+
+    PORT = 9999
+
+    def __init__(
+        self,
+        host: Host,
+        other: Host,
+        *,
+        endpoint: str | None = None,
+        device: str | None = None,
+        psk: str | None = None,
+        port: int = PORT,
+        family: int = 4,
+        program: str = "rosenpass",
+    ) -> None:
+        self.host = host
+        self.port = port
+        self.program = peer_program(program)
+        self.key_file = host.directory / f"rosenpass-{other.name}.key"
+        own: dict[str, object] = {
+            "public_key": host.keys.pqpk,
+            "secret_key": host.keys.pqsk,
+            "listen": [host.endpoint(family, port)],
+            "verbosity": "Verbose",
+        }
+        its: dict[str, object] = {
+            "public_key": other.keys.pqpk,
+            "key_out": self.key_file,
+            "endpoint": endpoint,
+            "pre_shared_key": psk and host.write(f"psk-{other.name}", psk),
+            "device": device,
+            "peer": device and other.keys.public,
+            "extra_params": [] if device else None,
+        }
+        own_lines, its_lines = (
+            "".join(f"{k} = {json.dumps(v, default=str)}\n" for k, v in t.items() if v is not None)
+            for t in (own, its)
+        )
+        self.file = host.write(f"rosenpass-{other.name}.toml", f"{own_lines}[[peers]]\n{its_lines}")
+        self.start()
+
+    def start(self) -> None:
+        env = {"RUST_LOG": "info"}
+        self.process = self.host.spawn(self.program, "exchange-config", self.file, env=env)
+        listening = f"ss -Hlun sport = :{self.port}"
+        wait_until(lambda: self.host.sh(listening), "Rosenpass to listen")
+
+    @property
+    def exchanges(self) -> int:
+        return self.process.log.count('" exchanged')
+
+    @property
+    def key(self) -> str | None:
+        return self.key_file.read_text() if self.key_file.exists() else None
