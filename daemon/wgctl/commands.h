@@ -1,0 +1,12 @@
+/* Every command. Each is defined beside the code that runs it, and listed in main.c. */
+#pragma once
+
+#include "daemon/wgctl/command.h"
+
+/* Those that work on files. */
+extern const struct command keygen_command;
+
+/* Those that talk to a running daemon. */
+extern const struct command status_command;
+extern const struct command rekey_command;
+extern const struct command reload_command;
