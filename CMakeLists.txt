@@ -25,6 +25,9 @@ add_subdirectory(daemon/host/network)
 add_subdirectory(daemon/host)
 add_subdirectory(daemon/wgctl)
 
+add_subdirectory(docs/man)
+include(cmake/install.cmake)
+
 if(BUILD_TESTING)
   add_subdirectory(tests)
 endif()
