@@ -48,6 +48,10 @@ _Noreturn void law_fail(const char *check, const char *file, int line);
 #define LAW_CHECK(condition) ((condition) ? (void)0 : law_fail(#condition, __FILE__, __LINE__))
 #endif
 
+/* For a parser's harness: copies up to @max bytes of what is left of a fuzzer's input, so that its
+ * corpus can be plain files and packets. Returns 0 in a seeded run: then make up an input. */
+size_t law_rest(void *out, size_t max);
+
 /* A random source for the shipped code, which draws as the harness does. */
 struct rng *law_rng(void);
 
