@@ -1,15 +1,20 @@
 # Everything but main(), so that tests link what ships.
 add_library(wgd_wgctl STATIC
+  check.c
   client.c
   command.c
   daemons.c
+  events.c
   fields.c
   keygen.c
+  metrics.c
+  rates.c
   rekey.c
   reload.c
   roster.c
   screen.c
-  status.c)
+  status.c
+  watch.c)
 target_link_libraries(wgd_wgctl PUBLIC wgd_crypto PkgConfig::jansson)
 
 add_executable(wgctl main.c)

@@ -8,5 +8,8 @@ extern const struct command keygen_command;
 
 /* Those that talk to a running daemon. */
 extern const struct command status_command;
+extern const struct command events_command;
+extern const struct command check_command;
+extern const struct command metrics_command;
 extern const struct command rekey_command;
 extern const struct command reload_command;

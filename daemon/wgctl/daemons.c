@@ -98,6 +98,7 @@ static bool add(struct daemons *daemons, char *path, bool pass_over_others)
 
 	if (daemon.name && !(pass_over_others && error == -EPROTONOSUPPORT)) {
 		items[daemons->count++] = daemon;
+		daemons->answered_count += !error;
 		return !error;
 	}
 	json_decref(daemon.status);
@@ -151,6 +152,16 @@ enum exit_status daemons_ask(struct daemons *out, const struct call *call)
 	return EXIT_OK;
 }
 
+enum exit_status daemons_ask_some(struct daemons *out, const struct call *call)
+{
+	enum exit_status status = daemons_ask(out, call);
+
+	if (status != EXIT_OK || out->count)
+		return status;
+	log_error("no wgd is running");
+	return EXIT_FAILED;
+}
+
 enum exit_status daemons_ask_one(struct daemons *out, const struct call *call)
 {
 	*out = (struct daemons){0};
@@ -168,4 +179,17 @@ void daemons_fini(struct daemons *daemons)
 	}
 	free(daemons->items);
 	*daemons = (struct daemons){0};
+}
+
+bool daemons_print_json(const struct daemons *daemons, bool one_line)
+{
+	json_auto_t *list = json_array();
+
+	for (size_t i = 0; i < daemons->count; i++) {
+		json_t *status = daemons->items[i].status;
+
+		if (status && json_array_append(list, status) != 0)
+			return print_json(NULL, one_line);
+	}
+	return print_json(list, one_line);
 }

@@ -75,6 +75,19 @@ json_t *interface_find_peer(const json_t *interface, const char *name_or_key)
 	return count == 1 ? peer : NULL;
 }
 
+json_t *interface_index_peers(const json_t *interface)
+{
+	json_auto_t *index = json_object();
+	json_t *peer;
+	size_t i;
+
+	json_array_foreach (interface_peers(interface), i, peer) {
+		if (json_object_set(index, field_text(peer, "public_key"), peer) != 0)
+			return NULL;
+	}
+	return json_incref(index);
+}
+
 const json_t *peer_rosenpass(const json_t *peer)
 {
 	return json_object_get(peer, "rosenpass");

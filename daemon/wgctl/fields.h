@@ -19,6 +19,8 @@ bool field_equals(const json_t *object, const char *key, const char *text);
 json_t *interface_peers(const json_t *interface);
 /* Finds a peer by its name or its public key. Says so if there is none, or several. */
 json_t *interface_find_peer(const json_t *interface, const char *name_or_key);
+/* An object that maps each peer's public key to the peer, or NULL if memory runs out. */
+json_t *interface_index_peers(const json_t *interface);
 
 const json_t *peer_rosenpass(const json_t *peer);
 bool peer_has_rosenpass(const json_t *peer);

@@ -111,10 +111,8 @@ static enum exit_status run_keygen(const struct call *call)
 	if (!*directory)
 		return call_refuse(call, "the directory's name is empty");
 	keys = host_keys_new(crypto_rng());
-	if (!keys) {
-		log_error("out of memory");
-		return EXIT_FAILED;
-	}
+	if (!keys)
+		return out_of_memory();
 	status = write_keys(directory, keys);
 	host_keys_free(keys);
 	return status;

@@ -9,9 +9,13 @@
 
 /* In the order of --help. */
 static const struct command *const commands[] = {
+	/* Files. */
 	&keygen_command,
-
+	/* Running daemons. */
 	&status_command,
+	&events_command,
+	&check_command,
+	&metrics_command,
 	&rekey_command,
 	&reload_command,
 };

@@ -83,10 +83,8 @@ enum exit_status reload_if_running(const char *name, const char *config_path)
 	char *socket_path = daemon_socket_path(name);
 	enum exit_status status;
 
-	if (!socket_path) {
-		log_error("out of memory");
-		return EXIT_FAILED;
-	}
+	if (!socket_path)
+		return out_of_memory();
 	status = reload_at(socket_path, name, config_path);
 	free(socket_path);
 	return status;

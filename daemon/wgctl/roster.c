@@ -6,8 +6,8 @@
 
 #define GAP 2
 #define PROTECTION_WIDTH ((int)sizeof("post-quantum") - 1 + GAP)
-/* A peer takes a second line for its reason, and the last line may be needed to count the rest. */
-#define LINES_PER_PEER_MAX 3
+/* A peer may take lines for its traffic and its reason, and one must be left to count the rest. */
+#define LINES_PER_PEER_MAX 4
 
 struct widths {
 	int peer, endpoint;
@@ -57,7 +57,7 @@ static void print_interface(const json_t *interface)
 	putchar('\n');
 }
 
-void roster_print_totals(const json_t *peer, const void *context)
+size_t roster_print_totals(const json_t *peer, const void *context)
 {
 	(void)context;
 	if (peer)
@@ -65,6 +65,7 @@ void roster_print_totals(const json_t *peer, const void *context)
 		       show_bytes(field_count(peer, "tx_bytes")).text);
 	else
 		printf("  %10s  %10s", "RECEIVED", "SENT");
+	return 0;
 }
 
 static void print_state(const json_t *peer, struct widths widths)
@@ -118,7 +119,7 @@ size_t roster_print(const json_t *interface, size_t lines_max, traffic_columns_f
 			return lines + 1;
 		}
 		print_state(peer, widths);
-		traffic(peer, context);
+		lines += traffic(peer, context);
 		putchar('\n');
 		lines += 1 + print_reason(peer);
 	}

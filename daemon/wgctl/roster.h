@@ -4,8 +4,9 @@
 #include <jansson.h>
 #include <stddef.h>
 
-/* Prints the columns that follow EXCHANGES: their headings if @peer is NULL. */
-typedef void traffic_columns_fn(const json_t *peer, const void *context);
+/* Prints the columns that follow EXCHANGES: their headings if @peer is NULL. Returns how many
+ * further lines it began: at most one. */
+typedef size_t traffic_columns_fn(const json_t *peer, const void *context);
 
 /* Bytes received and sent. Takes no context. */
 traffic_columns_fn roster_print_totals;

@@ -1,23 +1,10 @@
 /* wgctl status: what each peer has, and why not. */
 
-#include "base/log.h"
 #include "daemon/wgctl/commands.h"
 #include "daemon/wgctl/daemons.h"
 #include "daemon/wgctl/fields.h"
 #include "daemon/wgctl/roster.h"
-
-static bool print_as_json(const struct daemons *daemons)
-{
-	json_auto_t *list = json_array();
-
-	for (size_t i = 0; i < daemons->count; i++) {
-		json_t *status = daemons->items[i].status;
-
-		if (status && json_array_append(list, status) != 0)
-			return print_json(NULL, false);
-	}
-	return print_json(list, false);
-}
+#include "daemon/wgctl/watch.h"
 
 static void print_as_text(const struct daemons *daemons)
 {
@@ -39,8 +26,10 @@ static enum exit_status run_status(const struct call *call)
 
 	if (status == EXIT_USAGE)
 		return status;
+	if (call_has(call, "watch") && status == EXIT_OK && daemons.count)
+		return watch(&daemons, call_has(call, "json"));
 	if (call_has(call, "json"))
-		return print_as_json(&daemons) ? status : EXIT_FAILED;
+		return daemons_print_json(&daemons, false) ? status : EXIT_FAILED;
 	if (status == EXIT_OK && !daemons.count)
 		puts("no wgd is running");
 	print_as_text(&daemons);
@@ -55,7 +44,10 @@ const struct command status_command = {
 	.details = "PROTECTION is that of the session that sends now. KEY AGE is the age of the\n"
 		   "Rosenpass key in use, and NEXT the time to its rotation.\n",
 	.examples = "  wgctl status\n"
-		    "  wgctl status wg0 --json\n",
-	.options = {JSON_OPTION, SOCKET_OPTION},
+		    "  wgctl status wg0 --watch\n"
+		    "  wgctl status --json | jq -r '.[].peers[].protection'\n",
+	.options = {JSON_OPTION,
+		    {"watch", NULL, "redraw every second, with rates and a graph", false},
+		    SOCKET_OPTION},
 	.run = run_status,
 };
