@@ -28,9 +28,8 @@ enum wg_event {
 	WG_EVENT_EXPIRED,     /* The session that was sending has ended. */
 	WG_EVENT_ROAMED,      /* A datagram changed the endpoint or the sticky source. */
 	WG_EVENT_KEY_WANTED,  /* An initiation was due, and may_initiate() said no. */
-	WG_EVENT_KEYLESS, /* An authentic initiation found no key; its timestamp and source count.
-			   */
-	WG_EVENT_SILENT,  /* Data went unanswered for 15 s. */
+	WG_EVENT_KEYLESS,     /* An authentic initiation found no key. Its source counts. */
+	WG_EVENT_SILENT,      /* Data went unanswered for 15 s. */
 	WG_EVENT_UNANSWERED,  /* An initiation went unanswered for 5 s. */
 	WG_EVENT_REFUSED,     /* A response to our initiation opened under no key. */
 	WG_EVENT_UNCONFIRMED, /* The peer initiated again without having used our last response. */
@@ -66,8 +65,8 @@ void wg_device_set_mtu(struct wg_device *device, uint32_t mtu);
  * PACKET_TAILROOM. */
 void wg_device_send(struct wg_device *device, struct packet *packets, size_t count,
 		    const struct instant *now);
-/* Opens up to BATCH_MAX datagrams in place. Initiations and responses are queued, and make a tick
- * due at once. */
+/* Opens up to BATCH_MAX datagrams, of at most 65535 bytes each, in place. Initiations and responses
+ * are queued, and make a tick due at once. */
 void wg_device_receive(struct wg_device *device, struct datagram *datagrams, size_t count,
 		       const struct instant *now);
 /* Does a bounded slice of the queued handshakes and due timers; the deadline stays due if more
@@ -93,6 +92,7 @@ const struct dh_public *wg_peer_key(const struct wg_peer *peer);
 
 void wg_peer_set_endpoint(struct wg_peer *peer, const struct endpoint *endpoint);
 void wg_peer_forget_source(struct wg_peer *peer);
+/* Turning it on, like bringing the link up, sends the first keepalive in the next ticks. */
 void wg_peer_set_keepalive(struct wg_peer *peer, uint16_t interval_s, const struct instant *now);
 
 /* Prefixes have their host bits cleared. Adding one takes it from its former owner. */

@@ -1,0 +1,61 @@
+#include "daemon/wireguard/admission.h"
+
+#include "daemon/wireguard/endpoints.h"
+
+static void note_load(struct wg_device *device, const struct instant *now)
+{
+	if (device->backlog.count + device->express.count >= LOAD_THRESHOLD)
+		device->loaded_ns = now->ns;
+}
+
+static enum wg_verdict enqueue(struct wg_backlog *backlog, const struct datagram *datagram,
+			       const struct instant *now)
+{
+	return wg_backlog_push(backlog, datagram, now) ? WG_OK : WG_DROP_BACKLOG_FULL;
+}
+
+static enum wg_verdict offer_under_load(struct wg_device *device, const struct datagram *datagram,
+					const struct instant *now)
+{
+	struct path from = *datagram->from;
+	struct wg_cookie_reply reply;
+
+	if (!wg_cookie_check_mac2(&device->cookies, &reply, datagram->packet.data,
+				  datagram->packet.len, &from.remote, device->rng, now)) {
+		wire_send_one(device->wire, &from,
+			      (struct packet){.data = (uint8_t *)&reply, .len = sizeof(reply)});
+		return WG_DROP_COOKIE_NEEDED;
+	}
+
+	struct wg_peer *known = wg_endpoints_find(device, &from.remote);
+
+	if (known ? !wg_bucket_take(&known->bucket, RATELIMIT_COST_NS, RATELIMIT_BURST, now)
+		  : !wg_ratelimit_allow(&device->ratelimit, &from.remote.addr, now))
+		return WG_DROP_RATE_LIMITED;
+	return enqueue(known ? &device->express : &device->backlog, datagram, now);
+}
+
+enum wg_verdict wg_admission_offer(struct wg_device *device, const struct datagram *datagram,
+				   const struct instant *now)
+{
+	if (!device->has_identity)
+		return WG_DROP_NO_IDENTITY;
+	if (!wg_cookie_check_mac1(&device->cookies, datagram->packet.data, datagram->packet.len))
+		return WG_DROP_BAD_MAC1;
+	note_load(device, now);
+	if (age_ns(device->loaded_ns, now) < LOAD_LINGER_NS)
+		return offer_under_load(device, datagram, now);
+	return enqueue(&device->backlog, datagram, now);
+}
+
+const struct wg_waiting *wg_admission_next(struct wg_device *device, const struct instant *now)
+{
+	note_load(device, now);
+	return wg_backlog_pop(device->express.count ? &device->express : &device->backlog);
+}
+
+void wg_admission_discard(struct wg_device *device, enum wg_verdict reason)
+{
+	while (wg_backlog_pop(&device->express) || wg_backlog_pop(&device->backlog))
+		wg_count(device, reason);
+}

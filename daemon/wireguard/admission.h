@@ -1,0 +1,22 @@
+/* Which initiations and responses get to cost us a DH, and in what order (WireGuard paper, section
+ * 5.3).
+ *
+ * Macs are checked on arrival, so junk takes no room in the backlog, and cookie replies go out even
+ * while it is full. Under load, a message with a good cookie from a peer's known endpoint has a
+ * rate limit and a queue that strangers cannot use up, not even from the same address. */
+#pragma once
+
+#include "daemon/wireguard/state.h"
+
+/* We are under load while this many messages wait, and for a second after. */
+#define LOAD_THRESHOLD (BACKLOG_MAX / 8)
+#define LOAD_LINGER_NS NS_PER_S
+
+/* Queues an initiation or a response that has passed the gate. */
+MUST_USE enum wg_verdict wg_admission_offer(struct wg_device *device,
+					    const struct datagram *datagram,
+					    const struct instant *now);
+/* The next message to process, good until the next offer; or NULL. */
+const struct wg_waiting *wg_admission_next(struct wg_device *device, const struct instant *now);
+/* Drops all that waits. */
+void wg_admission_discard(struct wg_device *device, enum wg_verdict reason);

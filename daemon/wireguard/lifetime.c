@@ -1,0 +1,68 @@
+#include "daemon/wireguard/lifetime.h"
+
+static void arm_wipe(struct wg_peer *peer)
+{
+	uint64_t due_ns = peer->pending.index.peer ? peer->pending.expires_ns : TIME_NEVER;
+
+	for (enum wg_slot slot = 0; slot < WG_SLOT_COUNT; slot++) {
+		if (peer->slots.at[slot])
+			due_ns = MIN(due_ns, peer->slots.at[slot]->expires_ns);
+	}
+	wg_timers_arm(peer, WG_TIMER_WIPE, due_ns);
+}
+
+static void destroy(struct wg_device *device, struct wg_session *session)
+{
+	if (session)
+		wg_index_remove(&device->indices, &session->index);
+	secret_free(session, sizeof(*session));
+}
+
+void wg_lifetime_add_session(struct wg_peer *peer, struct wg_session *session, uint32_t index,
+			     const struct wg_psk *psk, const struct instant *now)
+{
+	session->born_ns = now->ns;
+	session->expires_ns = MIN(now->ns + REJECT_AFTER_TIME_NS, psk->expires_ns);
+	session->psk_id = psk->id;
+	session->index.is_session = true;
+	wg_index_add(&peer->device->indices, &session->index, index, peer);
+	destroy(peer->device, wg_slots_add(&peer->slots, session, now));
+	arm_wipe(peer);
+}
+
+void wg_lifetime_add_pending(struct wg_peer *peer, const struct noise_initiator *noise,
+			     uint32_t index)
+{
+	wg_lifetime_end_pending(peer);
+	peer->pending.noise = *noise;
+	peer->pending.expires_ns = peer->timers.due_ns[WG_TIMER_RETRY];
+	wg_index_add(&peer->device->indices, &peer->pending.index, index, peer);
+	arm_wipe(peer);
+}
+
+void wg_lifetime_end_session(struct wg_peer *peer, enum wg_slot slot)
+{
+	destroy(peer->device, peer->slots.at[slot]);
+	peer->slots.at[slot] = NULL;
+}
+
+void wg_lifetime_end_pending(struct wg_peer *peer)
+{
+	wg_index_remove(&peer->device->indices, &peer->pending.index);
+	secret_wipe(&peer->pending, sizeof(peer->pending));
+}
+
+void wg_lifetime_expire(struct wg_peer *peer, const struct instant *now)
+{
+	bool had_current = peer->slots.at[WG_SLOT_CURRENT] != NULL;
+
+	for (enum wg_slot slot = 0; slot < WG_SLOT_COUNT; slot++) {
+		if (!wg_session_is_live(peer->slots.at[slot], now))
+			wg_lifetime_end_session(peer, slot);
+	}
+	if (peer->pending.expires_ns <= now->ns)
+		wg_lifetime_end_pending(peer);
+	arm_wipe(peer);
+	if (had_current && !peer->slots.at[WG_SLOT_CURRENT])
+		wg_tell(peer, WG_EVENT_EXPIRED, now);
+}

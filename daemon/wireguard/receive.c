@@ -1,0 +1,170 @@
+/* From the network to the interface (WireGuard paper, section 5.4.6): gate, open the batch, replay
+ * window, source check, deliver.
+ *
+ * Sessions begin and end only in a tick or a change of configuration, so the pointers that a batch
+ * gathers stay good until it is done. */
+#include "daemon/wireguard/admission.h"
+#include "daemon/wireguard/ecn.h"
+#include "daemon/wireguard/endpoints.h"
+#include "daemon/wireguard/handshake.h"
+#include "daemon/wireguard/inner.h"
+
+struct arrival {
+	struct wg_session *session;
+	const struct datagram *datagram;
+};
+
+/* The transport messages of a batch, each with its job. */
+struct inbox {
+	size_t count;
+	struct aead_job jobs[BATCH_MAX];
+	struct arrival arrivals[BATCH_MAX];
+};
+
+/* What neighbours in a batch mostly share, and so need not have done again. */
+struct run {
+	const struct wg_session *session;
+	const struct path *from;
+	struct wg_last_lookup lookup;
+};
+
+static struct wg_session *find_session(const struct wg_device *device, const struct inbox *box,
+				       uint32_t receiver)
+{
+	struct wg_session *last = box->count ? box->arrivals[box->count - 1].session : NULL;
+
+	if (last && wg_index_value(&last->index) == receiver)
+		return last;
+
+	struct wg_index *index = wg_index_find(&device->indices, receiver);
+
+	return index && index->is_session ? CONTAINER_OF(index, struct wg_session, index) : NULL;
+}
+
+static enum wg_verdict inbox_add(struct inbox *box, const struct wg_device *device,
+				 const struct datagram *datagram, const struct instant *now)
+{
+	const struct wg_transport *header = (const void *)datagram->packet.data;
+	struct wg_session *session = find_session(device, box, load_le32(header->receiver));
+
+	if (!session)
+		return WG_DROP_UNKNOWN_INDEX;
+	if (!wg_session_is_live(session, now))
+		return WG_DROP_EXPIRED;
+	box->arrivals[box->count] = (struct arrival){session, datagram};
+	box->jobs[box->count++] = (struct aead_job){
+		.key = &session->keys.receive,
+		.counter = load_le64(header->counter),
+		.data = &datagram->packet.data[sizeof(*header)],
+		.len = datagram->packet.len - WG_TRANSPORT_OVERHEAD,
+	};
+	return WG_OK;
+}
+
+static enum wg_verdict dispatch(struct wg_device *device, struct inbox *box,
+				const struct datagram *datagram, const struct instant *now)
+{
+	enum wg_type type;
+
+	if (!device->up)
+		return WG_DROP_LINK_DOWN;
+
+	enum wg_verdict verdict = wg_gate(&type, datagram->packet.data, datagram->packet.len);
+
+	if (verdict != WG_OK)
+		return verdict;
+	if (type == WG_MSG_TRANSPORT)
+		return inbox_add(box, device, datagram, now);
+	if (type == WG_MSG_COOKIE_REPLY)
+		return wg_handshake_take_cookie(device, (const void *)datagram->packet.data, now);
+	return wg_admission_offer(device, datagram, now);
+}
+
+/* What an authentic, fresh message shows, whatever it carries. */
+static void note_peer_alive(const struct arrival *arrival, const struct instant *now)
+{
+	struct wg_peer *peer = arrival->session->index.peer;
+
+	wg_endpoints_heard(peer, arrival->datagram->from, now);
+	if (wg_slots_confirm(&peer->slots, arrival->session)) {
+		wg_timers_handshake_complete(peer, now);
+		wg_peer_flush(peer, now);
+	}
+	wg_timers_transport_received(peer, now);
+}
+
+static enum wg_verdict check_inner(struct wg_peer *peer, struct wg_last_lookup *lookup,
+				   struct packet *out, const struct aead_job *job,
+				   const struct instant *now)
+{
+	const uint8_t *ip = job->data;
+	size_t len = inner_len(ip, job->len);
+
+	if (len == 0)
+		return WG_DROP_BAD_INNER;
+	if (wg_allowed_ips_find(&peer->device->allowed_ips, lookup, inner_family(ip),
+				inner_source(ip)) != &peer->prefixes) {
+		peer->foreign_source = ip_addr_from(inner_family(ip), inner_source(ip));
+		peer->foreign_source_ns = now->ns;
+		return WG_DROP_FOREIGN_SOURCE;
+	}
+	*out = (struct packet){.data = job->data, .len = len};
+	return WG_OK;
+}
+
+/* Sets @out only if there is a packet to deliver. */
+static enum wg_verdict take_opened(struct run *run, struct packet *out,
+				   const struct arrival *arrival, const struct aead_job *job,
+				   const struct instant *now)
+{
+	const struct datagram *datagram = arrival->datagram;
+	struct wg_peer *peer = arrival->session->index.peer;
+	enum wg_verdict verdict = wg_session_accept(arrival->session, job);
+
+	if (verdict != WG_OK)
+		return verdict;
+	if (run->session != arrival->session || run->from != datagram->from) {
+		note_peer_alive(arrival, now);
+		run->session = arrival->session;
+		run->from = datagram->from;
+	}
+	if (job->len) { /* Or else a keepalive. */
+		wg_timers_data_received(peer, now);
+		verdict = check_inner(peer, &run->lookup, out, job, now);
+		if (verdict != WG_OK)
+			return verdict;
+		wg_ecn_decapsulate(out->data, datagram->packet.tos);
+	}
+	peer->rx_bytes += datagram->packet.len;
+	return WG_OK;
+}
+
+static void inbox_deliver(struct inbox *box, struct wg_device *device, const struct instant *now)
+{
+	struct packet packets[BATCH_MAX];
+	struct run run = {0};
+	size_t count = 0;
+
+	aead_open_batch(box->jobs, box->count);
+	for (size_t i = 0; i < box->count; i++) {
+		packets[count].len = 0;
+		wg_count(device,
+			 take_opened(&run, &packets[count], &box->arrivals[i], &box->jobs[i], now));
+		count += packets[count].len != 0;
+	}
+	if (count)
+		device->wire->deliver(device->wire, packets, count);
+}
+
+void wg_device_receive(struct wg_device *device, struct datagram *datagrams, size_t count,
+		       const struct instant *now)
+{
+	struct inbox box;
+
+	assert(count <= BATCH_MAX);
+	box.count = 0;
+	for (size_t i = 0; i < count; i++)
+		wg_count(device, dispatch(device, &box, &datagrams[i], now));
+	if (box.count)
+		inbox_deliver(&box, device, now);
+}

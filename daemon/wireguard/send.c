@@ -1,0 +1,175 @@
+#include "daemon/wireguard/send.h"
+
+#include "daemon/wireguard/ecn.h"
+#include "daemon/wireguard/handshake.h"
+#include "daemon/wireguard/icmp.h"
+#include "daemon/wireguard/inner.h"
+
+/* The Linux kernel's own limit on ICMP errors: 1000 a second, 50 at once. */
+#define ICMP_COST_NS NS_PER_MS
+#define ICMP_BURST 50
+
+#define PACKET_LEN_MAX (WG_DATAGRAM_MAX - WG_TRANSPORT_OVERHEAD)
+
+static_assert(PACKET_HEADROOM >= sizeof(struct wg_transport) &&
+		      PACKET_TAILROOM >= INNER_PADDING_MULTIPLE - 1 + AEAD_TAG_LEN,
+	      "a packet becomes a datagram where it lies");
+static_assert(STAGED_PACKETS_MAX <= BATCH_MAX, "a flush is one batch");
+
+/* A batch on its way out. Neighbours that go to one peer form a burst. */
+struct outbox {
+	size_t count, burst_count;
+	struct aead_job jobs[BATCH_MAX];
+	struct packet datagrams[BATCH_MAX];
+	struct burst bursts[BATCH_MAX];
+};
+
+/* An initialiser would clear twelve kilobytes for each batch. */
+static void outbox_init(struct outbox *box)
+{
+	box->count = box->burst_count = 0;
+}
+
+/* Frames @packet where it lies. Returns false, with nothing changed, if no session can send. */
+MUST_USE static bool outbox_add(struct outbox *box, struct wg_peer *peer,
+				const struct packet *packet, const struct instant *now)
+{
+	struct wg_session *session = peer->slots.at[WG_SLOT_CURRENT];
+	uint64_t counter;
+
+	if (!wg_session_take_counter(session, &counter, now))
+		return false;
+
+	struct wg_transport *header = (void *)(packet->data - sizeof(*header));
+	size_t len = packet->len + inner_padding(packet->len, peer->device->mtu);
+
+	store_le32(header->type, WG_MSG_TRANSPORT);
+	store_le32(header->receiver, session->remote_index);
+	store_le64(header->counter, counter);
+	/* A fixed length is one store. The tag overwrites what is too much. */
+	memset(&packet->data[packet->len], 0, INNER_PADDING_MULTIPLE);
+
+	box->jobs[box->count] = (struct aead_job){
+		.key = &session->keys.send, .counter = counter, .data = packet->data, .len = len};
+	box->datagrams[box->count] = (struct packet){
+		.data = (uint8_t *)header,
+		.len = len + WG_TRANSPORT_OVERHEAD,
+		.tos = packet->len ? wg_ecn_encapsulate(packet->data) : 0,
+	};
+	if (box->burst_count == 0 || box->bursts[box->burst_count - 1].path != &peer->path)
+		box->bursts[box->burst_count++] =
+			(struct burst){.path = &peer->path, .packets = &box->datagrams[box->count]};
+	box->bursts[box->burst_count - 1].count++;
+	box->count++;
+	return true;
+}
+
+static void outbox_send(struct outbox *box, struct wg_device *device, const struct instant *now)
+{
+	if (box->count == 0)
+		return;
+	aead_seal_batch(box->jobs, box->count);
+	device->wire->send(device->wire, box->bursts, box->burst_count);
+	for (const struct burst *burst = box->bursts; burst < &box->bursts[box->burst_count];
+	     burst++) {
+		struct wg_peer *peer = CONTAINER_OF(burst->path, struct wg_peer, path);
+
+		peer->tx_bytes += burst->sent_len;
+		/* A keepalive always goes alone. */
+		wg_timers_transport_sent(peer, burst->packets[0].len > WG_TRANSPORT_OVERHEAD, now);
+	}
+}
+
+void wg_peer_flush(struct wg_peer *peer, const struct instant *now)
+{
+	uint8_t room[PACKET_HEADROOM + PACKET_TAILROOM];
+	const struct packet keepalive = {.data = &room[PACKET_HEADROOM]};
+	const struct wg_staged_packet *staged;
+	struct outbox box;
+	size_t taken = 0;
+
+	outbox_init(&box);
+	STAILQ_FOREACH (staged, &peer->staged.packets, link) {
+		if (!outbox_add(&box, peer, &staged->packet, now))
+			break;
+		taken++;
+	}
+	if (taken || (peer->keepalive_staged && outbox_add(&box, peer, &keepalive, now)))
+		peer->keepalive_staged = false;
+	outbox_send(&box, peer->device, now);
+	wg_staged_drop(&peer->staged, &peer->device->staged_len, taken);
+	if (peer->staged.count || peer->keepalive_staged)
+		wg_handshake_request(peer, now);
+}
+
+void wg_send_keepalive(struct wg_peer *peer, const struct instant *now)
+{
+	peer->keepalive_staged = true;
+	wg_peer_flush(peer, now);
+}
+
+void wg_send_discard(struct wg_peer *peer, enum wg_verdict reason)
+{
+	peer->device->drops[reason] += peer->staged.count;
+	wg_staged_drop(&peer->staged, &peer->device->staged_len, peer->staged.count);
+	peer->keepalive_staged = false;
+}
+
+static void report_unreachable(struct wg_device *device, const struct packet *packet,
+			       const struct instant *now)
+{
+	uint8_t bytes[WG_ICMP_MAX];
+	struct packet error = {.data = bytes,
+			       .len = wg_icmp_unreachable(bytes, packet->data, packet->len)};
+
+	if (error.len && wg_bucket_take(&device->icmp_bucket, ICMP_COST_NS, ICMP_BURST, now))
+		device->wire->deliver(device->wire, &error, 1);
+}
+
+static enum wg_verdict route(const struct wg_device *device, struct wg_last_lookup *last,
+			     struct wg_peer **out, const struct packet *packet)
+{
+	if (!device->up)
+		return WG_DROP_LINK_DOWN;
+	if (!inner_has_header(packet->data, packet->len))
+		return WG_DROP_NOT_IP;
+	if (packet->len > PACKET_LEN_MAX)
+		return WG_DROP_TOO_BIG;
+
+	struct wg_prefixes *owner =
+		wg_allowed_ips_find(&device->allowed_ips, last, inner_family(packet->data),
+				    inner_destination(packet->data));
+
+	if (!owner)
+		return WG_DROP_NO_ROUTE;
+	*out = CONTAINER_OF(owner, struct wg_peer, prefixes);
+	return endpoint_is_set(&(*out)->path.remote) ? WG_OK : WG_DROP_NO_ENDPOINT;
+}
+
+/* A session that becomes able to send is flushed at once, so nothing overtakes a staged packet. */
+void wg_device_send(struct wg_device *device, struct packet *packets, size_t count,
+		    const struct instant *now)
+{
+	struct wg_last_lookup last = {0};
+	const struct wg_peer *asked = NULL;
+	struct outbox box;
+
+	assert(count <= BATCH_MAX);
+	outbox_init(&box);
+	for (const struct packet *packet = packets; packet < &packets[count]; packet++) {
+		struct wg_peer *peer = NULL;
+		enum wg_verdict verdict = route(device, &last, &peer, packet);
+
+		if (verdict == WG_OK && !outbox_add(&box, peer, packet, now)) {
+			verdict = wg_staged_push(&peer->staged, &device->staged_len,
+						 &device->drops[WG_DROP_STAGE_FULL], packet);
+			if (peer != asked)
+				wg_handshake_request(peer, now);
+			asked = peer;
+		}
+		if (verdict == WG_DROP_NO_ROUTE || verdict == WG_DROP_NO_ENDPOINT)
+			report_unreachable(device, packet, now);
+		wg_count(device, verdict);
+	}
+	outbox_send(&box, device, now);
+}

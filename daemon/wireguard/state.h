@@ -1,0 +1,92 @@
+/* The device and its peers, as the files of this directory share them. Others use wireguard.h. */
+#pragma once
+
+#include "daemon/wireguard/allowed_ips.h"
+#include "daemon/wireguard/backlog.h"
+#include "daemon/wireguard/cookie.h"
+#include "daemon/wireguard/ratelimit.h"
+#include "daemon/wireguard/slots.h"
+#include "daemon/wireguard/staged.h"
+#include "daemon/wireguard/timers.h"
+#include "daemon/wireguard/wireguard.h"
+
+/* An initiation of ours that awaits its response. All zero while there is none. An initiation of
+ * the peer's is answered at once, so it needs no place here and leaves ours alone. */
+struct wg_pending {
+	struct wg_index index;
+	struct noise_initiator noise;
+	uint64_t expires_ns;
+};
+
+struct wg_peer {
+	/* What each packet touches comes first. */
+	struct wg_device *device;
+	struct wg_slots slots;
+	struct path path;
+	uint64_t tx_bytes, rx_bytes;
+	uint64_t heard_ns;
+	uint16_t keepalive_s;
+	struct wg_timers timers;
+
+	struct wg_prefixes prefixes;
+	struct wg_staged staged;
+	bool keepalive_staged; /* Any staged packet will do in its place. */
+
+	struct dh_public key;
+	struct dh_shared static_shared; /* Computed at the first handshake. */
+	bool has_static_shared;
+	struct wg_pending pending;
+	struct wg_cookie_jar cookies;
+	uint64_t handshake_sent_ns;  /* Our last initiation or response. */
+	uint64_t initiation_sent_ns; /* Our last initiation. */
+	uint64_t initiation_taken_ns;
+	struct noise_timestamp greatest_timestamp;
+	struct wg_bucket bucket; /* For handshakes from its endpoint, under load. */
+
+	struct timespec last_handshake;
+	uint64_t old_timestamp_ns, foreign_source_ns;
+	struct ip_addr foreign_source;
+
+	void *owner;
+	LIST_ENTRY(wg_peer) link;
+	struct table_entry by_key, by_endpoint;
+	bool endpoint_listed;
+};
+
+struct wg_device {
+	struct wire *wire;
+	struct rng *rng;
+	const struct wg_policy *policy;
+	bool up;
+	uint32_t mtu;
+
+	bool has_identity;
+	struct noise_identity identity;
+	struct wg_cookie_issuer cookies;
+
+	LIST_HEAD(, wg_peer) peers;
+	struct short_hash_key hash_key;
+	struct table by_key, by_endpoint, indices;
+	struct wg_allowed_ips allowed_ips;
+	struct timer_heap timers;
+	size_t staged_len;
+	struct wg_bucket icmp_bucket;
+	uint64_t drops[WG_VERDICT_COUNT];
+
+	uint64_t loaded_ns; /* When the backlog was last long. */
+	struct wg_ratelimit ratelimit;
+	struct wg_backlog backlog;
+	struct wg_backlog express; /* Under load, for peers at their known endpoints. */
+};
+
+static inline void wg_count(struct wg_device *device, enum wg_verdict verdict)
+{
+	if (verdict != WG_OK)
+		device->drops[verdict]++;
+}
+
+static inline void wg_tell(const struct wg_peer *peer, enum wg_event event,
+			   const struct instant *now)
+{
+	peer->device->policy->on_event(peer->owner, event, now);
+}
