@@ -36,7 +36,7 @@ class Agent:
             status = self._call("guest-exec-status", process)
             return status if status["exited"] else None
 
-        status = wait_until(ended, f"{command} to end", SLOW)
+        status: Any = wait_until(ended, f"{command} to end", SLOW)
         out, err = (base64.b64decode(status.get(name, "")) for name in ("out-data", "err-data"))
         code = status["exitcode"] if "exitcode" in status else -status["signal"]
         return subprocess.CompletedProcess(command, code, out.decode(), err.decode())

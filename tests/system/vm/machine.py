@@ -1,13 +1,14 @@
 """A virtual machine that takes the place of a host."""
 
 import platform
+import re
 import shlex
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from lab import Host, Unavailable, wait_until
+from lab import ROOT, Host, Unavailable, wait_until
 
 from .agent import SLOW, Agent
 from .debian import machine_images, need
@@ -15,6 +16,8 @@ from .debian import machine_images, need
 # Emulated, and never under KVM: CI is a virtual machine itself, where KVM may open and then fail.
 QEMU = ["qemu-system-x86_64", "-accel", "tcg", "-cpu", "max", "-m", "1024", "-nodefaults"]
 BOOT = "root=/dev/nvme0n1 rw console=ttyS0 quiet panic=-1 net.ifnames=0"
+
+MANUAL = ROOT / "docs" / "systemd.md"
 
 # An address on the test's network that belongs to neither end of the tunnel.
 BYSTANDER = "192.0.2.200"
@@ -106,6 +109,13 @@ class Machine:
     def unit(self, name: str, field: str) -> str:
         """One property of a systemd unit."""
         return self.run("systemctl", "show", "--value", "--property", field, name).stdout.strip()
+
+    def add_drop_in(self, name: str, holding: str) -> None:
+        """Gives a unit the example in docs/systemd.md that holds some text."""
+        examples = re.findall(r"```ini\n(.*?)```", MANUAL.read_text(), re.DOTALL)
+        (example,) = (text for text in examples if holding in text)
+        self.write(f"/run/systemd/system/{name}.d/manual.conf", example, 0o644)
+        self.run("systemctl", "daemon-reload")
 
     def journal(self) -> str:
         """What services have logged since the last call."""

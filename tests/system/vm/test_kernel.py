@@ -99,7 +99,9 @@ def assert_a_cookie_opened_the_tunnel(capture, initiator, responder):
     between = [p for p in capture.packets if {p.source, p.destination} == ends]
     assert any(p.type == COOKIE_REPLY and p.source == responder.outer4 for p in between)
     answered = {p.payload[8:12] for p in between if p.type == RESPONSE}
-    mac2s = [p.payload[-16:] for p in between if p.type == INITIATION and p.payload[4:8] in answered]
+    mac2s = [
+        p.payload[-16:] for p in between if p.type == INITIATION and p.payload[4:8] in answered
+    ]
     assert mac2s and NO_MAC2 not in mac2s
 
 

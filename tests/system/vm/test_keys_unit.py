@@ -17,11 +17,6 @@ OWN = {
     "RosenpassPublicKey": "%d/pqpk",
     "RosenpassListenPort": Rosenpass.PORT,
 }
-# As docs/systemd.md has it.
-SIDECAR_DROP_IN = """[Service]
-CapabilityBoundingSet=CAP_NET_ADMIN
-AmbientCapabilities=CAP_NET_ADMIN
-"""
 
 
 @pytest.fixture
@@ -45,7 +40,9 @@ def test_a_dynamic_user_exchanges_keys_with_stock_rosenpass(a, b, keyed):
     keyed.write(FILE, render(OWN, theirs), 0o644)
     keyed.run("systemctl", "reload", UNIT)
     stock = Rosenpass(a, b, endpoint=b.endpoint(4, Rosenpass.PORT))
-    wait_until(lambda: stock.key and keyed.succeeds(f"grep -Fx '{stock.key}' {KEY_FILE}"), "one key")
+    wait_until(
+        lambda: stock.key and keyed.succeeds(f"grep -Fx '{stock.key}' {KEY_FILE}"), "one key"
+    )
     assert keyed.sh(f"stat -c %a {KEY_FILE}") == "600"
 
     keyed.run("systemctl", "stop", UNIT)
@@ -56,9 +53,10 @@ def test_a_dynamic_user_exchanges_keys_with_stock_rosenpass(a, b, keyed):
 def test_the_sidecar_keys_a_kernel_device(a, b, keyed):
     keyed.kernel_wireguard(config(b, peer(a, pq=False)))
     theirs = {"PublicKey": a.keys.public, "RosenpassPublicKey": "a.pqpk"}
-    keyed.write(FILE, render(OWN | {"RosenpassDevice": "wg0"}, theirs), 0o644)
-    keyed.write(f"/run/systemd/system/{UNIT}.d/device.conf", SIDECAR_DROP_IN, 0o644)
-    keyed.sh(f"systemctl daemon-reload; systemctl start {UNIT}")
+    keyed.write(FILE, render(OWN | {"RosenpassDevice": "wg0"}, theirs), 0o640)
+    keyed.run("chgrp", "wgd", FILE)
+    keyed.add_drop_in(UNIT, "AmbientCapabilities")
+    keyed.run("systemctl", "start", UNIT)
     keys = [keyed.preshared_key()]
     assert keys != ["(none)"], "the device works without Rosenpass until the first exchange"
 

@@ -137,7 +137,9 @@ def test_the_unit_takes_over_from_wg_quick_with_the_file_and_its_hooks_unchanged
         "runuser -u nobody -- true",
         f"ping -c 1 {a.outer4}",
     ]
-    installed.write(FILE, config(b, peer(a, pq=False), PrivateKey=None, PostUp=hooks, ListenPort=53))
+    installed.write(
+        FILE, config(b, peer(a, pq=False), PrivateKey=None, PostUp=hooks, ListenPort=53)
+    )
     Wgd(a, config(a, peer(b, pq=False, Endpoint=None))).start()
     installed.run("systemctl", "start", "wg-quick@wg0")
     installed.wait_for_ping(a.inner4)
@@ -146,6 +148,15 @@ def test_the_unit_takes_over_from_wg_quick_with_the_file_and_its_hooks_unchanged
     assert installed.unit("wg-quick@wg0", "ActiveState") == "inactive"
     assert installed.succeeds("test -e /sys/class/net/wg0/tun_flags")
     installed.wait_for_ping(a.inner4)
+
+
+def test_a_hook_gets_more_privileges_only_through_the_drop_in(b, installed):
+    installed.write(FILE, config(b, PostUp="modprobe dummy numdummies=0; ip netns add %i"))
+    assert not installed.succeeds(f"systemctl start {UNIT}")
+    installed.run("systemctl", "stop", UNIT)
+    installed.add_drop_in(UNIT, "ProtectSystem=no")
+    installed.run("systemctl", "start", UNIT)
+    installed.sh("ip -netns wg0 link; ip netns delete wg0")
 
 
 def test_save_config_can_write_the_file(b, installed):
