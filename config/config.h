@@ -15,6 +15,7 @@
 #include <net/if.h>
 
 #define CONFIG_FILE_MAX (64U << 20)
+#define CONFIG_LINES_MAX (1U << 22)
 #define CONFIG_SECTIONS_MAX (1U << 17)
 #define CONFIG_PREFIXES_MAX (1U << 20) /* AllowedIPs, over all peers. */
 #define CONFIG_LIST_MAX (1U << 17)     /* Addresses, servers, domains, hooks of one kind. */

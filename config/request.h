@@ -85,3 +85,6 @@ MUST_USE bool request_add_prefix(struct request_peer *block, const struct ip_pre
 				 bool remove);
 /* Wipes and frees what one block holds. */
 void request_peer_fini(struct request_peer *block);
+
+/* The indices of the blocks, ordered by key and then by place. To be freed; NULL without memory. */
+MUST_USE size_t *request_order_by_key(const struct request *request);
