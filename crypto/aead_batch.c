@@ -87,6 +87,7 @@ void aead_open_batch(struct aead_job *jobs, size_t count)
 		uint8_t nonce[AEAD_NONCE_LEN] = {0};
 
 		store_le64(&nonce[4], job->counter);
-		job->authentic = aead_open(job->data, job->key, nonce, job->data, job->len, NULL, 0);
+		job->authentic =
+			aead_open(job->data, job->key, nonce, job->data, job->len, NULL, 0);
 	}
 }

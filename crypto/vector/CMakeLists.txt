@@ -3,11 +3,13 @@ add_library(wgd_crypto_vector OBJECT
   aead.c
   chacha20_avx2.c
   chacha20_avx512.c
+  chacha20_short.c
   poly1305.c
   poly1305_avx2.c
   poly1305_ifma.c)
 target_link_libraries(wgd_crypto_vector PRIVATE wgd_options)
-set_source_files_properties(chacha20_avx2.c poly1305_avx2.c PROPERTIES COMPILE_OPTIONS -mavx2)
+set_source_files_properties(chacha20_avx2.c chacha20_short.c poly1305_avx2.c
+  PROPERTIES COMPILE_OPTIONS -mavx2)
 set_source_files_properties(chacha20_avx512.c PROPERTIES COMPILE_OPTIONS "-mavx512f;-mavx512bw")
 set_source_files_properties(poly1305_ifma.c PROPERTIES COMPILE_OPTIONS "-mavx512f;-mavx512ifma")
 # The bound on the stack, and the checks of constant time, hold for this level.

@@ -1,12 +1,15 @@
 #include "crypto/vector/aead.h"
 
-#include "base/bytes.h"
-
 /* The jobs that go through each step together. Their one-time keys fill the widest vector, and
  * full-size packets stay in the first-level cache from one step to the next. */
 #define GROUP_MAX 16
-/* More than a group and its kernels use. tests/constant_time checks that it is. */
-#define STACK_USED_MAX 6144
+/* So few packets, all so short, would leave most lanes empty. They go one by one. */
+#define LONE_COUNT_MAX 2
+#define LONE_LEN_MAX 1216
+
+/* More stack than either way uses, kernels included. tests/constant_time checks that it is. */
+#define GROUP_STACK_LEN 7168
+#define LONE_STACK_LEN 1024
 
 #define NOINLINE __attribute__((noinline))
 
@@ -42,6 +45,12 @@ static struct chacha20_span text_span(const struct aead_job *job)
 	return (struct chacha20_span){job->key, job->counter, job->data, (uint32_t)job->len, 1};
 }
 
+static bool check_tag(struct aead_job *job, const uint8_t tag[AEAD_TAG_LEN])
+{
+	job->authentic = secret_equal(tag, job->data + job->len, AEAD_TAG_LEN);
+	return job->authentic;
+}
+
 NOINLINE static void seal_group(const struct vector_aead *aead, struct aead_job *jobs, size_t count)
 {
 	struct poly1305_job macs[GROUP_MAX];
@@ -67,31 +76,85 @@ NOINLINE static void open_group(const struct vector_aead *aead, struct aead_job 
 	aead->chacha20(spans, count);
 	poly1305_batch(aead->poly1305, macs, count);
 	for (size_t i = 0; i < count; i++) {
-		jobs[i].authentic = secret_equal(tags[i], jobs[i].data + jobs[i].len, AEAD_TAG_LEN);
-		if (jobs[i].authentic)
+		if (check_tag(&jobs[i], tags[i]))
 			spans[authentic++] = text_span(&jobs[i]);
 	}
 	aead->chacha20(spans, authentic);
 }
 
-/* Its frame lies where a group's did, so this also reaches what the compiler spilled. */
-NOINLINE static void wipe_stack(void)
+/* @stream holds the first blocks of @job's key stream, and is used up. */
+static void lone_xor(const struct aead_job *job, uint8_t stream[CHACHA20_SHORT_LEN])
 {
-	uint8_t used[STACK_USED_MAX];
+	size_t done = MIN(job->len, CHACHA20_SHORT_LEN - CHACHA20_BLOCK_LEN);
 
-	secret_wipe(used, sizeof(used));
+	chacha20_xor(job->data, &stream[CHACHA20_BLOCK_LEN], done);
+	for (; done < job->len; done += CHACHA20_SHORT_LEN) {
+		chacha20_short(stream, job->key, job->counter,
+			       1 + (uint32_t)done / CHACHA20_BLOCK_LEN);
+		chacha20_xor(&job->data[done], stream, MIN(job->len - done, CHACHA20_SHORT_LEN));
+	}
+}
+
+NOINLINE static void seal_lone(const struct aead_job *job)
+{
+	uint8_t stream[CHACHA20_SHORT_LEN], mac_key[POLY1305_KEY_LEN];
+
+	chacha20_short(stream, job->key, job->counter, 0);
+	memcpy(mac_key, stream, sizeof(mac_key));
+	lone_xor(job, stream);
+	poly1305_one(job->data + job->len, mac_key, job->data, job->len);
+}
+
+NOINLINE static void open_lone(struct aead_job *job)
+{
+	uint8_t stream[CHACHA20_SHORT_LEN], tag[AEAD_TAG_LEN];
+
+	chacha20_short(stream, job->key, job->counter, 0);
+	poly1305_one(tag, stream, job->data, job->len);
+	if (check_tag(job, tag))
+		lone_xor(job, stream);
+}
+
+static bool are_lone(const struct aead_job *jobs, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		if (count > LONE_COUNT_MAX || jobs[i].len > LONE_LEN_MAX)
+			return false;
+	}
+	return true;
+}
+
+/* Its frame lies where those of the calls before it did, so this reaches what they left and what
+ * the compiler spilled. The stack grows down: the end of the array is what is used first. */
+NOINLINE static void wipe_stack(size_t len)
+{
+	uint8_t used[GROUP_STACK_LEN];
+
+	secret_wipe(&used[sizeof(used) - len], len);
 }
 
 void vector_aead_seal(const struct vector_aead *aead, struct aead_job *jobs, size_t count)
 {
+	if (are_lone(jobs, count)) {
+		for (size_t i = 0; i < count; i++)
+			seal_lone(&jobs[i]);
+		wipe_stack(LONE_STACK_LEN);
+		return;
+	}
 	for (size_t done = 0; done < count; done += GROUP_MAX)
 		seal_group(aead, jobs + done, MIN(count - done, GROUP_MAX));
-	wipe_stack();
+	wipe_stack(GROUP_STACK_LEN);
 }
 
 void vector_aead_open(const struct vector_aead *aead, struct aead_job *jobs, size_t count)
 {
+	if (are_lone(jobs, count)) {
+		for (size_t i = 0; i < count; i++)
+			open_lone(&jobs[i]);
+		wipe_stack(LONE_STACK_LEN);
+		return;
+	}
 	for (size_t done = 0; done < count; done += GROUP_MAX)
 		open_group(aead, jobs + done, MIN(count - done, GROUP_MAX));
-	wipe_stack();
+	wipe_stack(GROUP_STACK_LEN);
 }

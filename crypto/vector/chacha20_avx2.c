@@ -1,16 +1,10 @@
 #define LANES 8
 #include "crypto/vector/chacha20_lanes.h"
-#include "crypto/vector/registers.h"
 
 INLINE words rotate_left(words x, int bits)
 {
-	/* AVX2 has no rotation, but one by whole bytes is a single shuffle. */
-	const words word_start = lane_numbers() % 4 * 0x04040404;
-
-	if (bits == 16)
-		return (words)_mm256_shuffle_epi8((__m256i)x, (__m256i)(word_start + 0x01000302));
-	if (bits == 8)
-		return (words)_mm256_shuffle_epi8((__m256i)x, (__m256i)(word_start + 0x02010003));
+	if (bits % 8 == 0)
+		return (words)rotate_bytes((__m256i)x, bits / 8);
 	return x << bits | x >> (32 - bits);
 }
 
@@ -39,14 +33,10 @@ INLINE void transpose_words(__m256i out[4], const words in[4])
 static void xor_short(uint8_t *text, uint32_t len, __m256i first, __m256i second)
 {
 	uint8_t stream[CHACHA20_BLOCK_LEN];
-	uint32_t at = 0;
 
 	_mm256_storeu_si256((void *)stream, first);
 	_mm256_storeu_si256((void *)&stream[32], second);
-	for (; at + 8 <= len; at += 8)
-		store_le64(&text[at], load_le64(&text[at]) ^ load_le64(&stream[at]));
-	for (; at < len; at++)
-		text[at] ^= stream[at];
+	chacha20_xor(text, stream, len);
 }
 
 INLINE void xor_block(const struct pass *pass, uint32_t lane, __m256i first, __m256i second)
@@ -54,10 +44,11 @@ INLINE void xor_block(const struct pass *pass, uint32_t lane, __m256i first, __m
 	if (lane >= pass->used)
 		return;
 
-	uint8_t *text = pass->text[lane];
+	uint32_t left;
+	uint8_t *text = lane_text(pass, lane, &left);
 
-	if (pass->len[lane] < CHACHA20_BLOCK_LEN) {
-		xor_short(text, pass->len[lane], first, second);
+	if (left < CHACHA20_BLOCK_LEN) {
+		xor_short(text, left, first, second);
 		return;
 	}
 	_mm256_storeu_si256((void *)text, _mm256_loadu_si256((void *)text) ^ first);
@@ -69,11 +60,9 @@ INLINE void xor_blocks(const struct pass *pass, words x[16])
 	/* Half h of row[r][i] is row r of the block in lane 4 * h + i. */
 	__m256i row[4][4];
 
-#pragma GCC unroll 4
-	for (int r = 0; r < 4; r++)
-		transpose_words(row[r], &x[4 * r]);
-#pragma GCC unroll 4
-	for (uint32_t i = 0; i < 4; i++) {
+	UNROLLED for (int r = 0; r < 4; r++) transpose_words(row[r], &x[4 * r]);
+	UNROLLED for (uint32_t i = 0; i < 4; i++)
+	{
 		xor_block(pass, i, _mm256_permute2x128_si256(row[0][i], row[1][i], 0x20),
 			  _mm256_permute2x128_si256(row[2][i], row[3][i], 0x20));
 		xor_block(pass, i + 4, _mm256_permute2x128_si256(row[0][i], row[1][i], 0x31),

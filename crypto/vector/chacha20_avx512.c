@@ -1,6 +1,5 @@
 #define LANES 16
 #include "crypto/vector/chacha20_lanes.h"
-#include "crypto/vector/registers.h"
 
 INLINE words rotate_left(words x, int bits)
 {
@@ -31,10 +30,16 @@ INLINE void xor_block(const struct pass *pass, uint32_t lane, __m512i stream)
 	if (lane >= pass->used)
 		return;
 
-	uint8_t *text = pass->text[lane];
-	__mmask64 mask = ~0ULL >> (CHACHA20_BLOCK_LEN - pass->len[lane]);
+	uint32_t left;
+	uint8_t *text = lane_text(pass, lane, &left);
 
-	_mm512_mask_storeu_epi8(text, mask, _mm512_maskz_loadu_epi8(mask, text) ^ stream);
+	if (left >= CHACHA20_BLOCK_LEN) {
+		_mm512_storeu_si512(text, _mm512_loadu_si512(text) ^ stream);
+	} else {
+		__mmask64 mask = (1ULL << left) - 1;
+
+		_mm512_mask_storeu_epi8(text, mask, _mm512_maskz_loadu_epi8(mask, text) ^ stream);
+	}
 }
 
 INLINE void xor_blocks(const struct pass *pass, words x[16])
@@ -42,11 +47,9 @@ INLINE void xor_blocks(const struct pass *pass, words x[16])
 	/* Quarter q of row[r][i] is row r of the block in lane 4 * q + i. */
 	__m512i row[4][4];
 
-#pragma GCC unroll 4
-	for (int r = 0; r < 4; r++)
-		transpose_words(row[r], &x[4 * r]);
-#pragma GCC unroll 4
-	for (uint32_t i = 0; i < 4; i++) {
+	UNROLLED for (int r = 0; r < 4; r++) transpose_words(row[r], &x[4 * r]);
+	UNROLLED for (uint32_t i = 0; i < 4; i++)
+	{
 		__m512i low01 = _mm512_shuffle_i32x4(row[0][i], row[1][i], 0x44);
 		__m512i high01 = _mm512_shuffle_i32x4(row[0][i], row[1][i], 0xee);
 		__m512i low23 = _mm512_shuffle_i32x4(row[2][i], row[3][i], 0x44);

@@ -4,17 +4,20 @@
 
 #include "base/bytes.h"
 #include "crypto/vector/chacha20.h"
+#include "crypto/vector/kernel.h"
 
-#define INLINE static inline __attribute__((always_inline))
+/* One pass has only four independent chains of instructions, so two run side by side. */
+#define PASSES 2
 
 /* The same word of the state, for each of LANES blocks. */
 typedef uint32_t words __attribute__((vector_size(4 * LANES)));
 
 /* The blocks that one pass over the rounds computes. */
 struct pass {
-	words key[8], block, nonce[2];
-	uint8_t *text[LANES];
-	uint32_t len[LANES]; /* 1 to CHACHA20_BLOCK_LEN. */
+	words key[8], nonce[2];
+	words block; /* Less the lane's number, so that all of a span's lanes agree. */
+	words span;  /* An index into @spans. */
+	const struct chacha20_span *spans;
 	uint32_t used;
 };
 
@@ -23,6 +26,16 @@ INLINE words rotate_left(words x, int bits);
 INLINE words set_from(words old, uint32_t first, uint32_t value);
 /* Transposes @x into blocks, and XORs each used lane's into its text. */
 INLINE void xor_blocks(const struct pass *pass, words x[16]);
+
+/* The text of @lane, and in *@left how much of its span lies from there on. */
+INLINE uint8_t *lane_text(const struct pass *pass, uint32_t lane, uint32_t *left)
+{
+	const struct chacha20_span *span = &pass->spans[pass->span[lane]];
+	uint32_t offset = (pass->block[lane] + lane - span->first_block) * CHACHA20_BLOCK_LEN;
+
+	*left = span->len - offset;
+	return span->text + offset;
+}
 
 INLINE words lane_numbers(void)
 {
@@ -59,67 +72,85 @@ INLINE words initial_word(const struct pass *pass, int i)
 	return i == 13 ? zero : pass->nonce[i - 14];
 }
 
-/* Not inlined, so that the rounds have the registers to themselves. */
-__attribute__((noinline)) static void run_pass(const struct pass *pass)
+INLINE void run_passes(const struct pass *passes, int count)
 {
-	words x[16];
+	words x[PASSES][16];
 
-#pragma GCC unroll 16
-	for (int i = 0; i < 16; i++)
-		x[i] = initial_word(pass, i);
-	for (int round = 0; round < 20; round += 2) {
-		quarter_round(x, 0, 4, 8, 12);
-		quarter_round(x, 1, 5, 9, 13);
-		quarter_round(x, 2, 6, 10, 14);
-		quarter_round(x, 3, 7, 11, 15);
-		quarter_round(x, 0, 5, 10, 15);
-		quarter_round(x, 1, 6, 11, 12);
-		quarter_round(x, 2, 7, 8, 13);
-		quarter_round(x, 3, 4, 9, 14);
+	UNROLLED for (int p = 0; p < count; p++)
+	{
+		UNROLLED for (int i = 0; i < 16; i++) x[p][i] = initial_word(&passes[p], i);
 	}
-#pragma GCC unroll 16
-	for (int i = 0; i < 16; i++)
-		x[i] += initial_word(pass, i);
-	xor_blocks(pass, x);
+	for (int round = 0; round < 20; round += 2) {
+		UNROLLED for (int p = 0; p < count; p++)
+		{
+			quarter_round(x[p], 0, 4, 8, 12);
+			quarter_round(x[p], 1, 5, 9, 13);
+			quarter_round(x[p], 2, 6, 10, 14);
+			quarter_round(x[p], 3, 7, 11, 15);
+		}
+		UNROLLED for (int p = 0; p < count; p++)
+		{
+			quarter_round(x[p], 0, 5, 10, 15);
+			quarter_round(x[p], 1, 6, 11, 12);
+			quarter_round(x[p], 2, 7, 8, 13);
+			quarter_round(x[p], 3, 4, 9, 14);
+		}
+	}
+	/* Reading the initial words again leaves the rounds all the registers. */
+	__asm__ volatile("" : : : "memory");
+	UNROLLED for (int p = 0; p < count; p++)
+	{
+		UNROLLED for (int i = 0; i < 16; i++) x[p][i] += initial_word(&passes[p], i);
+		xor_blocks(&passes[p], x[p]);
+	}
+}
+
+__attribute__((noinline)) static void run_side_by_side(const struct pass passes[PASSES])
+{
+	run_passes(passes, PASSES);
+}
+
+__attribute__((noinline)) static void run_alone(const struct pass *pass)
+{
+	run_passes(pass, 1);
 }
 
 /* Gives @span, from @offset on, as many of the free lanes as it needs. Returns the new offset. */
 INLINE uint32_t deal_lanes(struct pass *pass, const struct chacha20_span *span, uint32_t offset)
 {
 	uint32_t lane = pass->used, block = span->first_block + offset / CHACHA20_BLOCK_LEN;
-	uint32_t end = MIN(span->len, offset + (LANES - lane) * CHACHA20_BLOCK_LEN);
-	uint8_t *text = span->text;
+	uint32_t blocks = (span->len - offset + CHACHA20_BLOCK_LEN - 1) / CHACHA20_BLOCK_LEN;
 
 	if (lane == 0 || span->key != span[-1].key || span[-1].len == 0) {
-#pragma GCC unroll 8
-		for (int i = 0; i < 8; i++)
-			pass->key[i] =
-				set_from(pass->key[i], lane, load_le32(&span->key->bytes[4 * i]));
+		UNROLLED for (int i = 0; i < 8; i++) pass->key[i] =
+			set_from(pass->key[i], lane, load_le32(&span->key->bytes[4 * i]));
 	}
-	pass->block = set_from(pass->block, lane, block - lane); /* Each lane adds its number. */
+	pass->block = set_from(pass->block, lane, block - lane);
+	pass->span = set_from(pass->span, lane, (uint32_t)(span - pass->spans));
 	pass->nonce[0] = set_from(pass->nonce[0], lane, (uint32_t)span->nonce);
 	pass->nonce[1] = set_from(pass->nonce[1], lane, (uint32_t)(span->nonce >> 32));
-	for (; offset < end; offset += CHACHA20_BLOCK_LEN, lane++) {
-		pass->text[lane] = text + offset;
-		pass->len[lane] = MIN(end - offset, CHACHA20_BLOCK_LEN);
-	}
-	pass->used = lane;
-	return end;
+	pass->used = MIN(lane + blocks, LANES);
+	return offset + (pass->used - lane) * CHACHA20_BLOCK_LEN;
 }
 
 INLINE void xor_spans(const struct chacha20_span *spans, size_t count)
 {
-	struct pass pass = {0};
+	struct pass passes[PASSES] = {{.spans = spans}, {.spans = spans}}, *pass = passes;
 
 	for (const struct chacha20_span *span = spans; span < spans + count; span++) {
 		for (uint32_t offset = 0; offset < span->len;) {
-			offset = deal_lanes(&pass, span, offset);
-			if (pass.used == LANES) {
-				run_pass(&pass);
-				pass.used = 0;
+			offset = deal_lanes(pass, span, offset);
+			if (pass->used < LANES)
+				continue;
+			if (++pass == passes + PASSES) {
+				run_side_by_side(passes);
+				pass = passes;
 			}
+			pass->used = 0;
 		}
 	}
-	if (pass.used > 0)
-		run_pass(&pass);
+	if (pass > passes && pass->used > 0)
+		run_side_by_side(passes);
+	else if (passes[0].used > 0)
+		run_alone(passes);
 }

@@ -3,50 +3,60 @@
 #include "base/bytes.h"
 #include "base/compiler.h"
 
-#include <immintrin.h>
-
 /* With fewer blocks or fewer texts than these, scalar code is faster than a kernel. */
-#define KERNEL_BLOCKS_MIN 8
+#define KERNEL_BLOCKS_MIN 12
 #define KERNEL_TEXTS_MIN 3
 
-typedef unsigned __int128 uint128;
+struct number {
+	uint64_t w0, w1, w2;
+};
 
-/* Returns @a + @b + *@carry, and sets *@carry. A comparison might be compiled to a branch. */
-static inline uint64_t add_carry(uint64_t a, uint64_t b, uint8_t *carry)
+/* In C a carry takes a comparison, which a compiler is free to make a branch. */
+static inline struct number add(struct number n, uint64_t w0, uint64_t w1, uint64_t w2)
 {
-	unsigned long long sum;
+	__asm__("add %3, %0\n"
+		"adc %4, %1\n"
+		"adc %5, %2"
+		: "+&r"(n.w0), "+&r"(n.w1), "+&r"(n.w2)
+		: "re"(w0), "re"(w1), "re"(w2)
+		: "cc");
+	return n;
+}
 
-	*carry = _addcarry_u64(*carry, a, b, &sum);
-	return sum;
+/* *@high:*@low += @a * @b. */
+static inline void multiply_add(uint64_t *low, uint64_t *high, uint64_t a, uint64_t b)
+{
+	__asm__("mul %3\n"
+		"add %%rax, %0\n"
+		"adc %%rdx, %1"
+		: "+&r"(*low), "+&r"(*high), "+&a"(a)
+		: "r"(b)
+		: "rdx", "cc");
 }
 
 /* h = (h + block + 2^128) * r modulo p = 2^130 - 5, for each block. */
 static void absorb(struct poly1305_sum *sum, const uint8_t *text, size_t blocks)
 {
 	/* Clamping makes r1 a multiple of 4, so r1 * 2^128 = r1 / 4 * 2^130 = r1 / 4 * 5. It also
-	 * keeps r0 and r1 below 2^60, so that with h2 at most 6 nothing below overflows. */
+	 * keeps r0 and r1 below 2^60, so that with h.w2 at most 6 nothing below overflows. */
 	const uint64_t r0 = sum->r[0], r1 = sum->r[1], r1_wrapped = (r1 >> 2) * 5;
-	uint64_t h0 = sum->h[0], h1 = sum->h[1], h2 = sum->h[2];
+	struct number h = {sum->h[0], sum->h[1], sum->h[2]};
 
 	for (; blocks > 0; blocks--, text += POLY1305_BLOCK_LEN) {
-		uint8_t carry = 0;
+		h = add(h, load_le64(text), load_le64(text + 8), 1);
 
-		h0 = add_carry(h0, load_le64(text), &carry);
-		h1 = add_carry(h1, load_le64(text + 8), &carry);
-		h2 = add_carry(h2, 1, &carry);
+		__uint128_t low = (__uint128_t)h.w0 * r0;
+		struct number d = {(uint64_t)low, h.w2 * r1_wrapped, h.w2 * r0};
+		uint64_t over = (uint64_t)(low >> 64);
 
-		uint128 d0 = (uint128)h0 * r0 + (uint128)h1 * r1_wrapped;
-		uint128 d1 = (uint128)h0 * r1 + (uint128)h1 * r0 + (h2 * r1_wrapped + (d0 >> 64));
-		uint64_t d2 = h2 * r0 + (uint64_t)(d1 >> 64);
-
-		carry = 0;
-		h0 = add_carry((uint64_t)d0, (d2 >> 2) * 5, &carry);
-		h1 = add_carry((uint64_t)d1, 0, &carry);
-		h2 = add_carry(d2 & 3, 0, &carry);
+		multiply_add(&d.w1, &d.w2, h.w0, r1);
+		multiply_add(&d.w1, &d.w2, h.w1, r0);
+		multiply_add(&d.w0, &over, h.w1, r1_wrapped);
+		h = add((struct number){d.w0, d.w1, d.w2 & 3}, (d.w2 >> 2) * 5, over, 0);
 	}
-	sum->h[0] = h0;
-	sum->h[1] = h1;
-	sum->h[2] = h2;
+	sum->h[0] = h.w0;
+	sum->h[1] = h.w1;
+	sum->h[2] = h.w2;
 }
 
 static void start(struct poly1305_job *job)
@@ -60,21 +70,15 @@ static void start(struct poly1305_job *job)
 }
 
 /* tag = (h modulo p) + s, modulo 2^128. */
-static void write_tag(uint8_t *tag, const uint64_t h[3], const uint8_t *s)
+static void write_tag(uint8_t *tag, const struct poly1305_sum *sum, const uint8_t *s)
 {
-	uint8_t carry = 0;
+	struct number h = {sum->h[0], sum->h[1], sum->h[2]};
 
 	/* h < 2p, and h >= p just when h + 5 reaches 2^130. Modulo 2^128, h - p is h + 5. */
-	add_carry(h[0], 5, &carry);
-	add_carry(h[1], 0, &carry);
-
-	uint64_t minus_p = (add_carry(h[2], 0, &carry) >> 2) * 5;
-	uint64_t low = add_carry(h[0], minus_p, &carry);
-	uint64_t high = add_carry(h[1], 0, &carry);
-
-	carry = 0;
-	store_le64(tag, add_carry(low, load_le64(s), &carry));
-	store_le64(tag + 8, add_carry(high, load_le64(s + 8), &carry));
+	h = add(h, (add(h, 5, 0, 0).w2 >> 2) * 5, 0, 0);
+	h = add(h, load_le64(s), load_le64(s + 8), 0);
+	store_le64(tag, h.w0);
+	store_le64(tag + 8, h.w1);
 }
 
 static void finish(struct poly1305_job *job)
@@ -90,7 +94,7 @@ static void finish(struct poly1305_job *job)
 	} else {
 		absorb(&job->sum, &last[POLY1305_BLOCK_LEN], 1);
 	}
-	write_tag(job->tag, job->sum.h, job->key + 16);
+	write_tag(job->tag, &job->sum, job->key + 16);
 }
 
 /* Runs the kernel to the end of the shortest text, and frees the lanes of those that are nearly
@@ -132,4 +136,14 @@ void poly1305_batch(const struct poly1305_kernel *kernel, struct poly1305_job *j
 		used = run_lanes(kernel, lanes, used);
 	for (struct poly1305_job *job = jobs; job < jobs + count; job++)
 		finish(job);
+}
+
+void poly1305_one(uint8_t tag[POLY1305_BLOCK_LEN], const uint8_t key[POLY1305_KEY_LEN],
+		  const uint8_t *text, size_t len)
+{
+	struct poly1305_job job = {.text = text, .len = len, .tag = tag};
+
+	memcpy(job.key, key, sizeof(job.key));
+	start(&job);
+	finish(&job);
 }

@@ -1,26 +1,36 @@
-/* Four sums at once, in five limbs of 26 bits, with 32-bit multiplication. */
-#include "crypto/vector/poly1305.h"
-#include "crypto/vector/registers.h"
-
+/* Four sums at once, in five limbs of 26 bits, with 32-bit multiplication.
+ *
+ * With a block added, limbs are below 2^28, and a wrapped power's below 2^29. So the twenty
+ * products in a column come to less than 2^62. */
 #define LANES 4
-#define LOW_26 0x3ffffff
+#define LIMBS 5
+#define COLUMNS 5
+#include "crypto/vector/poly1305_lanes.h"
 
-/* The same limb of each lane's number. */
-typedef uint64_t limbs __attribute__((vector_size(8 * LANES)));
-
-struct number {
-	limbs l[5];
-};
-
-/* From three 64-bit words. */
-static inline struct number split(limbs w0, limbs w1, limbs w2)
+/* Moves what limb @i has beyond 26 bits to the next, and from the top round to the first. */
+INLINE void carry(limbs l[LIMBS], int i)
 {
-	return (struct number){{w0 & LOW_26, w0 >> 26 & LOW_26, (w0 >> 52 | w1 << 12) & LOW_26,
-				w1 >> 14 & LOW_26, w1 >> 40 | w2 << 24}};
+	limbs over = l[i] >> 26;
+
+	l[i] &= LOW(26);
+	l[(i + 1) % LIMBS] += i + 1 < LIMBS ? over : wrap(over);
 }
 
-/* Each lane's block, plus 2^128. */
-static inline struct number load_blocks(const uint8_t *const text[LANES], size_t at)
+INLINE struct number split(limbs w0, limbs w1, limbs w2)
+{
+	return (struct number){{w0 & LOW(26), w0 >> 26 & LOW(26), (w0 >> 52 | w1 << 12) & LOW(26),
+				w1 >> 14 & LOW(26), w1 >> 40 | w2 << 24}};
+}
+
+INLINE void join(limbs w[3], struct number n)
+{
+	UNROLLED for (int i = 0; i < 4; i++) carry(n.l, i);
+	w[0] = n.l[0] | n.l[1] << 26 | n.l[2] << 52;
+	w[1] = n.l[2] >> 12 | n.l[3] << 14 | n.l[4] << 40;
+	w[2] = n.l[4] >> 24;
+}
+
+INLINE struct number load_blocks(const uint8_t *const text[LANES], size_t at)
 {
 	__m256i even = _mm256_loadu2_m128i((const void *)&text[2][at], (const void *)&text[0][at]);
 	__m256i odd = _mm256_loadu2_m128i((const void *)&text[3][at], (const void *)&text[1][at]);
@@ -29,83 +39,47 @@ static inline struct number load_blocks(const uint8_t *const text[LANES], size_t
 		     (limbs)_mm256_unpackhi_epi64(even, odd), (limbs){0} + 1);
 }
 
-static inline limbs product(limbs a, limbs b)
+INLINE limbs wrap(limbs limb)
 {
-	return (limbs)_mm256_mul_epu32((__m256i)a, (__m256i)b);
+	return limb + (limb << 2); /* 2^130 = 5. */
 }
 
-/* Moves what limb @i has beyond 26 bits to the next. From the top it wraps, as 2^130 = 5. */
-static inline void carry(struct number *n, int i)
+/* *@sum += @a * @b, for factors below 2^32. Given the intrinsics, clang makes three multiplications
+ * of each and gcc holds back the additions until it has run out of registers. */
+INLINE void multiply_add(limbs *sum, limbs a, const limbs *b)
 {
-	limbs over = n->l[i] >> 26;
+	limbs product;
 
-	n->l[i] &= LOW_26;
-	n->l[(i + 1) % 5] += i == 4 ? over + (over << 2) : over;
+	__asm__("vpmuludq %[b], %[a], %[product]\n"
+		"vpaddq %[product], %[sum], %[sum]"
+		: [sum] "+x"(*sum), [product] "=&x"(product)
+		: [a] "x"(a), [b] "m"(*b));
 }
 
-/* (@h + @m) * @r modulo p. @wrapped is 5 * @r.
- *
- * Given limbs of @h below 2^27, every factor is below 2^29 and every column below 2^60. The
- * result's limbs are below 2^26 + 2^11. */
-static inline struct number step(struct number h, struct number m, const struct number *r,
-				 const struct number *wrapped)
+INLINE void add_product(struct products *sum, struct number n, const struct power *power)
 {
-	struct number d = {0};
-
-#pragma GCC unroll 5
-	for (int i = 0; i < 5; i++) {
-		limbs factor = h.l[i] + m.l[i];
-
-#pragma GCC unroll 5
-		for (int j = 0; j < 5; j++)
-			d.l[(i + j) % 5] += product(factor, i + j < 5 ? r->l[j] : wrapped->l[j]);
+	UNROLLED for (int i = 0; i < LIMBS; i++)
+	{
+		UNROLLED for (int j = 0; j < LIMBS; j++)
+			multiply_add(&sum->column[(i + j) % LIMBS], n.l[i],
+				     i + j < LIMBS ? &power->plain.l[j] : &power->wrapped.l[j]);
 	}
-	/* Two chains side by side: 0 to 3 and on to 4, and 3 round to 1. */
-	carry(&d, 0);
-	carry(&d, 3);
-	carry(&d, 1);
-	carry(&d, 4);
-	carry(&d, 2);
-	carry(&d, 0);
-	carry(&d, 3);
-	return d;
 }
 
-static void absorb(struct poly1305_sum *const sums[], size_t blocks)
+/* Each limb of the result passes its 26 bits by less than 2^13. */
+INLINE struct number reduce(struct products sum)
 {
-	const uint8_t *text[LANES];
-	limbs r0 = {0}, r1 = {0}, h0 = {0}, h1 = {0}, h2 = {0};
+	limbs *l = sum.column;
 
-#pragma GCC unroll 4
-	for (int i = 0; i < LANES; i++) {
-		text[i] = sums[i]->next;
-		r0[i] = sums[i]->r[0];
-		r1[i] = sums[i]->r[1];
-		h0[i] = sums[i]->h[0];
-		h1[i] = sums[i]->h[1];
-		h2[i] = sums[i]->h[2];
-	}
-
-	struct number h = split(h0, h1, h2), r = split(r0, r1, (limbs){0}), wrapped;
-
-#pragma GCC unroll 5
-	for (int i = 0; i < 5; i++)
-		wrapped.l[i] = r.l[i] * 5;
-	for (size_t at = 0; at < blocks * POLY1305_BLOCK_LEN; at += POLY1305_BLOCK_LEN)
-		h = step(h, load_blocks(text, at), &r, &wrapped);
-
-#pragma GCC unroll 4
-	for (int i = 0; i < 4; i++)
-		carry(&h, i);
-	h0 = h.l[0] | h.l[1] << 26 | h.l[2] << 52;
-	h1 = h.l[2] >> 12 | h.l[3] << 14 | h.l[4] << 40;
-	h2 = h.l[4] >> 24;
-	for (int i = 0; i < LANES; i++) {
-		sums[i]->h[0] = h0[i];
-		sums[i]->h[1] = h1[i];
-		sums[i]->h[2] = h2[i];
-	}
-	registers_wipe();
+	/* Two chains side by side: from 0 up to 4, and from 3 round to 1. */
+	carry(l, 0);
+	carry(l, 3);
+	carry(l, 1);
+	carry(l, 4);
+	carry(l, 2);
+	carry(l, 0);
+	carry(l, 3);
+	return (struct number){{l[0], l[1], l[2], l[3], l[4]}};
 }
 
 const struct poly1305_kernel poly1305_avx2 = {LANES, absorb};
