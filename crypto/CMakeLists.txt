@@ -7,6 +7,9 @@ add_library(wgd_crypto STATIC
   encoding.c
   init.c
   kdf.c
+  keccak.c
+  kyber.c
+  kyber_poly.c
   mceliece.c
   secret.c
   short_hash.c)
