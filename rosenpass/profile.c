@@ -43,3 +43,13 @@ bool rp_profile_has_cookies(enum rp_profile profile)
 {
 	return profiles[profile].has_cookies;
 }
+
+enum rp_profile rp_profile_of(enum rp_hash hash, enum mceliece_form form)
+{
+	enum rp_profile profile = 0;
+
+	while (profile < RP_PROFILE_COUNT &&
+	       (profiles[profile].hash != hash || profiles[profile].form != form))
+		profile++;
+	return profile;
+}

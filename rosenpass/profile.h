@@ -26,3 +26,5 @@ enum rp_hash rp_profile_hash(enum rp_profile profile);
 enum mceliece_form rp_profile_form(enum rp_profile profile);
 /* Whether an initiator in this profile obeys a CookieReply. */
 bool rp_profile_has_cookies(enum rp_profile profile);
+/* The profile with both, or RP_PROFILE_COUNT if there is none. */
+enum rp_profile rp_profile_of(enum rp_hash hash, enum mceliece_form form);

@@ -30,7 +30,7 @@ struct rp_key;
 struct rp_key *rp_key_new(const struct mceliece_public *bytes,
 			  void (*release)(const struct mceliece_public *bytes));
 struct rp_key *rp_key_ref(struct rp_key *key);
-void rp_key_unref(struct rp_key *key);
+void rp_key_unref(struct rp_key *key); /* Accepts NULL, as does rp_identity_unref(). */
 
 enum rp_event_kind {
 	/* An exchange gave @key. As responder (@initiator false) we know that the peer has it. */
@@ -55,7 +55,7 @@ typedef void rp_event_fn(void *owner, const struct rp_event *event, const struct
 
 /* @wire and @rng must outlive the server. Returns NULL if memory is short. */
 struct rp_server *rp_server_new(struct wire *wire, struct rng *rng, rp_event_fn *on_event);
-/* Free the peers and finish any job first. */
+/* Free the peers and finish any job first. Accepts NULL. */
 void rp_server_free(struct rp_server *server);
 
 /* Our key pair. Counted, as a key is. Copies @secret; NULL if memory is short. */
@@ -80,9 +80,10 @@ uint64_t rp_server_drops(const struct rp_server *server, enum rp_verdict reason)
 
 /* The most urgent job, or NULL. One job is out at a time, and each must be finished. */
 struct rp_job *rp_job_take(struct rp_server *server, const struct instant *now);
-/* Takes milliseconds. Touches nothing but the job and the keys that it holds. */
+/* Takes milliseconds and up to 256 KB of stack, which it wipes. Touches nothing but the job and the
+ * keys that it holds. */
 void rp_job_run(struct rp_job *job, struct rng *rng);
-/* Acts on the result, unless the job has been voided since, and frees the job. */
+/* Acts on the result, unless the job has been voided since, and takes the job back. */
 void rp_job_finish(struct rp_server *server, struct rp_job *job, const struct instant *now);
 
 struct rp_peer_setup {
@@ -112,7 +113,7 @@ enum rp_effort {
 };
 
 /* Begins an exchange, in place of any of ours that is under way. It waits for keys that are not
- * hashed yet. If memory is short, it ends with RP_EVENT_ABANDONED from a later tick. */
+ * hashed yet, and needs no memory. */
 void rp_peer_begin(struct rp_peer *peer, enum rp_effort effort, const struct instant *now);
 /* Drops our exchange, if any, without an event. */
 void rp_peer_cancel(struct rp_peer *peer);
