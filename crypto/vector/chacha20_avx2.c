@@ -60,9 +60,11 @@ INLINE void xor_blocks(const struct pass *pass, words x[16])
 	/* Half h of row[r][i] is row r of the block in lane 4 * h + i. */
 	__m256i row[4][4];
 
-	UNROLLED for (int r = 0; r < 4; r++) transpose_words(row[r], &x[4 * r]);
-	UNROLLED for (uint32_t i = 0; i < 4; i++)
-	{
+	UNROLLED
+	for (int r = 0; r < 4; r++)
+		transpose_words(row[r], &x[4 * r]);
+	UNROLLED
+	for (uint32_t i = 0; i < 4; i++) {
 		xor_block(pass, i, _mm256_permute2x128_si256(row[0][i], row[1][i], 0x20),
 			  _mm256_permute2x128_si256(row[2][i], row[3][i], 0x20));
 		xor_block(pass, i + 4, _mm256_permute2x128_si256(row[0][i], row[1][i], 0x31),

@@ -47,9 +47,11 @@ INLINE void xor_blocks(const struct pass *pass, words x[16])
 	/* Quarter q of row[r][i] is row r of the block in lane 4 * q + i. */
 	__m512i row[4][4];
 
-	UNROLLED for (int r = 0; r < 4; r++) transpose_words(row[r], &x[4 * r]);
-	UNROLLED for (uint32_t i = 0; i < 4; i++)
-	{
+	UNROLLED
+	for (int r = 0; r < 4; r++)
+		transpose_words(row[r], &x[4 * r]);
+	UNROLLED
+	for (uint32_t i = 0; i < 4; i++) {
 		__m512i low01 = _mm512_shuffle_i32x4(row[0][i], row[1][i], 0x44);
 		__m512i high01 = _mm512_shuffle_i32x4(row[0][i], row[1][i], 0xee);
 		__m512i low23 = _mm512_shuffle_i32x4(row[2][i], row[3][i], 0x44);

@@ -76,20 +76,22 @@ INLINE void run_passes(const struct pass *passes, int count)
 {
 	words x[PASSES][16];
 
-	UNROLLED for (int p = 0; p < count; p++)
-	{
-		UNROLLED for (int i = 0; i < 16; i++) x[p][i] = initial_word(&passes[p], i);
+	UNROLLED
+	for (int p = 0; p < count; p++) {
+		UNROLLED
+		for (int i = 0; i < 16; i++)
+			x[p][i] = initial_word(&passes[p], i);
 	}
 	for (int round = 0; round < 20; round += 2) {
-		UNROLLED for (int p = 0; p < count; p++)
-		{
+		UNROLLED
+		for (int p = 0; p < count; p++) {
 			quarter_round(x[p], 0, 4, 8, 12);
 			quarter_round(x[p], 1, 5, 9, 13);
 			quarter_round(x[p], 2, 6, 10, 14);
 			quarter_round(x[p], 3, 7, 11, 15);
 		}
-		UNROLLED for (int p = 0; p < count; p++)
-		{
+		UNROLLED
+		for (int p = 0; p < count; p++) {
 			quarter_round(x[p], 0, 5, 10, 15);
 			quarter_round(x[p], 1, 6, 11, 12);
 			quarter_round(x[p], 2, 7, 8, 13);
@@ -98,9 +100,11 @@ INLINE void run_passes(const struct pass *passes, int count)
 	}
 	/* Reading the initial words again leaves the rounds all the registers. */
 	__asm__ volatile("" : : : "memory");
-	UNROLLED for (int p = 0; p < count; p++)
-	{
-		UNROLLED for (int i = 0; i < 16; i++) x[p][i] += initial_word(&passes[p], i);
+	UNROLLED
+	for (int p = 0; p < count; p++) {
+		UNROLLED
+		for (int i = 0; i < 16; i++)
+			x[p][i] += initial_word(&passes[p], i);
 		xor_blocks(&passes[p], x[p]);
 	}
 }
@@ -122,8 +126,10 @@ INLINE uint32_t deal_lanes(struct pass *pass, const struct chacha20_span *span, 
 	uint32_t blocks = (span->len - offset + CHACHA20_BLOCK_LEN - 1) / CHACHA20_BLOCK_LEN;
 
 	if (lane == 0 || span->key != span[-1].key || span[-1].len == 0) {
-		UNROLLED for (int i = 0; i < 8; i++) pass->key[i] =
-			set_from(pass->key[i], lane, load_le32(&span->key->bytes[4 * i]));
+		UNROLLED
+		for (int i = 0; i < 8; i++)
+			pass->key[i] =
+				set_from(pass->key[i], lane, load_le32(&span->key->bytes[4 * i]));
 	}
 	pass->block = set_from(pass->block, lane, block - lane);
 	pass->span = set_from(pass->span, lane, (uint32_t)(span - pass->spans));

@@ -66,13 +66,16 @@ void chacha20_short(uint8_t stream[CHACHA20_SHORT_LEN], const struct sym_key *ke
 {
 	struct pair x[PAIRS];
 
-	UNROLLED for (uint32_t p = 0; p < PAIRS; p++) x[p] =
-		initial_pair(key, nonce, first_block + 2 * p);
+	UNROLLED
+	for (uint32_t p = 0; p < PAIRS; p++)
+		x[p] = initial_pair(key, nonce, first_block + 2 * p);
 	for (int round = 0; round < 20; round += 2) {
-		UNROLLED for (int p = 0; p < PAIRS; p++) double_round(&x[p]);
+		UNROLLED
+		for (int p = 0; p < PAIRS; p++)
+			double_round(&x[p]);
 	}
-	UNROLLED for (uint32_t p = 0; p < PAIRS; p++)
-	{
+	UNROLLED
+	for (uint32_t p = 0; p < PAIRS; p++) {
 		struct pair initial = initial_pair(key, nonce, first_block + 2 * p);
 		uint8_t *out = &stream[2 * p * CHACHA20_BLOCK_LEN];
 

@@ -24,7 +24,9 @@ INLINE struct number split(limbs w0, limbs w1, limbs w2)
 
 INLINE void join(limbs w[3], struct number n)
 {
-	UNROLLED for (int i = 0; i < 4; i++) carry(n.l, i);
+	UNROLLED
+	for (int i = 0; i < 4; i++)
+		carry(n.l, i);
 	w[0] = n.l[0] | n.l[1] << 26 | n.l[2] << 52;
 	w[1] = n.l[2] >> 12 | n.l[3] << 14 | n.l[4] << 40;
 	w[2] = n.l[4] >> 24;
@@ -58,9 +60,10 @@ INLINE void multiply_add(limbs *sum, limbs a, const limbs *b)
 
 INLINE void add_product(struct products *sum, struct number n, const struct power *power)
 {
-	UNROLLED for (int i = 0; i < LIMBS; i++)
-	{
-		UNROLLED for (int j = 0; j < LIMBS; j++)
+	UNROLLED
+	for (int i = 0; i < LIMBS; i++) {
+		UNROLLED
+		for (int j = 0; j < LIMBS; j++)
 			multiply_add(&sum->column[(i + j) % LIMBS], n.l[i],
 				     i + j < LIMBS ? &power->plain.l[j] : &power->wrapped.l[j]);
 	}

@@ -47,10 +47,10 @@ INLINE limbs wrap(limbs limb)
 
 INLINE void add_product(struct products *sum, struct number n, const struct power *power)
 {
-	UNROLLED for (int i = 0; i < LIMBS; i++)
-	{
-		UNROLLED for (int j = 0; j < LIMBS; j++)
-		{
+	UNROLLED
+	for (int i = 0; i < LIMBS; i++) {
+		UNROLLED
+		for (int j = 0; j < LIMBS; j++) {
 			limbs *low = &sum->column[(i + j) % LIMBS], *high = low + LIMBS;
 			limbs by = i + j < LIMBS ? power->plain.l[j] : power->wrapped.l[j];
 

@@ -40,7 +40,9 @@ INLINE struct number reduce(struct products sum);
 INLINE void set_power(struct power *power, struct number n)
 {
 	power->plain = n;
-	UNROLLED for (int i = 0; i < LIMBS; i++) power->wrapped.l[i] = wrap(n.l[i]);
+	UNROLLED
+	for (int i = 0; i < LIMBS; i++)
+		power->wrapped.l[i] = wrap(n.l[i]);
 }
 
 /* Absorbs the @count blocks at @at. @powers begins with r itself. */
@@ -51,10 +53,14 @@ INLINE struct number step(struct number h, const struct power powers[STRIDE],
 	struct number first;
 
 	/* What does not depend on h comes first, to overlap the previous step's carries. */
-	UNROLLED for (size_t i = 1; i < count; i++) add_product(
-		&sum, load_blocks(text, at + i * POLY1305_BLOCK_LEN), &powers[count - 1 - i]);
+	UNROLLED
+	for (size_t i = 1; i < count; i++)
+		add_product(&sum, load_blocks(text, at + i * POLY1305_BLOCK_LEN),
+			    &powers[count - 1 - i]);
 	first = load_blocks(text, at);
-	UNROLLED for (int i = 0; i < LIMBS; i++) first.l[i] += h.l[i];
+	UNROLLED
+	for (int i = 0; i < LIMBS; i++)
+		first.l[i] += h.l[i];
 	add_product(&sum, first, &powers[count - 1]);
 	return reduce(sum);
 }
@@ -67,12 +73,14 @@ static void absorb(struct poly1305_sum *const sums[], size_t blocks)
 	struct number h;
 	size_t done = 0;
 
-	UNROLLED for (int lane = 0; lane < LANES; lane++)
-	{
+	UNROLLED
+	for (int lane = 0; lane < LANES; lane++) {
 		text[lane] = sums[lane]->next;
 		r[0][lane] = sums[lane]->r[0];
 		r[1][lane] = sums[lane]->r[1];
-		UNROLLED for (int i = 0; i < 3; i++) w[i][lane] = sums[lane]->h[i];
+		UNROLLED
+		for (int i = 0; i < 3; i++)
+			w[i][lane] = sums[lane]->h[i];
 	}
 	set_power(&powers[0], split(r[0], r[1], r[2]));
 	for (int i = 1; i < STRIDE; i++) {
@@ -90,7 +98,9 @@ static void absorb(struct poly1305_sum *const sums[], size_t blocks)
 	join(w, h);
 
 	for (int lane = 0; lane < LANES; lane++) {
-		UNROLLED for (int i = 0; i < 3; i++) sums[lane]->h[i] = w[i][lane];
+		UNROLLED
+		for (int i = 0; i < 3; i++)
+			sums[lane]->h[i] = w[i][lane];
 	}
 	registers_wipe();
 }
