@@ -11,5 +11,6 @@ extern const struct command status_command;
 extern const struct command events_command;
 extern const struct command check_command;
 extern const struct command metrics_command;
+extern const struct command doctor_command;
 extern const struct command rekey_command;
 extern const struct command reload_command;

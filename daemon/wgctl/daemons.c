@@ -58,6 +58,7 @@ bool daemon_refresh(struct daemon *daemon)
 	}
 	json_decref(daemon->status);
 	daemon->status = status;
+	daemon->status_time = time(NULL);
 	return true;
 }
 
@@ -90,6 +91,8 @@ static bool add(struct daemons *daemons, char *path, bool pass_over_others)
 	if (items && path) {
 		error = daemon_read_status(&daemon.status, &client, path);
 		daemon.name = name_of(&daemon);
+		daemon.status_time = time(NULL);
+		daemon.error = error;
 	}
 	if (!daemon.name)
 		log_error("out of memory");

@@ -6,6 +6,7 @@
 #include "daemon/wgctl/command.h"
 
 #include <jansson.h>
+#include <time.h>
 
 #define SOCKET_OPTION                                                                 \
 	{                                                                             \
@@ -20,6 +21,8 @@ struct daemon {
 	char *path;	/* Of its socket. */
 	json_t *status; /* The interface, with its "peers"; NULL if it gave none. */
 	char *name;	/* As it says, or else as its socket is named. */
+	time_t status_time;
+	int error; /* Why it gave no status. */
 };
 
 struct daemons {

@@ -98,6 +98,14 @@ bool peer_has_rosenpass(const json_t *peer)
 	return field_is_true(peer_rosenpass(peer), "enabled");
 }
 
+bool peer_allowed_ip(struct ip_prefix *out, const json_t *peer, size_t index)
+{
+	const char *text =
+		json_string_value(json_array_get(json_object_get(peer, "allowed_ips"), index));
+
+	return text && ip_prefix_parse(out, text) == 0;
+}
+
 struct shown peer_label(const json_t *peer)
 {
 	const char *name = field_text(peer, "name");

@@ -2,7 +2,7 @@
  * reads as "none", and so does any field of NULL. */
 #pragma once
 
-#include "base/compiler.h"
+#include "base/addr.h"
 #include "daemon/wgctl/screen.h"
 
 #include <jansson.h>
@@ -24,6 +24,8 @@ json_t *interface_index_peers(const json_t *interface);
 
 const json_t *peer_rosenpass(const json_t *peer);
 bool peer_has_rosenpass(const json_t *peer);
+/* Returns false past the last. */
+MUST_USE bool peer_allowed_ip(struct ip_prefix *out, const json_t *peer, size_t index);
 /* Its name, or else its key. */
 struct shown peer_label(const json_t *peer);
 /* Whether it is up with the protection that it requires. */

@@ -16,6 +16,7 @@ static const struct command *const commands[] = {
 	&events_command,
 	&check_command,
 	&metrics_command,
+	&doctor_command,
 	&rekey_command,
 	&reload_command,
 };

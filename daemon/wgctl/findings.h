@@ -1,0 +1,53 @@
+/* What `wgctl doctor` reports: symptoms, each with the causes that would explain it, and notes on
+ * what it could not decide. The names of symptoms and causes are part of the JSON. */
+#pragma once
+
+#include "base/compiler.h"
+
+#include <jansson.h>
+#include <stdbool.h>
+
+/* Where the wire cannot tell causes apart, a finding has several, likeliest first in this order. */
+enum cause {
+	CAUSE_NOT_RUNNING,
+	CAUSE_BAD_FILE,
+	CAUSE_LINK_DOWN,
+	CAUSE_NO_PRIVATE_KEY,
+	CAUSE_NAME_UNRESOLVED,
+	CAUSE_UNREACHABLE,
+	CAUSE_WIREGUARD_KEY,
+	CAUSE_NO_ROSENPASS,
+	CAUSE_ROSENPASS_KEY,
+	CAUSE_PRESHARED_KEY,
+	CAUSE_PROFILE,
+	CAUSE_KEY_NOT_INSTALLED,
+	CAUSE_ONE_WAY_LOSS,
+	CAUSE_OUR_CLOCK,
+	CAUSE_PEER_CLOCK,
+	CAUSE_REPLAY,
+	CAUSE_ALLOWED_IPS,
+	CAUSE_PATH_MTU,
+	CAUSE_FORWARDING_OFF,
+	CAUSE_COUNT,
+};
+
+/* A set of causes is a sum of these. */
+#define CAUSED_BY(name) (1U << CAUSE_##name)
+
+/* When memory runs out @failed is set, so that callers need not check each addition. */
+struct findings {
+	json_t *found, *notes;
+	bool failed;
+};
+
+void findings_init(struct findings *findings);
+void findings_fini(struct findings *findings);
+
+/* @peer is an object with its "name" and "public_key", or NULL for the interface. */
+PRINTF_LIKE(5, 6)
+void findings_add(struct findings *findings, const json_t *peer, const char *symptom,
+		  unsigned causes, const char *format, ...);
+PRINTF_LIKE(3, 4)
+void findings_note(struct findings *findings, const json_t *peer, const char *format, ...);
+
+MUST_USE bool findings_print(const struct findings *findings, const char *interface, bool json);
