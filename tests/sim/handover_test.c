@@ -1,6 +1,8 @@
 /* The hand-over rules of docs/handover.md. */
 #include "tests/sim/world.h"
 
+#include <string.h>
+
 static void rule1_R10_nothing_moves_before_the_first_exchange(void **state)
 {
 	struct sim *sim = *state;

@@ -12,8 +12,6 @@
 /* Our packets: an IPv4 header from 10.0.0.FROM to 10.0.0.TO, then the packet's number. */
 enum {
 	PROTOCOL_AT = 9,
-	SOURCE_AT = 15,
-	DESTINATION_AT = 19,
 	NUMBER_AT = 20,
 	PACKET_LEN = 28
 };
@@ -98,12 +96,12 @@ static void deliver_packets(struct wire *wire, struct packet *packets, size_t co
 	struct sim_host *host = CONTAINER_OF(wire, struct sim_host, wire);
 
 	for (const struct packet *packet = packets; packet < packets + count; packet++) {
-		struct sim_tally *tally = &host->tally[packet->data[SOURCE_AT]];
+		struct sim_tally *tally = &host->tally[packet->data[SIM_SOURCE_AT]];
 
 		if (packet->data[PROTOCOL_AT] == IPPROTO_ICMP)
 			continue;
 		assert_int_equal(packet->len, PACKET_LEN);
-		assert_int_equal(packet->data[DESTINATION_AT], host - host->sim->hosts);
+		assert_int_equal(packet->data[SIM_DESTINATION_AT], host - host->sim->hosts);
 		tally->received++;
 		tally->newest_received =
 			MAX(tally->newest_received, load_le64(packet->data + NUMBER_AT));
@@ -121,8 +119,9 @@ void sim_on_event(void *context, const struct node_event *event)
 	if (event->kind == NODE_EVENT_KEY) {
 		host->tally[peer].key = *event->key;
 		host->tally[peer].key_ns = host->sim->now_ns;
-		oracle_note_key(host, peer, event->key);
 	}
+	if (event->kind == NODE_EVENT_KEY || event->kind == NODE_EVENT_KEY_STALE)
+		oracle_note_key(host, peer, event->key);
 }
 
 struct sim *sim_new(uint64_t seed, size_t host_count)

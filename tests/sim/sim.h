@@ -144,3 +144,5 @@ struct endpoint sim_endpoint(size_t host, uint16_t port);
 void sim_on_event(void *host, const struct node_event *event);
 #define SIM_PORT 51820
 #define SIM_SECOND_PORT 9999
+#define SIM_SOURCE_AT 15 /* The bytes of a packet that hold the numbers of its hosts. */
+#define SIM_DESTINATION_AT 19
