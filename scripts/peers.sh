@@ -44,6 +44,12 @@ install_wireguard_tools() {
 		chmod +x "$peers/wireguard-tools/wg"
 }
 
+# Only unpacked, because installing Prometheus would start its server.
+install_promtool() {
+	unpack_packages trixie "$peers/trixie" promtool && "$peers/trixie/usr/bin/promtool" --version &&
+		mv "$peers/trixie/usr/bin/promtool" "$peers/promtool"
+}
+
 # install_crate CRATE NAME [OPTION...]: installs the crate's program as build/peers/NAME.
 install_crate() {
 	local crate=$1 name=$2
@@ -68,6 +74,7 @@ install_rosenpass() {
 	install_packages g++ libclang-dev && install_crate rosenpass rosenpass --version '^0.2.3'
 }
 
+# The oldest release that builds: 0.2.0 and 0.2.1 do not compile with current Rust.
 install_rosenpass_oldest() {
-	install_packages g++ libclang-dev && install_crate rosenpass rosenpass-oldest --version 0.2.0
+	install_packages g++ libclang-dev && install_crate rosenpass rosenpass-oldest --version 0.2.2
 }

@@ -1,12 +1,14 @@
 """Fixtures and rules that all system tests share."""
 
 import os
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 
 pytest.register_assert_rewrite("lab")
 
-from lab import Lab, Unavailable  # noqa: E402
+from lab import Lab, Unavailable, use_newer_tools  # noqa: E402
 
 
 @pytest.hookimpl(hookwrapper=True)
@@ -19,14 +21,17 @@ def pytest_runtest_makereport(item, call):
         report.longrepr = (str(item.path), item.location[1] + 1, str(call.excinfo.value))
     elif report.skipped and in_ci:
         report.outcome = "failed"
-    if report.failed and "lab" in getattr(item, "funcargs", {}):
+    if report.failed and call.when == "call" and "lab" in getattr(item, "funcargs", {}):
         report.sections.append(("Logs of the hosts", item.funcargs["lab"].logs()))
 
 
 @pytest.fixture
-def lab(tmp_path):
-    with Lab(tmp_path) as made:
+def lab():
+    with TemporaryDirectory(prefix="wgd-") as directory, Lab(Path(directory)) as made:
         yield made
+        for host in made.hosts:
+            for check in host.final_checks:
+                check()
 
 
 @pytest.fixture
@@ -42,3 +47,11 @@ def a(pair):
 @pytest.fixture
 def b(pair):
     return pair[1]
+
+
+@pytest.fixture(params=["older", "newer"])
+def tools(request, a):
+    """Runs a test with each version of wg and wg-quick on host a."""
+    if request.param == "newer":
+        use_newer_tools(a)
+    return request.param

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from lab import Capture, Stream, ping, tcp_transfer, udp_transfer, wait_until
+from lab.usage import alive
 
 ABANDONED_LAB = """
 import pathlib, sys, time
@@ -15,13 +16,6 @@ host = Lab(pathlib.Path(sys.argv[1])).host()
 print(host.spawn("sleep", 60).pid, host.pid, flush=True)
 time.sleep(60)
 """
-
-
-def alive(pid):
-    try:
-        return "State:\tZ" not in Path(f"/proc/{pid}/status").read_text()
-    except (FileNotFoundError, ProcessLookupError):
-        return False
 
 
 def test_hosts_vanish_when_the_run_is_killed(lab):

@@ -13,7 +13,7 @@ from .capture import Capture, Packet
 from .config import config, peer, render
 from .host import PORT, Host, Lab, Process
 from .keys import Keys, random_key
-from .peers import Rosenpass, StockWireGuard, wg_quick
+from .peers import Rosenpass, StockWireGuard, use_newer_tools, wg_quick
 from .programs import ROOT, Unavailable, built, outside_data, peer_program
 from .traffic import Stream, ping, tcp_transfer, udp_transfer, wait_for_ping
 from .waiting import holds_for, wait_until
@@ -45,6 +45,7 @@ __all__ = [
     "tcp_transfer",
     "tunnel",
     "udp_transfer",
+    "use_newer_tools",
     "wait_for_ping",
     "wait_until",
     "wg_quick",

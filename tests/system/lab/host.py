@@ -9,7 +9,7 @@ import json
 import os
 import signal
 import subprocess
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from socket import socket as Socket
@@ -79,6 +79,7 @@ class Host:
         self.inner4, self.inner6 = f"10.0.0.{number}", f"fd00::{number}"
         self.keys = Keys(directory / "keys")
         self.processes: list[Process] = []
+        self.final_checks: list[Callable[[], None]] = []  # What a test must leave true.
         directory.mkdir()
         init = str(Path(__file__).with_name("init.sh"))
         self._holder = subprocess.Popen(
@@ -144,7 +145,13 @@ class Host:
     def popen(
         self, *command: object, env: Mapping[str, str] | None = None, **options: Any
     ) -> "subprocess.Popen[Any]":
-        enter = ["nsenter", f"--target={self.pid}", "--net", "--mount", f"--wdns={self.directory}"]
+        enter = [
+            "/usr/bin/nsenter",
+            f"--target={self.pid}",
+            "--net",
+            "--mount",
+            f"--wdns={self.directory}",
+        ]
         environment = {name: os.environ[name] for name in PASSED_ON if name in os.environ}
         environment |= {"PATH": PATH, "LC_ALL": "C", **(env or {})}
         options.setdefault("stdin", subprocess.DEVNULL)

@@ -4,14 +4,14 @@ import json
 import subprocess
 from pathlib import Path
 
-from .host import PATH, Host
+from .host import Host
 from .programs import peer_program
 from .waiting import wait_until
 
 # wg-quick prefers the kernel's WireGuard where there is one. This hides it.
 IP_WITHOUT_WIREGUARD = """#!/bin/sh
 case "$*" in "link add "*" type wireguard") exit 2 ;; esac
-PATH=${PATH#*/run/bin:} exec ip "$@"
+PATH=${PATH##*/run/bin:} exec ip "$@"
 """
 
 
@@ -41,22 +41,26 @@ class StockWireGuard:
         host.ip(*(f"addr add {a} dev {name}" for a in addresses), f"link set {name} mtu {mtu} up")
 
 
+def use_newer_tools(host: Host) -> None:
+    """From now on the host's wg and wg-quick are those of Debian unstable."""
+    host.run("cp", *peer_program("wireguard-tools").iterdir(), "/run/bin")
+
+
 def wg_quick(
     host: Host,
     *words: object,
     implementation: Path | None = None,
-    tools: Path = Path("/usr/bin"),
     check: bool = True,
 ) -> "subprocess.CompletedProcess[str]":
-    """Runs the wg-quick in `tools` over `implementation`, by default wireguard-go."""
+    """Runs wg-quick over `implementation`, by default wireguard-go."""
     if not host.path("/run/bin/ip").exists():
         host.write("/run/bin/ip", IP_WITHOUT_WIREGUARD, 0o755)
         host.run("mount", "-t", "tmpfs", "tmpfs", "/sys/module")
         # wg-quick puts its own directory first on the path.
-        host.sh(f"mkdir /run/tools; cp {tools}/wg {tools}/wg-quick /run/tools")
+        host.sh("[ -e /run/bin/wg-quick ] || cp /usr/bin/wg-quick /run/bin")
     program = implementation or peer_program("wireguard-go")
-    env = {"WG_QUICK_USERSPACE_IMPLEMENTATION": str(program), "PATH": PATH}
-    return host.run("/run/tools/wg-quick", *words, env=env, check=check)
+    env = {"WG_QUICK_USERSPACE_IMPLEMENTATION": str(program)}
+    return host.run("wg-quick", *words, env=env, check=check)
 
 
 class Rosenpass:

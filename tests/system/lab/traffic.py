@@ -18,12 +18,14 @@ def family_of(address: str) -> int:
     return socket.AF_INET6 if ":" in address else socket.AF_INET
 
 
-def ping(host: Host, address: str, *flags: object, count: int = 1, wait: float = 5) -> int:
+def ping(
+    host: Host, address: str, *flags: object, count: int = 1, wait: float = 5, timeout: float = 60
+) -> int:
     """Sends `count` pings, and returns how many were answered."""
     command = ["ping", "-nq", "-i", "0.01", "-c", count, "-W", wait, *flags, address]
     # After a first answer ping waits only two round trips for the rest, so count by the kernel.
     before = _echo_replies(host)
-    result = host.run(*command, check=False)
+    result = host.run(*command, check=False, timeout=timeout)
     answered = re.search(r"(\d+) received", result.stdout)
     if not answered or answered[1] == "0":
         return 0

@@ -29,23 +29,34 @@ class Wgd:
         name: str = "wg0",
         env: Mapping[str, str] | None = None,
         wrapper: Sequence[object] = (),
+        program: str | None = None,
     ) -> None:
         self.host = host
         self.name = name
         self.file = host.write(f"{name}.conf", text)
-        self.command = [*wrapper, built("wgd"), "-c", self.file, *flags]
+        self.command = [*wrapper, program or built("wgd"), "-c", self.file, *flags]
         self.env = dict(env or {})
         self.socket_path = f"/run/wireguard/{name}.sock"
+        self._expected_engine: int | None = None
+        host.final_checks.append(self.check_engine)
+
+    @classmethod
+    def keys_only(cls, host: Host, text: str, **options: Any) -> Self:
+        daemon = cls(host, text, "--keys-only", "--socket", "/run/rp.sock", name="rp", **options)
+        daemon.socket_path = "/run/rp.sock"
+        return daemon
 
     def start(self) -> Self:
         """Returns once the daemon has reported that it is ready, which is after PostUp."""
         self.spawn()
         wait_until(lambda: self.notified("READY=1") or not self.process.running, "wgd to be ready")
         assert self.process.running, f"wgd ended with {self.process.wait()}:\n{self.log}"
+        self._expected_engine = self.engine
         return self
 
     def spawn(self) -> Self:
         address = f"/run/notify-{len(self.host.processes)}"
+        self._expected_engine = None
         self._notices: list[str] = []
         self._notify = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM | socket.SOCK_NONBLOCK)
         self._notify.bind(str(self.host.path(address)))
@@ -61,6 +72,7 @@ class Wgd:
         return self._notices.count(line)
 
     def stop(self) -> None:
+        self.check_engine()
         status = self.process.stop()
         assert status == 0, f"wgd ended with {status}:\n{self.log}"
 
@@ -86,7 +98,17 @@ class Wgd:
         """Returns once another engine has taken its place."""
         old = self.engine
         os.kill(old, signal.SIGKILL)
-        wait_until(lambda: self.find_engine() not in (old, None), "another engine")
+        self.wait_for_engine_after(old)
+
+    def wait_for_engine_after(self, old: int, timeout: float = PATIENCE) -> None:
+        wait_until(lambda: self.find_engine() not in (old, None), "another engine", timeout)
+        self._expected_engine = self.engine
+
+    def check_engine(self) -> None:
+        """The host replaces an engine that crashes, which must not hide the crash from a test."""
+        if self._expected_engine and self.process.popen.returncode is None:
+            assert self.process.running, f"wgd ended by itself:\n{self.log}"
+            assert self.find_engine() == self._expected_engine, f"the engine died:\n{self.log}"
 
     def connect(self) -> socket.socket:
         client = socket.socket(socket.AF_UNIX)
@@ -122,11 +144,15 @@ class Wgd:
         return int(self.peer(other)["rosenpass"]["exchanges"])
 
     def rekey(self, other: Host | None = None) -> None:
-        self.host.wgctl("rekey", self.name, *([other.keys.public] if other else []))
+        self.wgctl("rekey", *([other.keys.public] if other else []))
 
     def reload(self, text: str) -> None:
         self.file.write_text(text)
-        self.host.wgctl("reload", self.name)
+        self.wgctl("reload")
+
+    def wgctl(self, command: str, *words: object) -> str:
+        where = ["--socket", self.socket_path] if "--socket" in self.command else [self.name]
+        return self.host.wgctl(command, *where, *words).stdout
 
 
 def tunnel(a: Host, b: Host, *, pq: bool = True, family: int = 4, **keys: Any) -> tuple[Wgd, Wgd]:

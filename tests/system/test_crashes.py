@@ -1,0 +1,219 @@
+"""A crash of either process leaks nothing, and the tunnel returns."""
+
+import os
+import random
+import signal
+import stat
+import time
+
+import pytest
+
+from lab import (
+    Capture,
+    Stream,
+    Wgd,
+    built,
+    config,
+    peer,
+    ping,
+    random_key,
+    tunnel,
+    wait_for_ping,
+    wait_until,
+)
+from lab.network import (
+    EVERYTHING,
+    FAR_ENDPOINT,
+    WORLD,
+    be_gateway,
+    install_resolvconf,
+    route_by_default,
+    snapshot,
+)
+from lab.usage import alive
+
+HOOKS = {name: f"echo {name} >>calls" for name in ("PreUp", "PostUp", "PreDown", "PostDown")}
+
+
+def full_tunnel(a, b, **keys):
+    """A client with a default route, and its server. Without wgd both would send in the clear."""
+    server = Wgd(b, config(b, peer(a, Endpoint=None))).start()
+    section = peer(b, AllowedIPs=EVERYTHING, Endpoint=FAR_ENDPOINT[4])
+    client = Wgd(a, config(a, section, **keys)).start()
+    wait_for_ping(a, WORLD[4])
+    return client, server
+
+
+def in_the_clear(capture):
+    return [packet for packet in capture.packets if Stream.MARKER in packet.payload]
+
+
+def calls(host):
+    return (host.directory / "calls").read_text().split()
+
+
+def down(wgd):
+    return wgd.host.run(built("wgd"), "-c", wgd.file, "--down")
+
+
+@pytest.fixture(autouse=True)
+def _world(a, b):
+    be_gateway(b, a)
+    route_by_default(b, a)
+    install_resolvconf(a)
+
+
+@pytest.mark.parametrize("family", [4, 6])
+def test_a_dead_host_leaks_nothing_until_it_is_taken_down(a, b, family):
+    before = snapshot(a)
+    client, _ = full_tunnel(a, b, DNS=b.inner4, **HOOKS)
+    engine = client.engine
+    with Stream(a, b, WORLD[family]) as stream:
+        with Capture(a) as capture:
+            stream.wait_until_flowing()
+            client.kill()
+            wait_until(lambda: not alive(engine), "the engine to follow its host")
+            assert not ping(a, WORLD[family], wait=1)
+        assert not in_the_clear(capture)
+        assert stat.S_IMODE(a.path("/run/wgd/wg0.state").stat().st_mode) == 0o600
+
+        down(client)
+        with Capture(a) as capture:
+            stream.wait_until_flowing()
+        assert in_the_clear(capture)
+    assert snapshot(a) == before
+    assert calls(a) == list(HOOKS)
+
+
+def test_the_next_start_adopts_the_interface_and_runs_no_hook_twice(a, b):
+    clean = snapshot(a)
+    a.write("private", a.keys.private)
+    hooks = HOOKS | {"PostUp": [HOOKS["PostUp"], "wg set %i private-key private"]}
+    client, _ = full_tunnel(a, b, DNS=b.inner4, PrivateKey=None, **hooks)
+    running, index = snapshot(a), a.ip_json("link show wg0")[0]["ifindex"]
+    client.kill()
+    client.start()
+    wait_for_ping(a, WORLD[4])
+    assert (snapshot(a), a.ip_json("link show wg0")[0]["ifindex"]) == (running, index)
+    client.stop()
+    assert calls(a) == list(HOOKS)
+    assert snapshot(a) == clean
+
+
+def test_the_next_start_follows_a_file_that_changed_meanwhile(a, b):
+    rules = snapshot(a)["rules"]
+    client, _ = full_tunnel(a, b, DNS=b.inner4)
+    client.kill()
+    client.file.write_text(config(a, peer(b)))
+    client.start()
+    wait_for_ping(a, b.inner4)
+    assert snapshot(a)["rules"] == rules
+    assert b.inner4 not in snapshot(a)["resolver"]
+
+
+@pytest.mark.parametrize("fault", ["bad file", "port in use"])
+def test_a_failed_restart_keeps_the_routes(a, b, fault):
+    client, _ = full_tunnel(a, b)
+    engine = client.engine
+    client.kill()
+    wait_until(lambda: not alive(engine), "the engine to follow its host")
+    if fault == "bad file":
+        client.file.write_text("[Interface]\nMTU = large\n")
+    else:
+        Wgd(a, config(a, Address=None), name="wg1").start()
+    assert client.spawn().process.wait() != 0
+    assert a.ip_json(f"route get {WORLD[4]}")[0]["dev"] == "wg0"
+    down(client)
+    assert not a.has_link()
+
+
+def test_down_stops_a_running_daemon_and_may_be_repeated(a, b):
+    before = snapshot(a)
+    client, _ = full_tunnel(a, b, DNS=b.inner4, **HOOKS)
+    down(client)
+    assert snapshot(a) == before
+    assert client.process.wait() == 0
+    down(client)
+    assert calls(a) == list(HOOKS)
+
+
+@pytest.mark.parametrize("victim", ["engine", "host"])
+def test_what_wg_set_changed_survives(a, b, victim):
+    client, _ = tunnel(a, b)
+    psk = a.write("psk", random_key())
+    a.wg("set", "wg0", "listen-port", 9998, "fwmark", 5)
+    a.wg("set", "wg0", "peer", random_key(), "allowed-ips", "10.8.0.0/16", "preshared-key", psk)
+    before = a.wg("showconf", "wg0")
+    if victim == "engine":
+        client.kill_engine()
+    else:
+        client.kill()
+        client.start()
+    wait_for_ping(a, b.inner4)
+    assert a.wg("showconf", "wg0") == before
+    assert client.peer(b)["protection"] == "post-quantum"
+
+
+def test_a_hung_engine_is_replaced(a, b):
+    client, _ = full_tunnel(a, b)
+    engine = client.engine
+    with Capture(a) as capture, Stream(a, b, WORLD[4], 0.02) as stream:
+        os.kill(engine, signal.SIGSTOP)
+        client.wait_for_engine_after(engine, 60)
+        stream.wait_until_flowing()
+    assert not alive(engine)
+    assert not in_the_clear(capture)
+
+
+def test_a_hung_engine_does_not_hold_up_a_stop(a, b):
+    before = snapshot(a)
+    client, _ = full_tunnel(a, b)
+    os.kill(client.engine, signal.SIGSTOP)
+    client.stop()
+    assert snapshot(a) == before
+
+
+def test_an_engine_that_keeps_dying_is_started_ever_more_slowly(a, b):
+    client, _ = full_tunnel(a, b)
+    deadline, starts = time.monotonic() + 4, 0
+    while time.monotonic() < deadline:
+        client.kill_engine()
+        starts += 1
+    assert 2 <= starts <= 12
+    wait_for_ping(a, WORLD[4])
+
+
+def crash(wgd, victim, chance):
+    if victim == "engine":
+        wgd.kill_engine()
+        return
+    wgd.kill()
+    if chance.random() < 0.5:  # And again, somewhere in the middle of starting.
+        wgd.spawn()
+        time.sleep(chance.uniform(0, 0.06))
+        wgd.kill()
+    wgd.start()
+
+
+# Each round kills each process on each side once: 4 kills here, and 200 in the full run.
+@pytest.mark.parametrize(
+    ("seed", "rounds"),
+    [(0, 1), *(pytest.param(n, 5, marks=pytest.mark.full) for n in range(1, 11))],
+)
+def test_kills_at_random_moments_show_no_plaintext(a, b, seed, rounds):
+    chance = random.Random(seed)
+    client, server = full_tunnel(a, b)
+    kills = [(side, victim) for side in (client, server) for victim in ("engine", "host")] * rounds
+    chance.shuffle(kills)
+    with (
+        Capture(a) as capture,
+        Stream(a, b, WORLD[4 if seed % 2 else 6], 0.01) as out,
+        Stream(b, a, a.inner4, 0.01) as back,
+    ):
+        for wgd, victim in kills:
+            time.sleep(chance.uniform(0, 1.5))
+            crash(wgd, victim, chance)
+            out.wait_until_flowing(3 if wgd is client else 20)
+            back.wait_until_flowing(3)
+    assert len(capture.packets) > len(out.received) / 64
+    assert not in_the_clear(capture)

@@ -1,0 +1,158 @@
+"""A reload makes the running tunnel follow its file."""
+
+import signal
+
+import pytest
+
+from lab import Keys, Stream, Wgd, config, peer, ping, random_key, tunnel, wait_for_ping, wait_until
+from lab.network import (
+    EVERYTHING,
+    FAR_ENDPOINT,
+    WORLD,
+    addresses,
+    be_gateway,
+    install_resolvconf,
+    mtu,
+    routes,
+    snapshot,
+)
+from lab.usage import descriptors
+
+
+def test_adding_and_removing_a_peer_100_times_loses_no_packet(lab, a, b):
+    client, _ = tunnel(a, b)
+    without, with_c = (
+        config(a, peer(b)),
+        config(a, peer(b), peer(lab.host(), AllowedIPs="10.3.0.0/16")),
+    )
+    before = client.peer(b)
+    open_before = len(descriptors(client.process.pid))
+    with Stream(a, b, b.inner4, 0.002) as out, Stream(b, a, a.inner4, 0.002) as back:
+        for _ in range(100):
+            client.reload(with_c)
+            assert len(client.status()["peers"]) == 2
+            client.reload(without)
+            assert len(client.status()["peers"]) == 1
+    assert out.received
+    assert out.lost == back.lost == []
+    assert client.peer()["latest_handshake"] == before["latest_handshake"]
+    assert client.exchanges() == before["rosenpass"]["exchanges"]
+    assert len(descriptors(client.process.pid)) == open_before
+
+
+@pytest.mark.parametrize("how", ["wgctl", "SIGHUP"])
+def test_addresses_routes_dns_and_mtu_follow_the_file(a, b, how):
+    install_resolvconf(a)
+    clean = snapshot(a)
+    Wgd(b, config(b, peer(a, Endpoint=None))).start()
+    first = config(
+        a, peer(b, AllowedIPs=f"{b.inner4}, 10.7.0.0/16"), DNS="10.0.0.53", PostUp="echo >>ups"
+    )
+    wgd = Wgd(a, first).start()
+    wait_for_ping(a, b.inner4)
+    started = snapshot(a)
+
+    def reload(text):
+        if how == "wgctl":
+            return wgd.reload(text)
+        wgd.file.write_text(text)
+        done = wgd.notified("READY=1")
+        wgd.process.send_signal(signal.SIGHUP)
+        return wait_until(lambda: wgd.notified("READY=1") > done, "the reload")
+
+    section = peer(b, AllowedIPs=f"{b.inner4}, 10.8.0.0/16, fd08::/16")
+    reload(config(a, section, Address="10.0.0.1/24, fd01::1/64", DNS="10.0.0.54", MTU=1300))
+    assert addresses(a) == {"10.0.0.1/24", "fd01::1/64"}
+    assert routes(a) == {"10.0.0.0/24", "10.8.0.0/16", "fd01::/64", "fd08::/16"}
+    assert a.path("/etc/resolv.conf").read_text() == "nameserver 10.0.0.54\n"
+    assert mtu(a) == 1300
+    wait_until(lambda: wgd.status()["mtu"] == 1300, "the engine to know the MTU")
+    assert ping(a, b.inner4)
+
+    reload(first)
+    assert snapshot(a) == started
+    assert mtu(a) == 1420
+    reload(config(a, peer(b)))
+    assert snapshot(a)["resolver"] == clean["resolver"]
+    assert wgd.exchanges() == 1
+    assert (a.directory / "ups").read_text() == "\n"
+    wgd.stop()
+    assert snapshot(a) == clean
+
+
+def test_a_default_route_can_come_and_go_and_keeps_its_mark_and_port(a, b):
+    be_gateway(b, a)
+    Wgd(b, config(b, peer(a, Endpoint=None))).start()
+    split = config(a, peer(b, Endpoint=FAR_ENDPOINT[4]), ListenPort=None)
+    full = config(a, peer(b, Endpoint=FAR_ENDPOINT[4], AllowedIPs=EVERYTHING), ListenPort=None)
+    wgd = Wgd(a, split).start()
+    wait_for_ping(a, b.inner4)
+    before, port = snapshot(a), wgd.status()["listen_port"]
+    with Stream(a, b, b.inner4) as stream:
+        for _ in range(2):
+            wgd.reload(full)
+            assert a.ip_json(f"route get {WORLD[4]}")[0]["dev"] == "wg0"
+            assert ping(a, WORLD[6])
+        wgd.reload(split)
+    assert stream.lost == []
+    assert wgd.status()["listen_port"] == port
+    assert snapshot(a) == before
+
+
+@pytest.mark.parametrize("replaced", ["PrivateKey", "RosenpassSecretKey"])
+def test_keys_follow_the_file(a, b, replaced):
+    client, server = tunnel(a, b)
+    old, a.keys = a.keys, Keys(a.directory / "new-keys")
+    if replaced == "PrivateKey":
+        a.keys.directory = old.directory
+    else:
+        a.keys.private = old.private
+    client.reload(config(a, peer(b)))
+    assert not ping(a, b.inner4, wait=0.5)
+    server.reload(config(b, peer(a, Endpoint=None)))
+    wait_for_ping(a, b.inner4, timeout=30)
+    assert server.peer(a)["protection"] == "post-quantum"
+
+
+def test_a_reload_undoes_wg_set_and_keeps_a_roamed_endpoint(a, b):
+    client, _ = tunnel(a, b)
+    b.wg("set", "wg0", "listen-port", 9998)
+    assert ping(b, a.inner4)
+    a.wg("set", "wg0", "peer", random_key(), "peer", b.keys.public, "persistent-keepalive", 9)
+    client.reload(client.file.read_text())
+    assert client.peer()["endpoint"] == b.endpoint(4, 9998)
+    assert not client.peer()["persistent_keepalive"]
+
+
+@pytest.mark.parametrize(
+    ("keys", "status", "said"),
+    [
+        ({"MTU": "large"}, 2, "wg0.conf:7: "),
+        ({"RosenpassSecretKey": "lost"}, 2, "lost"),
+        ({"ListenPort": 4000}, 1, "4000"),
+    ],
+)
+def test_a_bad_file_changes_nothing_and_wgctl_says_why(a, b, keys, status, said):
+    client, _ = tunnel(a, b)
+    Wgd(a, config(a, ListenPort=4000, Address=None), name="wg1").start()
+    before = snapshot(a), a.wg("showconf", "wg0")
+    client.file.write_text(config(a, peer(b, AllowedIPs="10.7.0.0/16"), **keys))
+    result = a.wgctl("reload", "wg0", check=False)
+    assert result.returncode == status
+    assert said in result.stderr
+    lines = client.log.count(said)
+    client.process.send_signal(signal.SIGHUP)
+    wait_until(lambda: client.log.count(said) > lines, "the reason in the log")
+    assert (snapshot(a), a.wg("showconf", "wg0")) == before
+    assert ping(a, b.inner4)
+
+
+def test_a_route_that_clashes_changes_nothing(a, b):
+    client, _ = tunnel(a, b)
+    a.ip(f"route add 10.7.0.0/16 via {b.outer4}")
+    before = snapshot(a), a.wg("showconf", "wg0")
+    client.file.write_text(config(a, peer(b, AllowedIPs=f"{b.inner4}, 10.7.0.0/16, 10.8.0.0/24")))
+    result = a.wgctl("reload", "wg0", check=False)
+    assert result.returncode == 1
+    assert "10.7.0.0/16" in result.stderr
+    assert (snapshot(a), a.wg("showconf", "wg0")) == before
