@@ -1,9 +1,13 @@
 add_library(wgd_config STATIC
   array.c
   canonical.c
+  card.c
   config.c
   edit.c
   finish.c
+  import.c
+  import_rp.c
+  import_toml.c
   index.c
   interface_keys.c
   key_file.c
@@ -18,5 +22,6 @@ add_library(wgd_config STATIC
   request_parse.c
   route_table.c
   save.c
+  toml.c
   values.c)
-target_link_libraries(wgd_config PUBLIC wgd_rosenpass wgd_crypto)
+target_link_libraries(wgd_config PUBLIC wgd_rosenpass wgd_crypto PRIVATE PkgConfig::sodium)

@@ -54,18 +54,6 @@ void config_fini(struct config *config)
 	secret_wipe(config, sizeof(*config));
 }
 
-int config_fail(const struct config *config, unsigned line, int result, const char *cause,
-		struct error *error)
-{
-	if (result == -ENOMEM)
-		error_set(error, "%s: %s", config->path, strerror(ENOMEM));
-	else if (line)
-		error_set(error, "%s:%u: %s", config->path, line, cause);
-	else
-		error_set(error, "%s: %s", config->path, cause);
-	return result;
-}
-
 static void warn_of_exposure(const char *path)
 {
 	log_warning("%s holds a secret key, and others can read it; run chmod 600 on it", path);

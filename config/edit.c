@@ -2,7 +2,8 @@
 
 #include "base/file.h"
 #include "config/lines.h"
-#include "config/reader.h"
+#include "config/values.h"
+#include "crypto/encoding.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -47,7 +48,7 @@ static int parse_text(struct config_edit *edit, const char *path, enum config_mo
 		return result;
 	edit->targets = calloc(config->peer_count + 1, sizeof(*edit->targets));
 	if (!edit->targets)
-		return config_fail(config, 0, -ENOMEM, "", error);
+		return value_fail(error, config->path, 0, -ENOMEM, "");
 	for (size_t i = 0; i < config->section_count; i++)
 		target_of(edit, config->sections[i].peer)->last_section = &config->sections[i];
 	return 0;
@@ -73,8 +74,7 @@ int config_edit_init(struct config_edit *edit, const char *path, const char *tex
 	buffer_append(&edit->text, text, len);
 	if (!edit->text.failed)
 		return parse_text(edit, path, mode, error);
-	error_set(error, "%s: %s", path, strerror(ENOMEM));
-	return -ENOMEM;
+	return value_fail(error, path, 0, -ENOMEM, "");
 }
 
 void config_edit_fini(struct config_edit *edit)
@@ -94,19 +94,79 @@ void config_edit_fini(struct config_edit *edit)
 	*edit = (struct config_edit){0};
 }
 
-void config_edit_set(struct config_edit *edit, size_t peer, const char *key, const char *value)
+void config_edit_add_peer(struct config_edit *edit)
+{
+	buffer_append_text(&edit->tail, "\n[Peer]\n");
+}
+
+static void add_change(struct config_edit *edit, size_t peer, const char *key, const char *value)
 {
 	struct change **end = &target_of(edit, peer)->changes;
 
 	while (*end)
 		end = &(*end)->next;
-	*end = strpbrk(value, "\r\n") ? NULL : calloc(1, sizeof(**end) + strlen(value) + 1);
+	*end = calloc(1, sizeof(**end) + strlen(value) + 1);
 	if (!*end) {
 		edit->failed = true;
 		return;
 	}
 	(*end)->key = key;
 	memcpy((*end)->value, value, strlen(value) + 1);
+}
+
+void config_edit_set(struct config_edit *edit, size_t peer, const char *key, const char *value)
+{
+	if (*value && !value_is_plain(value))
+		edit->unwritable_key = key;
+	else if (peer != CONFIG_NEW_PEER)
+		add_change(edit, peer, key, value);
+	else if (*value)
+		buffer_printf(&edit->tail, "%s = %s\n", key, value);
+}
+
+/* Finishes @value. */
+static void set_buffer(struct config_edit *edit, size_t peer, const char *key, struct buffer *value)
+{
+	edit->failed |= value->failed;
+	config_edit_set(edit, peer, key, buffer_text(value));
+	buffer_fini(value);
+}
+
+void config_edit_set_number(struct config_edit *edit, size_t peer, const char *key, uint32_t number)
+{
+	struct buffer value = {0};
+
+	if (number)
+		buffer_printf(&value, "%u", number);
+	set_buffer(edit, peer, key, &value);
+}
+
+void config_edit_set_key(struct config_edit *edit, size_t peer, const char *key,
+			 const uint8_t bytes[KEY_LEN])
+{
+	WIPED(key_text) text = key_to_base64(bytes);
+
+	config_edit_set(edit, peer, key, secret_is_zero(bytes, KEY_LEN) ? "" : text.text);
+}
+
+void config_edit_set_prefixes(struct config_edit *edit, size_t peer, const char *key,
+			      const struct config_prefixes *list)
+{
+	struct buffer value = {0};
+
+	value_put_prefixes(&value, list);
+	set_buffer(edit, peer, key, &value);
+}
+
+void config_edit_set_endpoint(struct config_edit *edit, size_t peer, const char *key,
+			      const struct config_endpoint *endpoint)
+{
+	struct buffer value = {0};
+
+	if (!endpoint->host)
+		return;
+	value_put_endpoint(&value, endpoint);
+	set_buffer(edit, peer, key, &value);
 }
 
 void config_edit_remove(struct config_edit *edit, size_t peer)
@@ -198,13 +258,14 @@ static void section_line(struct writer *writer, const struct line *line,
 			 const struct config_section *section, const struct edit_target *target)
 {
 	const bool is_last = section == target->last_section;
-	struct span name;
+	struct span note;
 
 	if (!target->removed) {
 		edit_line(writer, line, target->changes, is_last);
 		if (is_last && line->number == section->last_line)
 			add_unwritten(writer, target->changes);
-	} else if (line->kind == LINE_COMMENT && !line_note(line, "Name", &name)) {
+	} else if (line->kind == LINE_COMMENT && !line_note(line, "Name", &note) &&
+		   !line_note(line, "Protection", &note)) {
 		copy_line(writer, line);
 	} else {
 		writer->after_removal = true;
@@ -256,7 +317,14 @@ int config_edit_render(struct config_edit *edit, struct buffer *out, struct conf
 	*result = (struct config){0};
 	write_text(&writer, edit);
 	if (edit->failed || edit->tail.failed || out->failed)
-		return config_fail(config, 0, -ENOMEM, "", error);
+		return value_fail(error, config->path, 0, -ENOMEM, "");
+	if (edit->unwritable_key) {
+		error_set(error,
+			  "%s: a value cannot hold # or a control character, nor begin or end with "
+			  "a blank",
+			  edit->unwritable_key);
+		return value_fail(error, config->path, 0, -EINVAL, error->text);
+	}
 	return config_parse(result, config->path, out->data, out->len, config->mode, error);
 }
 
@@ -269,9 +337,11 @@ int config_edit_commit(struct config_edit *edit, bool resolve, struct error *err
 	if (!result && resolve)
 		result = config_resolve(&changed, error);
 	if (result == -EINVAL)
-		error_set(error, "the file is unchanged, because it would then fail: %s",
+		error_set(error, "nothing was written, because the file would fail: %s",
 			  error->text);
-	if (!result && strcmp(text.data, edit->text.data) != 0)
+	if (!result && !edit->locked)
+		result = file_create(edit->config.path, text.data, text.len, 0600, error);
+	else if (!result && strcmp(text.data, edit->text.data) != 0)
 		result = file_rewrite(edit->config.path, text.data, text.len, error);
 	config_fini(&changed);
 	buffer_fini(&text);

@@ -9,10 +9,11 @@
 
 struct config_edit {
 	struct config config; /* The file before any change. Parsed, but not resolved. */
-	struct buffer tail;   /* Whole sections to add at the end, with LF line ends. */
 
 	struct buffer text;
+	struct buffer tail;	     /* New sections. */
 	struct edit_target *targets; /* One for each peer, then one for the interface. */
+	const char *unwritable_key;
 	bool failed, locked;
 	int lock;
 };
@@ -20,16 +21,31 @@ struct config_edit {
 /* Takes the editors' lock, and reads and parses the file. Finish @edit even after a failure. */
 MUST_USE int config_edit_open(struct config_edit *edit, const char *path, enum config_mode mode,
 			      struct error *error);
-/* The same for a text that is not read from @path. */
+/* Begins a new file from @text. Committing it never replaces one that exists. */
 MUST_USE int config_edit_init(struct config_edit *edit, const char *path, const char *text,
 			      size_t len, enum config_mode mode, struct error *error);
 void config_edit_fini(struct config_edit *edit);
 
+/* Begins a [Peer] at the end of the file. Until the next, CONFIG_NEW_PEER stands for it. */
+void config_edit_add_peer(struct config_edit *edit);
+#define CONFIG_NEW_PEER (CONFIG_INTERFACE - 1)
+
 /* Makes @value the only one that @key has for @peer, which is an index or CONFIG_INTERFACE. An
  * empty value removes the key. A @key such as "# Name" is a note in a comment. The caller sees to
- * it that @value is of the key's kind; a line end in it fails the edit. @key is not copied. */
+ * it that @value is of the key's kind; one that is not value_is_plain() fails the edit. @key is not
+ * copied. */
 void config_edit_set(struct config_edit *edit, size_t peer, const char *key, const char *value);
-/* Removes the sections of @peer, with its name but no other comment lines. */
+/* These three set a value as the file spells it. Zero, or an empty list, removes the key. */
+void config_edit_set_number(struct config_edit *edit, size_t peer, const char *key,
+			    uint32_t number);
+void config_edit_set_key(struct config_edit *edit, size_t peer, const char *key,
+			 const uint8_t bytes[KEY_LEN]);
+void config_edit_set_prefixes(struct config_edit *edit, size_t peer, const char *key,
+			      const struct config_prefixes *list);
+/* An unset endpoint changes nothing. */
+void config_edit_set_endpoint(struct config_edit *edit, size_t peer, const char *key,
+			      const struct config_endpoint *endpoint);
+/* Removes the sections of @peer, and of its comment lines only the notes Name and Protection. */
 void config_edit_remove(struct config_edit *edit, size_t peer);
 
 /* Writes the changed text to an empty @out, and gives its meaning in @result. It is an error if

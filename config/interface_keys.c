@@ -9,7 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define LIST_SEPARATORS ", \t\v\f"
 #define MTU_MIN 68
 #define MTU_MAX 65535
 
@@ -19,18 +18,12 @@ static int refuse(struct reader *reader, const char *value, const char *complain
 	return -EINVAL;
 }
 
-static int check_room(struct reader *reader, size_t count)
-{
-	if (count < CONFIG_LIST_MAX)
-		return 0;
-	error_set(&reader->why, "too many: the limit is %u", CONFIG_LIST_MAX);
-	return -EINVAL;
-}
-
 static int add_text(struct reader *reader, struct config_texts *list, const char *text)
 {
-	if (check_room(reader, list->count))
+	if (list->count == CONFIG_LIST_MAX) {
+		error_set(&reader->why, "too many: the limit is %u", CONFIG_LIST_MAX);
 		return -EINVAL;
+	}
 
 	char **items = array_grow(list->items, &list->capacity, list->count, 1, sizeof(*items));
 
@@ -38,16 +31,6 @@ static int add_text(struct reader *reader, struct config_texts *list, const char
 		return -ENOMEM;
 	list->items = items;
 	return reader_text(&items[list->count++], text);
-}
-
-static int each_item(struct reader *reader, char *value, int (*read)(struct reader *, char *))
-{
-	int result = 0;
-
-	for (char *item; !result && (item = strsep(&value, LIST_SEPARATORS));)
-		if (*item)
-			result = read(reader, item);
-	return result;
 }
 
 static int read_private_key(struct reader *reader, char *value)
@@ -89,19 +72,9 @@ static int read_fwmark(struct reader *reader, char *value)
 	return refuse(reader, value, "is not off or a number up to 0xffffffff");
 }
 
-static int read_address(struct reader *reader, char *item)
-{
-	struct ip_prefix prefix;
-
-	if (value_prefix(&prefix, item, &reader->why) ||
-	    check_room(reader, reader->config->addresses.count))
-		return -EINVAL;
-	return prefixes_add(&reader->config->addresses, &prefix);
-}
-
 static int read_addresses(struct reader *reader, char *value)
 {
-	return each_item(reader, value, read_address);
+	return value_prefixes(&reader->config->addresses, value, &reader->why);
 }
 
 static int read_dns_item(struct reader *reader, char *item)
@@ -137,7 +110,12 @@ static int read_dns_item(struct reader *reader, char *item)
 
 static int read_dns(struct reader *reader, char *value)
 {
-	return each_item(reader, value, read_dns_item);
+	int result = 0;
+
+	for (char *item; !result && (item = strsep(&value, VALUE_SEPARATORS));)
+		if (*item)
+			result = read_dns_item(reader, item);
+	return result;
 }
 
 static int read_mtu(struct reader *reader, char *value)

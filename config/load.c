@@ -1,8 +1,8 @@
 /* The part of reading a configuration that opens files. */
 #include "base/file.h"
 #include "config/key_file.h"
-#include "config/reader.h"
 #include "config/route_table.h"
+#include "config/values.h"
 #include "crypto/init.h"
 
 #include <errno.h>
@@ -30,7 +30,8 @@ static int fail_at(const struct config *config, unsigned line, const char *key, 
 		   struct error *error)
 {
 	error_set(error, "%s: %s", key, error->text);
-	return config_fail(config, line, result == -ENOMEM ? result : -EINVAL, error->text, error);
+	return value_fail(error, config->path, line, result == -ENOMEM ? result : -EINVAL,
+			  error->text);
 }
 
 static int find_path(const struct config *config, struct config_path *file, struct error *error)
@@ -215,7 +216,7 @@ static int load_keys(struct config *config, struct error *error)
 		result = check_outputs(config, &list, error);
 	free(list.items);
 	free(public);
-	return result == -ENOMEM ? config_fail(config, 0, result, "", error) : result;
+	return result == -ENOMEM ? value_fail(error, config->path, 0, result, "") : result;
 }
 
 int config_resolve(struct config *config, struct error *error)

@@ -337,15 +337,13 @@ int config_parse(struct config *config, const char *path, const char *text, size
 	struct walk walk = {.reader.config = config, .detached = true};
 
 	*config = (struct config){.path = strdup(path), .mode = mode};
-	if (!config->path) {
-		error_set(error, "%s: %s", path, strerror(ENOMEM));
-		return -ENOMEM;
-	}
+	if (!config->path)
+		return value_fail(error, path, 0, -ENOMEM, "");
 
 	int result = read_text(&walk, (struct span){text, len});
 
 	if (result) {
-		config_fail(config, walk.reader.line, result, walk.reader.why.text, error);
+		value_fail(error, config->path, walk.reader.line, result, walk.reader.why.text);
 		config_fini(config);
 	}
 	request_fini(&walk.reader.blocks);

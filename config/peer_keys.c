@@ -1,5 +1,4 @@
 /* The keys of [Peer]. */
-#include "base/number.h"
 #include "config/lines.h"
 #include "config/reader.h"
 
@@ -88,16 +87,8 @@ static int read_endpoint(struct reader *reader, char *value)
 
 static int read_keepalive(struct reader *reader, char *value)
 {
-	uint64_t seconds = 0;
-
-	if (strcasecmp(value, "off") != 0 && !number_parse(&seconds, value, UINT16_MAX)) {
-		error_set(&reader->why, "%s is not off or a number of seconds up to 65535",
-			  value_quote(value).text);
-		return -EINVAL;
-	}
 	block_of(reader)->has_keepalive = true;
-	peer_of(reader)->keepalive_s = (uint16_t)seconds;
-	return 0;
+	return value_keepalive(&peer_of(reader)->keepalive_s, value, &reader->why);
 }
 
 static int read_rosenpass_key(struct reader *reader, char *value)

@@ -44,8 +44,3 @@ MUST_USE int reader_path(struct reader *reader, struct config_path *out, const c
 
 void config_peer_fini(struct config_peer *peer);
 void config_texts_fini(struct config_texts *list);
-
-/* Sets @error to "FILE:LINE: @cause", or to the words for -ENOMEM, and returns @result. Line 0 is
- * the file as a whole. @cause may be @error->text. */
-int config_fail(const struct config *config, unsigned line, int result, const char *cause,
-		struct error *error);

@@ -1,49 +1,18 @@
 /* config_save(): a merge of three, the file as loaded, the device, and the file as it is now. */
 #include "config/edit.h"
 #include "config/index.h"
-#include "config/reader.h"
+#include "config/values.h"
 #include "crypto/encoding.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 struct save {
 	struct config_edit edit;
 	struct config_index loaded, present;
 	bool *running; /* For each present peer, whether the device has it. */
-	struct buffer value;
 };
-
-/* Stands for a peer that the edit adds at the end. */
-#define NEW_PEER (CONFIG_INTERFACE - 1)
-
-/* Writes, and empties, @save->value. */
-static void put_value(struct save *save, size_t peer, const char *key)
-{
-	save->edit.failed |= save->value.failed;
-	if (peer != NEW_PEER)
-		config_edit_set(&save->edit, peer, key, buffer_text(&save->value));
-	else if (save->value.len)
-		buffer_printf(&save->edit.tail, "%s = %s\n", key, save->value.data);
-	buffer_truncate(&save->value, 0);
-}
-
-static void put_number(struct save *save, size_t peer, const char *key, uint32_t number)
-{
-	if (number)
-		buffer_printf(&save->value, "%u", number);
-	put_value(save, peer, key);
-}
-
-static void put_key(struct save *save, size_t peer, const char *key, const uint8_t bytes[KEY_LEN])
-{
-	WIPED(key_text) text = key_to_base64(bytes);
-
-	if (!secret_is_zero(bytes, KEY_LEN))
-		buffer_append_text(&save->value, text.text);
-	put_value(save, peer, key);
-}
 
 /* Neither list has repeats. */
 static bool same_set(struct save *save, const struct config_prefixes *a,
@@ -67,10 +36,8 @@ static void save_prefixes(struct save *save, size_t peer, const struct config_pe
 	for (size_t i = 0; i < block->prefix_count; i++)
 		save->edit.failed |= prefixes_add(&now, &block->prefixes[i].prefix) != 0;
 	/* A prefix that it lost in the file would come back if the winner no longer lists it. */
-	if (loaded->lost_prefixes || !same_set(save, &loaded->allowed_ips, &now)) {
-		value_put_prefixes(&save->value, &now);
-		put_value(save, peer, "AllowedIPs");
-	}
+	if (loaded->lost_prefixes || !same_set(save, &loaded->allowed_ips, &now))
+		config_edit_set_prefixes(&save->edit, peer, "AllowedIPs", &now);
 	free(now.items);
 }
 
@@ -79,17 +46,17 @@ static void save_endpoint(struct save *save, size_t peer, const struct config_en
 {
 	const bool is_named =
 		loaded->host && (!endpoint_is_set(&loaded->numeric) || loaded->scope[0]);
-	char scope[IFNAMSIZ];
+	struct addr_text address = ip_addr_format(&now->addr);
+	struct config_endpoint endpoint = {
+		.host = address.text, .port = now->port, .numeric = *now};
 
 	if (is_named || !endpoint_is_set(now) || endpoint_equal(now, &loaded->numeric))
 		return;
 	/* An interface's name outlasts its index. */
-	if (now->scope_id && if_indextoname(now->scope_id, scope) && value_is_interface_name(scope))
-		buffer_printf(&save->value, "[%s%%%s]:%u", ip_addr_format(&now->addr).text, scope,
-			      now->port);
-	else
-		buffer_append_text(&save->value, endpoint_format(now).text);
-	put_value(save, peer, "Endpoint");
+	if (now->scope_id && !(if_indextoname(now->scope_id, endpoint.scope) &&
+			       value_is_interface_name(endpoint.scope)))
+		endpoint.scope[0] = '\0';
+	config_edit_set_endpoint(&save->edit, peer, "Endpoint", &endpoint);
 }
 
 static void save_peer(struct save *save, const struct request_peer *block)
@@ -97,24 +64,26 @@ static void save_peer(struct save *save, const struct request_peer *block)
 	static const struct config_peer blank;
 	const struct config_peer *loaded = config_index_find(&save->loaded, &block->public_key);
 	const struct config_peer *present = config_index_find(&save->present, &block->public_key);
-	const size_t peer = present ? (size_t)(present - save->edit.config.peers) : NEW_PEER;
+	const size_t peer = present ? (size_t)(present - save->edit.config.peers) : CONFIG_NEW_PEER;
 
-	if (present)
+	if (present) {
 		save->running[peer] = true;
-	else if (loaded)
+	} else if (loaded) {
 		return; /* Taken out of the file since it was loaded. */
-	else
-		buffer_printf(&save->edit.tail, "\n[Peer]\nPublicKey = %s\n",
-			      key_to_base64(block->public_key.bytes).text);
-
+	} else {
+		config_edit_add_peer(&save->edit);
+		config_edit_set(&save->edit, peer, "PublicKey",
+				key_to_base64(block->public_key.bytes).text);
+	}
 	if (!loaded)
 		loaded = &blank;
 	if (!secret_equal(&loaded->preshared_key, &block->preshared_key, KEY_LEN))
-		put_key(save, peer, "PresharedKey", block->preshared_key.bytes);
+		config_edit_set_key(&save->edit, peer, "PresharedKey", block->preshared_key.bytes);
 	save_prefixes(save, peer, loaded, block);
 	save_endpoint(save, peer, &loaded->endpoint, &block->endpoint);
 	if (loaded->keepalive_s != block->keepalive_s)
-		put_number(save, peer, "PersistentKeepalive", block->keepalive_s);
+		config_edit_set_number(&save->edit, peer, "PersistentKeepalive",
+				       block->keepalive_s);
 }
 
 static bool same_private_key(const struct dh_secret *a, const struct dh_secret *b)
@@ -139,20 +108,22 @@ static void save_interface(struct save *save, const struct config *loaded,
 
 	if (running->has_private_key && !key_from_hook &&
 	    !same_private_key(&running->private_key, &loaded->private_key))
-		put_key(save, CONFIG_INTERFACE, "PrivateKey", running->private_key.bytes);
+		config_edit_set_key(&save->edit, CONFIG_INTERFACE, "PrivateKey",
+				    running->private_key.bytes);
 	if (running->has_listen_port && running->listen_port != loaded->listen_port)
-		put_number(save, CONFIG_INTERFACE, "ListenPort", running->listen_port);
+		config_edit_set_number(&save->edit, CONFIG_INTERFACE, "ListenPort",
+				       running->listen_port);
 	if (running->has_fwmark && running->fwmark != loaded->fwmark) {
-		if (running->fwmark)
-			buffer_printf(&save->value, "%#x", running->fwmark);
-		put_value(save, CONFIG_INTERFACE, "FwMark");
+		char mark[sizeof("0xffffffff")];
+
+		snprintf(mark, sizeof(mark), "%#x", running->fwmark);
+		config_edit_set(&save->edit, CONFIG_INTERFACE, "FwMark",
+				running->fwmark ? mark : "");
 	}
-	if (!same_set(save, &loaded->addresses, &addresses)) {
-		value_put_prefixes(&save->value, &addresses);
-		put_value(save, CONFIG_INTERFACE, "Address");
-	}
+	if (!same_set(save, &loaded->addresses, &addresses))
+		config_edit_set_prefixes(&save->edit, CONFIG_INTERFACE, "Address", &addresses);
 	if (loaded->mtu && link->mtu && link->mtu != loaded->mtu)
-		put_number(save, CONFIG_INTERFACE, "MTU", link->mtu);
+		config_edit_set_number(&save->edit, CONFIG_INTERFACE, "MTU", link->mtu);
 }
 
 static int collect(struct save *save, const struct config *loaded, const struct request *running,
@@ -183,13 +154,12 @@ int config_save(const struct config *config, const struct request *running,
 	int result = config_edit_open(&save.edit, config->path, config->mode, error);
 
 	if (!result && collect(&save, config, running, link))
-		result = config_fail(config, 0, -ENOMEM, "", error);
+		result = value_fail(error, config->path, 0, -ENOMEM, "");
 	if (!result)
 		result = config_edit_commit(&save.edit, false, error);
 	free(save.running);
 	config_index_fini(&save.loaded);
 	config_index_fini(&save.present);
-	buffer_fini(&save.value);
 	config_edit_fini(&save.edit);
 	return result;
 }

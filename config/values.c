@@ -105,6 +105,49 @@ int value_prefix(struct ip_prefix *out, const char *text, struct error *why)
 	return result ? -EINVAL : 0;
 }
 
+int value_prefixes(struct config_prefixes *out, const char *text, struct error *why)
+{
+	char *copy = strdup(text), *rest = copy;
+	int result = copy ? 0 : -ENOMEM;
+
+	for (const char *item; !result && (item = strsep(&rest, VALUE_SEPARATORS));) {
+		struct ip_prefix prefix;
+
+		if (!*item)
+			continue;
+		if (out->count == CONFIG_LIST_MAX) {
+			error_set(why, "too many: the limit is %u", CONFIG_LIST_MAX);
+			result = -EINVAL;
+		} else {
+			result = value_prefix(&prefix, item, why) ? -EINVAL
+								  : prefixes_add(out, &prefix);
+		}
+	}
+	free(copy);
+	return result;
+}
+
+int value_keepalive(uint16_t *out, const char *text, struct error *why)
+{
+	uint64_t seconds = 0;
+
+	if (strcasecmp(text, "off") != 0 && !number_parse(&seconds, text, UINT16_MAX)) {
+		error_set(why, "%s is not off or a number of seconds up to 65535",
+			  value_quote(text).text);
+		return -EINVAL;
+	}
+	*out = (uint16_t)seconds;
+	return 0;
+}
+
+bool value_is_plain(const char *text)
+{
+	for (const char *c = text; *c; c++)
+		if (iscntrl((unsigned char)*c) || *c == '#' || (*c == ' ' && (c == text || !c[1])))
+			return false;
+	return true;
+}
+
 bool value_is_host_name(const char *text)
 {
 	return strlen(text) <= DOMAIN_MAX && consists_of(text, ALPHANUMERICS "-_.") &&
@@ -210,6 +253,20 @@ int value_name(const char *text, struct error *why)
 	if (!valid)
 		error_set(why, "a name is UTF-8 text without control characters");
 	return valid ? 0 : -EINVAL;
+}
+
+int value_new_name(const char *text, struct error *why)
+{
+	for (const char *c = text; *c; c++) {
+		if (*c & 0x80 || isalnum((unsigned char)*c))
+			continue;
+		if (c == text || !strchr(" -_.@", *c) || (*c == ' ' && !c[1])) {
+			error_set(why, "a name begins with a letter or digit, and may also hold "
+				       "spaces and - _ . @");
+			return -EINVAL;
+		}
+	}
+	return value_name(text, why);
 }
 
 void value_put_endpoint(struct buffer *out, const struct config_endpoint *endpoint)

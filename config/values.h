@@ -5,6 +5,10 @@
 
 #include "config/config.h"
 
+#include <errno.h>
+
+#define VALUE_SEPARATORS ", \t\v\f"
+
 /* A user's text for a message: in quotes and cut short, or withheld if it may hold a key. */
 struct quoted {
 	char text[96];
@@ -12,6 +16,20 @@ struct quoted {
 struct quoted value_quote(const char *text);
 /* Whether @text holds a run of characters that looks like a key in base64 or hex. */
 bool value_may_be_secret(const char *text);
+
+/* Adds the place: sets @error to "PATH:LINE: @cause", or to the words for -ENOMEM, and returns
+ * @result. Line 0 is the file as a whole. @cause may be @error->text. */
+static inline int value_fail(struct error *error, const char *path, unsigned line, int result,
+			     const char *cause)
+{
+	if (result == -ENOMEM)
+		error_set(error, "%s: out of memory", path);
+	else if (line)
+		error_set(error, "%s:%u: %s", path, line, cause);
+	else
+		error_set(error, "%s: %s", path, cause);
+	return result;
+}
 
 /* The cause never quotes @text. */
 MUST_USE int value_key(uint8_t out[KEY_LEN], const char *text, struct error *why);
@@ -21,11 +39,19 @@ MUST_USE int value_bool(bool *out, const char *text, struct error *why);
 MUST_USE int value_port(uint16_t *out, const char *text, struct error *why);
 /* "address[/length]", with its host bits. */
 MUST_USE int value_prefix(struct ip_prefix *out, const char *text, struct error *why);
+/* Adds a list of those, split at commas and blanks, to @out. */
+MUST_USE int value_prefixes(struct config_prefixes *out, const char *text, struct error *why);
+/* "off", or seconds. */
+MUST_USE int value_keepalive(uint16_t *out, const char *text, struct error *why);
 /* "host:port" or "[host]:port". Replaces @out, whose @host is the caller's to free. */
 MUST_USE int value_endpoint(struct config_endpoint *out, const char *text, struct error *why);
 /* 1 to CONFIG_NAME_MAX bytes of UTF-8 that cannot steer a terminal. */
 MUST_USE int value_name(const char *text, struct error *why);
+/* A name that we would give, or take from a stranger: one that means nothing to a shell either. */
+MUST_USE int value_new_name(const char *text, struct error *why);
 
+/* Whether @text, written as a value, would be read back as it is. */
+bool value_is_plain(const char *text);
 /* Letters, digits, '-', '_' and '.', and not only digits and dots. */
 bool value_is_host_name(const char *text);
 /* What wg-quick takes for the name of an interface, except "." and "..". */
