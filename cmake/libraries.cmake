@@ -5,6 +5,7 @@ find_package(Threads REQUIRED)
 pkg_check_modules(sodium REQUIRED IMPORTED_TARGET libsodium>=1.0.18)
 pkg_check_modules(mnl REQUIRED IMPORTED_TARGET libmnl)
 pkg_check_modules(jansson REQUIRED IMPORTED_TARGET jansson)
+pkg_check_modules(qrencode REQUIRED IMPORTED_TARGET libqrencode)
 
 # wgd_find_library(NAME HEADER) defines lib::NAME for a library that has no pkg-config file.
 # Where the distribution lacks one, ./bootstrap unpacks it under build/deps.

@@ -1,5 +1,6 @@
 # Everything but main(), so that tests link what ships.
 add_library(wgd_wgctl STATIC
+  addresses.c
   check.c
   client.c
   command.c
@@ -11,18 +12,25 @@ add_library(wgd_wgctl STATIC
   fields.c
   findings.c
   forwarding.c
+  identity.c
+  import.c
   keygen.c
   metrics.c
   probe.c
+  peer_add.c
+  peer_list.c
+  peer_new.c
+  qr.c
   rates.c
   rekey.c
   reload.c
   roster.c
   screen.c
+  site.c
   status.c
   target.c
   watch.c)
-target_link_libraries(wgd_wgctl PUBLIC wgd_config PkgConfig::jansson)
+target_link_libraries(wgd_wgctl PUBLIC wgd_config PkgConfig::jansson PkgConfig::qrencode)
 
 add_executable(wgctl main.c)
 target_link_libraries(wgctl PRIVATE wgd_wgctl)

@@ -4,6 +4,14 @@
 #include "daemon/wgctl/command.h"
 
 /* Those that work on files. */
+extern const struct command init_command;
+extern const struct command card_command;
+extern const struct command peer_add_command;
+extern const struct command peer_new_command;
+extern const struct command peer_list_command;
+extern const struct command peer_remove_command;
+extern const struct command upgrade_command;
+extern const struct command import_command;
 extern const struct command keygen_command;
 
 /* Those that talk to a running daemon. */

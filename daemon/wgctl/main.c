@@ -10,6 +10,14 @@
 /* In the order of --help. */
 static const struct command *const commands[] = {
 	/* Files. */
+	&init_command,
+	&card_command,
+	&peer_add_command,
+	&peer_new_command,
+	&peer_list_command,
+	&peer_remove_command,
+	&upgrade_command,
+	&import_command,
 	&keygen_command,
 	/* Running daemons. */
 	&status_command,
