@@ -102,11 +102,12 @@ static enum rp_verdict receive(struct rp_server *server, const struct datagram *
 		return rp_on_init_hello(server, &message, hash, datagram->from, now);
 	if (message.type == RP_RESP_HELLO)
 		return rp_on_resp_hello(server, &message, hash, datagram->from, now);
-	if (message.type == RP_EMPTY_DATA)
-		return rp_on_empty_data(server, &message, hash, now);
-	verdict = rp_on_init_conf(server, &message, hash, datagram->from, now);
-	if (verdict != RP_DROP_BAD_BISCUIT) /* A chaining key has been out of its biscuit. */
-		rp_scrub_stack(RP_SCRUB_SYMMETRIC_LEN);
+
+	/* These two use secrets here on the loop. */
+	verdict = message.type == RP_INIT_CONF
+			  ? rp_on_init_conf(server, &message, hash, datagram->from, now)
+			  : rp_on_empty_data(server, &message, hash, now);
+	rp_scrub_stack(RP_SCRUB_SYMMETRIC_LEN);
 	return verdict;
 }
 

@@ -1,10 +1,12 @@
 add_library(sim STATIC hosts.c oracle.c sim.c world.c)
 target_link_libraries(sim PUBLIC wgd_node test_support)
-target_link_options(sim INTERFACE LINKER:--wrap=kdf2,--wrap=kdf3,--wrap=aead_seal_batch,--wrap=aead_open_batch)
+target_link_options(sim INTERFACE
+  LINKER:--wrap=kdf2,--wrap=kdf3,--wrap=aead_seal_batch,--wrap=aead_open_batch,--wrap=rp_key_hash)
 
-foreach(name IN ITEMS handover rotation recovery changes)
+foreach(name IN ITEMS handover rotation recovery changes load memory)
   wgd_test(sim_${name} SOURCES ${name}_test.c LIBS sim)
 endforeach()
+target_link_options(sim_memory PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=strdup,--wrap=free)
 
 # The long runs take their number of rotations from the environment.
 wgd_test(sim_lossless SOURCES lossless_test.c LIBS sim)

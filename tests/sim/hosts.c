@@ -4,29 +4,66 @@
 #include "tests/support/test.h"
 
 #include "base/bytes.h"
+#include "rosenpass/key.h"
+#include "rosenpass/message.h"
 
+#include <errno.h>
 #include <stdlib.h>
+
+#define GHOSTS_MAX 4096
 
 struct key_pair {
 	struct mceliece_public public;
 	struct mceliece_secret secret;
 	struct key_id id;
+	struct rp_digests digests;
 };
+
+static struct key_pair *pairs[SIM_HOSTS_MAX];
 
 /* A pair takes as long to make as ten rotations, so all worlds of a program share them. */
 static struct key_pair *key_pair(size_t number)
 {
-	static struct key_pair *pairs[SIM_HOSTS_MAX];
 	struct seeded seeded;
 
 	if (!pairs[number]) {
-		pairs[number] = calloc(1, sizeof(struct key_pair));
-		assert_non_null(pairs[number]);
+		pairs[number] = sim_alloc(sizeof(struct key_pair));
 		seeded_init(&seeded, number);
 		mceliece_generate(&pairs[number]->public, &pairs[number]->secret, &seeded.rng);
 		store_le64(pairs[number]->id.bytes, number);
 	}
 	return pairs[number];
+}
+
+typeof(rp_key_hash) __real_rp_key_hash, __wrap_rp_key_hash;
+
+/* A node hashes its keys at each start, which would be most of the work of a run with many. So the
+ * results are remembered here. The node still gets only those that it asks for. */
+void __wrap_rp_key_hash(struct rp_digests *out, const struct rp_key *key, unsigned set,
+			const struct rp_suite suites[RP_HASH_COUNT])
+{
+	for (size_t i = 0; i < SIM_HOSTS_MAX; i++) {
+		if (!pairs[i] || key->bytes != &pairs[i]->public)
+			continue;
+		__real_rp_key_hash(out, &(struct rp_key){key->bytes, .digests = pairs[i]->digests},
+				   set, suites);
+		pairs[i]->digests = *out;
+		out->set = key->digests.set | set;
+		return;
+	}
+	__real_rp_key_hash(out, key, set, suites);
+}
+
+void sim_sign(const struct sim *sim, size_t host, enum rp_profile profile, uint8_t *bytes,
+	      size_t len)
+{
+	const struct rp_digests *digests = &key_pair(sim->hosts[host].key_pair)->digests;
+	const enum rp_hash hash = rp_profile_hash(profile);
+	const size_t mac_at = len - RP_MAC_LEN - RP_COOKIE_LEN;
+	struct sym_key mac;
+
+	rp_keyed_hash(hash, &mac, &digests->of[hash][RP_DIGEST_MAC], bytes, mac_at);
+	memcpy(bytes + mac_at, &mac, RP_MAC_LEN);
 }
 
 static void keep_bytes(const struct mceliece_public *bytes)
@@ -75,6 +112,7 @@ static struct request_settings settings_of(const struct sim_section *section)
 		.key_out = true, /* The oracle wants every key. */
 		.has_endpoint = section->rosenpass_endpoint,
 		.label = section->label,
+		.name = section->name,
 	};
 }
 
@@ -83,39 +121,72 @@ static int offer(struct node *node, size_t number)
 	return node_offer_key(node, &key_pair(number)->id, &key_pair(number)->public, keep_bytes);
 }
 
+/* The file of a host, as a request with its storage. */
+struct file {
+	struct request request;
+	struct request_prefix prefixes[SIM_HOSTS_MAX];
+	struct request_settings *settings;
+};
+
+static int add_section(struct file *file, struct sim *sim, size_t host, size_t peer)
+{
+	const struct sim_section *section = &sim->hosts[host].peers[peer];
+	struct request_peer *block = &file->request.peers[peer];
+
+	*block = sim_block(sim, host, peer, &file->prefixes[peer]);
+	if (!section->present || !section->rosenpass)
+		return 0;
+	block->settings = &file->settings[peer];
+	*block->settings = settings_of(section);
+	if (section->rosenpass_endpoint)
+		block->rosenpass_endpoint = sim_endpoint(peer, SIM_SECOND_PORT);
+	return offer(sim->hosts[host].node, section->key_pair);
+}
+
+/* Nobody holds a ghost's secret, so any bytes do as its public key. The keys overlap in memory. */
+static int add_ghost(struct file *file, struct node *node, size_t at)
+{
+	static uint8_t bytes[MCELIECE_PUBLIC_LEN + GHOSTS_MAX];
+	struct request_peer *block = &file->request.peers[at];
+
+	assert_true(at < GHOSTS_MAX);
+	if (!bytes[0])
+		memcpy(bytes, &key_pair(0)->public, MCELIECE_PUBLIC_LEN);
+	block->endpoint = sim_outsider((uint32_t)at);
+	block->settings = &file->settings[at];
+	block->settings->rosenpass = true;
+	store_le64(block->public_key.bytes, at);
+	store_le64(block->settings->key.bytes, SIM_HOSTS_MAX + at);
+	return node_offer_key(node, &block->settings->key, (const void *)&bytes[at], keep_bytes);
+}
+
 int sim_reload(struct sim *sim, size_t number)
 {
 	struct sim_host *host = &sim->hosts[number];
-	struct request_peer blocks[SIM_HOSTS_MAX];
-	struct request_prefix prefixes[SIM_HOSTS_MAX];
-	struct request_settings settings[SIM_HOSTS_MAX];
-	const struct request request = {
-		.has_private_key = !host->keys_only,
-		.private_key = host->secret,
-		.peers = blocks,
-		.peer_count = sim->host_count,
-		.replace_settings = true,
-		.rosenpass_secret = &key_pair(host->key_pair)->secret,
-		.rosenpass_public = key_pair(host->key_pair)->id,
-		.has_rosenpass_port = host->second_port,
+	const size_t count = sim->host_count + host->ghosts;
+	struct file file = {
+		.request.has_private_key = !host->keys_only,
+		.request.private_key = host->secret,
+		.request.peers = sim_alloc(count * sizeof(struct request_peer)),
+		.request.peer_count = count,
+		.request.replace_settings = true,
+		.request.rosenpass_secret = &key_pair(host->key_pair)->secret,
+		.request.rosenpass_public = key_pair(host->key_pair)->id,
+		.request.has_rosenpass_port = host->second_port,
+		.settings = sim_alloc(count * sizeof(struct request_settings)),
 	};
 	const struct instant now = sim_now(host);
 	int error = offer(host->node, host->key_pair);
 
-	for (size_t i = 0; i < sim->host_count; i++) {
-		const struct sim_section *section = &host->peers[i];
-
-		blocks[i] = sim_block(sim, number, i, &prefixes[i]);
-		if (!section->present || !section->rosenpass)
-			continue;
-		settings[i] = settings_of(section);
-		blocks[i].settings = &settings[i];
-		if (section->rosenpass_endpoint)
-			blocks[i].rosenpass_endpoint = sim_endpoint(i, SIM_SECOND_PORT);
-		error = error ? error : offer(host->node, section->key_pair);
-	}
+	for (size_t i = 0; i < count && !error; i++)
+		error = i < sim->host_count ? add_section(&file, sim, number, i)
+					    : add_ghost(&file, host->node, i);
 	oracle_enter(host);
-	return error ? error : node_apply(host->node, &request, &now);
+	if (!error)
+		error = node_apply(host->node, &file.request, &now);
+	free(file.request.peers);
+	free(file.settings);
+	return error;
 }
 
 void sim_set(struct sim *sim, size_t host, const struct request *request)
@@ -156,7 +227,7 @@ void sim_stop(struct sim *sim, size_t number)
 	host->witness = (struct witness){0};
 }
 
-void sim_start(struct sim *sim, size_t number)
+int sim_try_start(struct sim *sim, size_t number)
 {
 	struct sim_host *host = &sim->hosts[number];
 
@@ -168,9 +239,17 @@ void sim_start(struct sim *sim, size_t number)
 		.on_event = sim_on_event,
 		.context = host,
 	});
-	assert_non_null(host->node);
-	assert_int_equal(sim_reload(sim, number), 0);
-	sim_set_link(sim, number, true);
+
+	int error = host->node ? sim_reload(sim, number) : -ENOMEM;
+
+	if (!error)
+		sim_set_link(sim, number, true);
+	return error;
+}
+
+void sim_start(struct sim *sim, size_t host)
+{
+	assert_int_equal(sim_try_start(sim, host), 0);
 }
 
 struct peer_status sim_status(struct sim *sim, size_t host, size_t peer)

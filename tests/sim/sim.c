@@ -35,6 +35,23 @@ struct endpoint sim_endpoint(size_t host, uint16_t port)
 	return (struct endpoint){.addr = {AF_INET, {192, 0, 2, (uint8_t)host}}, .port = port};
 }
 
+struct endpoint sim_outsider(uint32_t number)
+{
+	struct endpoint endpoint = {.addr.family = AF_INET, .port = SIM_PORT};
+
+	store_be32(endpoint.addr.bytes, 0xc6120000 + number); /* 198.18.0.0/15 */
+	return endpoint;
+}
+
+/* Zeroed, and by a call that the test of failing allocations leaves alone. */
+void *sim_alloc(size_t len)
+{
+	void *memory = reallocarray(NULL, 1, len);
+
+	assert_non_null(memory);
+	return memset(memory, 0, len);
+}
+
 uint64_t sim_draw(struct sim *sim, uint64_t limit)
 {
 	return rng_below(&sim->seeded.rng, limit);
@@ -45,19 +62,35 @@ static bool chance(struct sim *sim, unsigned percent)
 	return percent && sim_draw(sim, 100) < percent;
 }
 
+static struct sim_datagram *take_off(struct sim *sim, const struct endpoint *from,
+				     const struct endpoint *to, const uint8_t *bytes, size_t len)
+{
+	struct sim_datagram *datagram = sim_alloc(sizeof(*datagram) + len);
+
+	datagram->from = *from;
+	datagram->to = *to;
+	datagram->len = len;
+	memcpy(datagram->data, bytes, len);
+	TAILQ_INSERT_TAIL(&sim->flying, datagram, link);
+	return datagram;
+}
+
+void sim_inject(struct sim *sim, const struct endpoint *from, struct endpoint to,
+		const uint8_t *bytes, size_t len)
+{
+	sim_deliver(sim, take_off(sim, from, &to, bytes, len));
+}
+
 static void launch(struct sim_host *host, const struct path *path, const struct packet *packet)
 {
 	struct sim *sim = host->sim;
-	struct sim_datagram *datagram = calloc(1, sizeof(*datagram) + packet->len);
+	const struct endpoint from =
+		sim_endpoint((size_t)(host - sim->hosts),
+			     path->port == PORT_MAIN ? host->port : SIM_SECOND_PORT);
+	struct sim_datagram *datagram =
+		take_off(sim, &from, &path->remote, packet->data, packet->len);
 	uint64_t delay_ns = sim->delay_ns + (sim->jitter_ns ? sim_draw(sim, sim->jitter_ns) : 0);
 
-	assert_non_null(datagram);
-	datagram->from = sim_endpoint((size_t)(host - sim->hosts),
-				      path->port == PORT_MAIN ? host->port : SIM_SECOND_PORT);
-	datagram->to = path->remote;
-	datagram->len = packet->len;
-	memcpy(datagram->data, packet->data, packet->len);
-	TAILQ_INSERT_TAIL(&sim->flying, datagram, link);
 	if (!sim->hold_rosenpass || !rp_claims(packet->data[0]))
 		timer_set(&sim->arrivals, &datagram->timer, sim->now_ns + delay_ns);
 }
@@ -71,6 +104,10 @@ static void send_datagram(struct sim_host *host, const struct path *path,
 	host->datagrams[type]++;
 	host->datagram_ns[type] = sim->now_ns;
 	host->bytes += OUTER_HEADERS_LEN + packet->len;
+	if (path->remote.addr.bytes[0] == sim_outsider(0).addr.bytes[0]) {
+		sim->outsider_bytes += packet->len;
+		return;
+	}
 	if (host->mute[type] || chance(sim, sim->loss_percent))
 		return;
 	launch(host, path, packet);
@@ -114,7 +151,8 @@ void sim_on_event(void *context, const struct node_event *event)
 	size_t peer = 0;
 
 	while (memcmp(&host->sim->hosts[peer].public, event->peer->public_key, KEY_LEN) != 0)
-		peer++;
+		if (++peer == host->sim->host_count)
+			return; /* A ghost. */
 	host->tally[peer].events[event->kind]++;
 	if (event->kind == NODE_EVENT_KEY) {
 		host->tally[peer].key = *event->key;
@@ -126,9 +164,8 @@ void sim_on_event(void *context, const struct node_event *event)
 
 struct sim *sim_new(uint64_t seed, size_t host_count)
 {
-	struct sim *sim = calloc(1, sizeof(*sim) + host_count * sizeof(sim->hosts[0]));
+	struct sim *sim = sim_alloc(sizeof(*sim) + host_count * sizeof(sim->hosts[0]));
 
-	assert_non_null(sim);
 	seeded_init(&sim->seeded, seed);
 	TAILQ_INIT(&sim->flying);
 	sim->delay_ns = 50 * NS_PER_MS;

@@ -42,7 +42,7 @@ struct sim_section {
 	uint8_t psk;	 /* Every byte of the PresharedKey. */
 	size_t key_pair; /* Whose public key the section names; see sim_host.key_pair. */
 	uint16_t keepalive_s;
-	char *label;
+	char *name, *label;
 };
 
 /* What one host has seen of another. */
@@ -59,6 +59,7 @@ struct sim_host {
 	struct sim_section peers[SIM_HOSTS_MAX];
 	size_t key_pair; /* Which Rosenpass key pair is ours. At first, the host's own number. */
 	bool keys_only, second_port;
+	size_t ghosts; /* Further post-quantum peers, at endpoints where nobody answers. */
 
 	uint16_t port; /* As the network sees it. Change it for a NAT that rebinds. */
 	int64_t wall_offset_s;
@@ -97,6 +98,8 @@ struct sim {
 	unsigned loss_percent, repeat_percent;
 	bool hold_rosenpass; /* Such datagrams wait in @flying until the test decides their fate. */
 
+	uint64_t outsider_bytes; /* Of payloads sent to addresses that are no host's. */
+
 	TAILQ_HEAD(, sim_datagram) flying;
 	struct timer_heap arrivals;
 	size_t host_count;
@@ -113,6 +116,8 @@ void sim_pair(struct sim *sim, size_t a, size_t b);
 
 /* Starts the host afresh, as after a crash if it is running. */
 void sim_start(struct sim *sim, size_t host);
+/* The same, but it may fail as node_new() and node_apply() may. */
+int sim_try_start(struct sim *sim, size_t host);
 void sim_stop(struct sim *sim, size_t host);
 /* Applies the host's file to its running node. Returns what node_apply() does. */
 int sim_reload(struct sim *sim, size_t host);
@@ -138,7 +143,17 @@ struct peer_status sim_status(struct sim *sim, size_t host, size_t peer);
 void sim_deliver(struct sim *sim, struct sim_datagram *datagram);
 void sim_lose(struct sim *sim, struct sim_datagram *datagram);
 
+/* An endpoint that is no host's, at another address for each @number. */
+struct endpoint sim_outsider(uint32_t number);
+/* Makes a datagram arrive now. */
+void sim_inject(struct sim *sim, const struct endpoint *from, struct endpoint to,
+		const uint8_t *bytes, size_t len);
+/* Gives any bytes the Rosenpass mac that @host expects, as anyone with its public key can. */
+void sim_sign(const struct sim *sim, size_t host, enum rp_profile profile, uint8_t *bytes,
+	      size_t len);
+
 /* Between the files of the simulator. */
+void *sim_alloc(size_t len);
 struct instant sim_now(const struct sim_host *host);
 struct endpoint sim_endpoint(size_t host, uint16_t port);
 void sim_on_event(void *host, const struct node_event *event);

@@ -1,6 +1,7 @@
 #include "tests/laws/rosenpass/party.h"
 
 #include "base/bytes.h"
+#include "rosenpass/key.h"
 #include "tests/support/seeded.h"
 
 #include <assert.h>
@@ -154,4 +155,52 @@ struct rp_frame party_answer(struct party *party, const struct rp_frame *frame)
 
 	assert(verdict == RP_OK && party->sent == sent + 1);
 	return party->last;
+}
+
+void party_sign(struct rp_frame *frame, const struct party *receiver, enum rp_profile profile)
+{
+	const enum rp_hash hash = rp_profile_hash(profile);
+	const size_t mac_at = frame->len - RP_MAC_LEN - RP_COOKIE_LEN;
+	struct sym_key mac;
+
+	rp_keyed_hash(hash, &mac, rp_key_digest(receiver->setup.ours->key, hash, RP_DIGEST_MAC),
+		      frame->bytes, mac_at);
+	memcpy(frame->bytes + mac_at, &mac, RP_MAC_LEN);
+}
+
+void couple_init(struct couple *couple, enum rp_profile profile, struct rng *rng)
+{
+	struct party_setup setup = {key_pair(0), key_pair(1), profile, .path = party_path(1),
+				    .rng = rng};
+
+	rng_fill(rng, &setup.psk, sizeof(setup.psk));
+	party_init(&couple->alice, &setup);
+	setup.ours = key_pair(1);
+	setup.theirs = key_pair(0);
+	setup.path = party_path(0);
+	party_init(&couple->bob, &setup);
+}
+
+void couple_fini(struct couple *couple)
+{
+	party_fini(&couple->alice);
+	party_fini(&couple->bob);
+}
+
+struct rp_frame party_confirm(struct party *initiator, struct party *responder)
+{
+	const struct rp_frame hello = party_greet(initiator);
+	const struct rp_frame resp = party_answer(responder, &hello);
+
+	return party_answer(initiator, &resp);
+}
+
+struct rp_frame party_exchange(struct party *initiator, struct party *responder)
+{
+	const struct rp_frame conf = party_confirm(initiator, responder);
+	const struct rp_frame ack = party_answer(responder, &conf);
+	enum rp_verdict verdict = party_take(initiator, &ack);
+
+	assert(verdict == RP_OK);
+	return conf;
 }

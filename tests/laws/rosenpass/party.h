@@ -61,3 +61,20 @@ enum rp_verdict party_post(struct party *party, const struct rp_frame *frame, st
 enum rp_verdict party_take(struct party *party, const struct rp_frame *frame);
 /* The same, and it must be answered. Returns the answer. */
 struct rp_frame party_answer(struct party *party, const struct rp_frame *frame);
+
+/* Gives @frame the mac that @receiver expects in @profile, whatever else it holds. */
+void party_sign(struct rp_frame *frame, const struct party *receiver, enum rp_profile profile);
+
+/* Two parties that are each other's peers. */
+struct couple {
+	struct party alice, bob;
+};
+
+/* With a psk drawn from @rng. */
+void couple_init(struct couple *couple, enum rp_profile profile, struct rng *rng);
+void couple_fini(struct couple *couple);
+
+/* Runs an exchange until @initiator has its key. Returns its InitConf, which is not delivered. */
+struct rp_frame party_confirm(struct party *initiator, struct party *responder);
+/* Runs a whole exchange, and returns the same. */
+struct rp_frame party_exchange(struct party *initiator, struct party *responder);

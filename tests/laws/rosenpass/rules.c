@@ -1,0 +1,126 @@
+/* The laws of three small decisions. These are also proved: see ../proofs.ini. */
+#include "daemon/node/handover.h"
+#include "rosenpass/biscuit.h"
+#include "tests/laws/law.h"
+
+#include <stdlib.h>
+
+#define LIFETIME_NS UINT64_C(180000000000)
+
+/* Any number, but in a seeded run mostly one within @reach of @centre. */
+static uint64_t draw_near(uint64_t centre, uint64_t reach)
+{
+	return law_below(8) ? centre - reach + law_below(2 * reach + 1) : law_u64();
+}
+
+/* The buffer ends after the type, so a read of anything else is out of bounds. */
+LAW(R12, the_gate_admits_seven_shapes, 20000)
+{
+	static const size_t likely[] = {1, 64, 176, 1060, 1092, 1100, 1132};
+	const size_t len = draw_near(likely[law_below(ARRAY_LEN(likely))], 1);
+	const uint8_t type = (uint8_t)draw_near(0x83, 4);
+	uint8_t *data = len ? malloc(1) : NULL;
+	struct rp_message message = {0};
+
+	if (data)
+		data[0] = type;
+
+	bool admitted = rp_message_gate(&message, data, len) == RP_OK;
+	bool long_form = (type == 0x81 && len == 1092) || (type == 0x82 && len == 1132);
+	bool short_form = (type == 0x81 && len == 1060) || (type == 0x82 && len == 1100) ||
+			  (type == 0x83 && len == 176) || (type == 0x84 && len == 64) ||
+			  (type == 0x86 && len == 1060);
+
+	LAW_CHECK(admitted == (long_form || short_form));
+	if (admitted)
+		LAW_CHECK(message.bytes == data && message.len == len && message.type == type &&
+			  message.form == (long_form ? 188 : 156));
+	free(data);
+}
+
+/* Follows one number through one step. If it was void before, it is void after: so no number goes
+ * live twice, or after a higher one, or after its peer has been added again. */
+LAW(R4, a_void_biscuit_number_stays_void, 20000)
+{
+	const struct rp_biscuit_jar jar = {.last_number = law_u64()};
+	const uint64_t drawn = draw_near(jar.last_number, 4);
+	const struct rp_biscuit_mark before = {MIN(drawn, jar.last_number), law_bool()};
+	const uint64_t watched = draw_near(before.number, 3), number = draw_near(before.number, 3);
+	struct rp_biscuit_mark mark = before;
+	bool is_void = watched <= before.number;
+
+	if (law_bool()) {
+		mark = rp_biscuit_floor(&jar);
+		is_void |= watched <= jar.last_number;
+		LAW_CHECK(mark.number == jar.last_number && !mark.spent);
+	} else {
+		enum rp_biscuit_age age = rp_biscuit_spend(&mark, number);
+
+		is_void |= watched <= number;
+		LAW_CHECK((age == RP_BISCUIT_FRESH) == (number > before.number));
+		LAW_CHECK((age == RP_BISCUIT_REPEATED) ==
+			  (before.spent && number == before.number));
+		LAW_CHECK(mark.spent == (before.spent || age == RP_BISCUIT_FRESH));
+	}
+	LAW_CHECK(is_void == (watched <= mark.number));
+	LAW_CHECK(is_void == (rp_biscuit_spend(&mark, watched) != RP_BISCUIT_FRESH));
+}
+
+/* Any ring whose keys are in the order of their births, the last of them no later than @now. Each
+ * key's id is its place, from 1. */
+static void draw_ring(struct keyring *ring, struct instant *now)
+{
+	uint64_t born_ns = now->ns = law_u64() >> 1;
+
+	ring->count = law_below(KEYRING_SIZE + 1);
+	for (size_t i = KEYRING_SIZE; i-- > 0;) {
+		const uint64_t drawn_ns = draw_near(now->ns - (law_bool() ? 2 : LIFETIME_NS), 2);
+
+		if (i < ring->count)
+			born_ns = MIN(born_ns, drawn_ns);
+		ring->keys[i].id = i + 1;
+		ring->keys[i].born_ns = born_ns;
+		ring->keys[i].confirmed = law_bool();
+	}
+}
+
+/* Hand-over rules 1 to 3, and the first part of rule 4. */
+LAW(R10, only_live_exchanged_keys_are_offered, 20000)
+{
+	static struct exchange exchange;
+	static struct peer peer;
+	struct keyring *ring = &exchange.handover.keys;
+	struct wg_psk psks[WG_MAX_PSKS];
+	struct instant now = {0};
+	size_t live = 0, newest_confirmed = 0;
+
+	peer.exchange = &exchange;
+	exchange.settings.optional = law_bool();
+	draw_ring(ring, &now);
+	for (size_t i = 0; i < ring->count; i++) {
+		bool alive = now.ns - ring->keys[i].born_ns < LIFETIME_NS;
+
+		live += alive;
+		if (alive && ring->keys[i].confirmed)
+			newest_confirmed = i + 1;
+	}
+
+	const size_t count = handover_psks(&peer, psks, &now);
+	const bool classical = exchange.settings.optional && live == 0;
+
+	LAW_CHECK(handover_may_initiate(&peer, &now) == (classical || newest_confirmed));
+	LAW_CHECK(count == (classical ? 1 : live));
+	if (classical)
+		LAW_CHECK(psks[0].key == &peer.preshared_key && psks[0].id == CLASSICAL_KEY_ID);
+	if (live == 0)
+		return;
+
+	const size_t one = law_below(count), other = law_below(count);
+	const uint64_t id = psks[one].id;
+
+	LAW_CHECK(psks[0].id == (newest_confirmed ? newest_confirmed : ring->count));
+	LAW_CHECK(id >= 1 && id <= ring->count && psks[one].key == &ring->keys[id - 1].key);
+	LAW_CHECK(psks[one].expires_ns == ring->keys[id - 1].born_ns + LIFETIME_NS);
+	LAW_CHECK(psks[one].expires_ns > now.ns);
+	LAW_CHECK((one == other) == (id == psks[other].id));
+}
