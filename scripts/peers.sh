@@ -50,7 +50,7 @@ install_promtool() {
 		mv "$peers/trixie/usr/bin/promtool" "$peers/promtool"
 }
 
-# install_crate CRATE NAME [OPTION...]: installs the crate's program as build/peers/NAME.
+# install_crate CRATE NAME [OPTION...]: installs the crate's one program as build/peers/NAME.
 install_crate() {
 	local crate=$1 name=$2
 	shift 2
@@ -64,11 +64,14 @@ install_crate() {
 			install_packages cargo ca-certificates || return
 		fi
 	fi
-	cargo install --locked --force --root "$peers/cargo" "$@" "$crate" &&
-		mv "$peers/cargo/bin/$crate" "$peers/$name"
+	rm -rf "$peers/cargo"
+	cargo install --locked --root "$peers/cargo" "$@" "$crate" &&
+		mv "$peers"/cargo/bin/* "$peers/$name"
 }
 
 install_boringtun_cli() { install_crate boringtun-cli boringtun-cli; }
+
+install_gotatun() { install_crate gotatun-cli gotatun; }
 
 install_rosenpass() {
 	install_packages g++ libclang-dev && install_crate rosenpass rosenpass --version '^0.2.3'

@@ -30,7 +30,7 @@ class StockWireGuard:
         mtu: int = 1420,
     ) -> None:
         path = peer_program(program) if isinstance(program, str) else program
-        flags = ["--disable-drop-privileges"] if "boringtun" in path.name else []
+        flags = ["--disable-drop-privileges"] if program in ("boringtun-cli", "gotatun") else []
         self.host = host
         self.process = host.spawn(path, *flags, "-f", name)
         wait_until(lambda: name in host.wg("show", "interfaces").split(), f"{path.name} to start")
