@@ -153,7 +153,7 @@ void command_print_help(const struct command *command, FILE *out)
 
 		snprintf(usage, sizeof(usage), "--%s %s", option->name,
 			 option->value ? option->value : "");
-		fprintf(out, "  %-22s %s\n", usage, option->help);
+		fprintf(out, "  %-25s %s\n", usage, option->help);
 	}
 	fprintf(out, "\nExamples:\n%s", command->examples);
 }

@@ -69,45 +69,49 @@ char *daemon_socket_path(const char *name)
 	return asprintf(&path, SOCKET_DIRECTORY "/%s" SOCKET_SUFFIX, name) < 0 ? NULL : path;
 }
 
-static char *name_of(const struct daemon *daemon)
+static char *name_of(const json_t *status, const char *path)
 {
-	const char *file = basename(daemon->path), *suffix = strrchr(file, '.');
+	const char *file = basename(path), *suffix = strrchr(file, '.');
 
-	if (daemon->status)
-		return strdup(field_text(daemon->status, "name"));
+	if (status)
+		return strdup(field_text(status, "name"));
 	return strndup(file, suffix ? (size_t)(suffix - file) : strlen(file));
 }
 
-/* Takes @path, which is NULL if it could not be allocated. */
-static bool add(struct daemons *daemons, char *path, bool pass_over_others)
+static void daemon_fini(struct daemon *daemon)
+{
+	json_decref(daemon->status);
+	free(daemon->name);
+	free(daemon->path);
+}
+
+/* Takes @path, which is NULL if it could not be allocated. Returns the daemon's error. If memory
+ * runs out, it adds nothing. */
+static int add(struct daemons *daemons, char *path)
 {
 	struct daemon *items = reallocarray(daemons->items, daemons->count + 1, sizeof(*items));
 	CLEANUP(client_fini) struct client client = {0};
 	struct daemon daemon = {.path = path};
-	int error = -ENOMEM;
+	json_t *status = NULL;
 
 	if (items)
 		daemons->items = items;
 	if (items && path) {
-		error = daemon_read_status(&daemon.status, &client, path);
-		daemon.name = name_of(&daemon);
+		daemon.error = daemon_read_status(&status, &client, path);
+		daemon.status = status;
 		daemon.status_time = time(NULL);
-		daemon.error = error;
+		daemon.name = name_of(status, path);
 	}
-	if (!daemon.name)
-		log_error("out of memory");
-	else if (error)
-		client_complain(&client, error);
-
-	if (daemon.name && !(pass_over_others && error == -EPROTONOSUPPORT)) {
-		items[daemons->count++] = daemon;
-		daemons->answered_count += !error;
-		return !error;
+	if (!daemon.name) {
+		daemon_fini(&daemon);
+		out_of_memory();
+		return -ENOMEM;
 	}
-	json_decref(daemon.status);
-	free(daemon.name);
-	free(path);
-	return error == -EPROTONOSUPPORT;
+	if (daemon.error)
+		client_complain(&client, daemon.error);
+	items[daemons->count++] = daemon;
+	daemons->answered_count += !daemon.error;
+	return daemon.error;
 }
 
 static int is_socket_name(const struct dirent *entry)
@@ -129,9 +133,14 @@ static enum exit_status ask_all(struct daemons *out)
 	}
 	for (int i = 0; i < count; i++) {
 		char *name = entries[i]->d_name;
+		int error;
 
 		name[strlen(name) - strlen(SOCKET_SUFFIX)] = '\0';
-		ok &= add(out, daemon_socket_path(name), true);
+		error = add(out, daemon_socket_path(name));
+		if (error == -EPROTONOSUPPORT)
+			daemon_fini(&out->items[--out->count]);
+		else if (error)
+			ok = false;
 		free(entries[i]);
 	}
 	free(entries);
@@ -147,7 +156,7 @@ enum exit_status daemons_ask(struct daemons *out, const struct call *call)
 		return ask_all(out);
 	if (name && (!*name || strchr(name, '/') || (!socket && strlen(name) >= IFNAMSIZ)))
 		return call_refuse(call, "\"%s\" is not an interface name", show_text(name).text);
-	if (!add(out, socket ? strdup(socket) : daemon_socket_path(name), false))
+	if (add(out, socket ? strdup(socket) : daemon_socket_path(name)) != 0)
 		return EXIT_FAILED;
 	if (socket && name && strcmp(name, out->items[0].name) != 0)
 		return call_refuse(call, "that socket serves %s, not %s",
@@ -175,11 +184,8 @@ enum exit_status daemons_ask_one(struct daemons *out, const struct call *call)
 
 void daemons_fini(struct daemons *daemons)
 {
-	for (size_t i = 0; i < daemons->count; i++) {
-		json_decref(daemons->items[i].status);
-		free(daemons->items[i].name);
-		free(daemons->items[i].path);
-	}
+	for (size_t i = 0; i < daemons->count; i++)
+		daemon_fini(&daemons->items[i]);
 	free(daemons->items);
 	*daemons = (struct daemons){0};
 }

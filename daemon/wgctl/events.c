@@ -113,10 +113,21 @@ static void follow(struct listener *listener)
 	}
 }
 
-static void listener_fini(struct listener *listener)
+static void listen_to(struct listener *listener, const struct daemons *daemons)
 {
-	for (size_t i = 0; i < listener->count; i++)
-		client_fini(&listener->clients[i]);
+	listener->clients = calloc(daemons->count, sizeof(*listener->clients));
+	listener->waits = calloc(daemons->count, sizeof(*listener->waits));
+	if (listener->clients && listener->waits) {
+		for (size_t i = 0; i < daemons->count; i++) {
+			if (daemons->items[i].status)
+				subscribe(listener, &daemons->items[i]);
+		}
+		follow(listener);
+		for (size_t i = 0; i < listener->count; i++)
+			client_fini(&listener->clients[i]);
+	} else {
+		out_of_memory();
+	}
 	free(listener->clients);
 	free(listener->waits);
 }
@@ -124,7 +135,7 @@ static void listener_fini(struct listener *listener)
 static enum exit_status run_events(const struct call *call)
 {
 	CLEANUP(daemons_fini) struct daemons daemons = {0};
-	CLEANUP(listener_fini) struct listener listener = {.json = call_has(call, "json")};
+	struct listener listener = {.json = call_has(call, "json")};
 	enum exit_status status = daemons_ask_some(&daemons, call);
 
 	if (status == EXIT_USAGE || !daemons.answered_count)
@@ -136,15 +147,7 @@ static enum exit_status run_events(const struct call *call)
 			return EXIT_FAILED;
 		listener.only_key = field_text(peer, "public_key");
 	}
-	listener.clients = calloc(daemons.count, sizeof(*listener.clients));
-	listener.waits = calloc(daemons.count, sizeof(*listener.waits));
-	if (!listener.clients || !listener.waits)
-		return out_of_memory();
-	for (size_t i = 0; i < daemons.count; i++) {
-		if (daemons.items[i].status)
-			subscribe(&listener, &daemons.items[i]);
-	}
-	follow(&listener);
+	listen_to(&listener, &daemons);
 	return EXIT_FAILED;
 }
 

@@ -4,6 +4,7 @@ import base64
 import json
 import os
 import pty
+import re
 import socket
 import subprocess
 import tempfile
@@ -12,7 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from lab import built, peer_program
+from lab import ROOT, built, peer_program
 
 HOSTILE = ['a"b\\', "a\nb\r", "$(touch x) `y` ../z", "\x1b[2J\x1b]0;t\x07", "\x9b2J", "\u202eab"]
 
@@ -120,7 +121,9 @@ def test_output_that_cannot_be_written_is_a_failure():
 
 def test_keygen_writes_the_formats_of_rp(tmp_path):
     assert wgctl("keygen", tmp_path / "k", umask=0).returncode == 0
-    found = {f.name: (f.stat().st_size, f.stat().st_mode & 0o777) for f in (tmp_path / "k").iterdir()}
+    found = {
+        f.name: (f.stat().st_size, f.stat().st_mode & 0o777) for f in (tmp_path / "k").iterdir()
+    }
     assert found == {
         "wgsk": (45, 0o600),
         "wgpk": (45, 0o644),
@@ -277,3 +280,13 @@ def test_rekey_asks_once_for_every_rosenpass_peer(daemon):
     daemon.serve(classical, *(make_peer(number) for number in range(20)), rekey="errno=0\n\n")
     assert daemon.wgctl("rekey").returncode == 0
     assert daemon.requests[1:] == [f"rekey=1\npublic_key={n:064x}\n\n" for n in range(20)]
+
+
+def test_the_man_page_has_every_command_option_and_metric(daemon):
+    page = (ROOT / "docs/man/wgctl.1.scd").read_text()
+    daemon.serve()
+    wanted = re.findall(r"# TYPE (\w+)", daemon.wgctl("metrics").stdout)
+    for name in command_names():
+        options = re.findall(r"^  (--[-a-z]+)", wgctl(*name.split(), "--help").stdout, re.M)
+        wanted += [f"## {name} ", *(f"*{option}*" for option in options)]
+    assert [word for word in wanted if word not in page] == []
