@@ -5,6 +5,7 @@ add_library(wgd_base STATIC
   error.c
   file.c
   log.c
+  now.c
   number.c
   table.c
   timer.c)

@@ -15,6 +15,11 @@ void secret_free(void *secret, size_t len)
 	free(secret);
 }
 
+void secret_wipe_stack(size_t len)
+{
+	sodium_stackzero(len);
+}
+
 bool secret_equal(const void *a, const void *b, size_t len)
 {
 	return sodium_memcmp(a, b, len) == 0;

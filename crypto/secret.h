@@ -11,6 +11,9 @@ void secret_wipe(void *secret, size_t len);
 /* Wipes, then frees. Accepts NULL. */
 void secret_free(void *secret, size_t len);
 
+/* Zeroes the @len bytes of stack below the caller, where finished calls have left their locals. */
+void secret_wipe_stack(size_t len);
+
 /* Both take a time that depends only on @len. */
 MUST_USE bool secret_equal(const void *a, const void *b, size_t len);
 MUST_USE bool secret_is_zero(const void *secret, size_t len);

@@ -29,6 +29,7 @@ static int read_frame(struct tun_io *io)
 int tun_read(struct tun_io *io)
 {
 	size_t count = 0, frames = 0, used = 0;
+	bool only_rest = tun_has_rest(io);
 	int error = 0;
 
 	while (count < BATCH_MAX && !error) {
@@ -36,7 +37,7 @@ int tun_read(struct tun_io *io)
 		size_t at = roundup(used + PACKET_HEADROOM, SLOT_ALIGN);
 
 		if (!len) {
-			if (used >= ENOUGH_LEN || ++frames > BATCH_MAX)
+			if (only_rest || used >= ENOUGH_LEN || ++frames > BATCH_MAX)
 				break;
 			error = read_frame(io);
 			continue;

@@ -24,7 +24,8 @@ struct tun_io {
  * how many, or -errno: -EBADFD once the device is gone. */
 MUST_USE int tun_read(struct tun_io *io);
 
-/* Whether the last batch ended within a frame. Polling does not show the rest, so read again. */
+/* Whether the last batch ended within a frame. Polling does not show the rest, so read again:
+ * the next batch holds nothing else. */
 bool tun_has_rest(const struct tun_io *io);
 
 /* Writes up to BATCH_MAX packets, and may alter them. */

@@ -1,0 +1,111 @@
+#include "daemon/engine/events.h"
+
+#include "crypto/encoding.h"
+#include "daemon/engine/commands.h"
+#include "daemon/engine/report.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+/* Peers can cause lines, so lines are limited: bursts of 200, and then one a second. */
+#define LINE_COST_NS NS_PER_S
+#define LINE_BURST 200
+
+static bool may_log(struct engine *engine)
+{
+	uint64_t now_ns = instant_now().ns;
+
+	if (engine->log_spent_ns >= now_ns + LINE_BURST * LINE_COST_NS) {
+		if (engine->lines_held_back++ == 0)
+			log_warning("too many changes of state to log: see wgctl events");
+		return false;
+	}
+	engine->log_spent_ns = MAX(engine->log_spent_ns, now_ns) + LINE_COST_NS;
+	if (engine->lines_held_back)
+		log_info("%" PRIu64 " changes were not logged", engine->lines_held_back);
+	engine->lines_held_back = 0;
+	return true;
+}
+
+static void log_peer(struct engine *engine, enum log_level level, const struct peer_status *peer,
+		     const char *news, const char *detail)
+{
+	if (level <= log_level() && may_log(engine))
+		log_at(level, "peer %s: %s%s%s",
+		       peer->name ? peer->name : key_to_base64(peer->public_key->bytes).text, news,
+		       *detail ? ": " : "", detail);
+}
+
+static void log_state(struct engine *engine, const struct peer_status *peer)
+{
+	bool is_trying = peer->reason == REASON_EXCHANGING || peer->reason == REASON_HANDSHAKING;
+	enum log_level level = LOG_LEVEL_WARNING;
+
+	if (peer->reason == REASON_NONE || peer->reason == REASON_IDLE || is_trying)
+		level = LOG_LEVEL_INFO;
+	if (peer->protection == PROTECTION_NONE && is_trying)
+		level = LOG_LEVEL_DEBUG;
+	log_peer(engine, level, peer,
+		 peer->protection == PROTECTION_NONE ? "no session"
+						     : protection_name(peer->protection),
+		 reason_explain(peer).text);
+}
+
+static void tell_clients(struct engine *engine, const char *name, const struct peer_status *peer)
+{
+	struct client *client;
+
+	TAILQ_FOREACH (client, &engine->clients, link) {
+		if (client->phase != CLIENT_FOLLOWING)
+			continue;
+		report_event_json(&client->out, engine, name, peer);
+		if (client->out.len > CLIENT_BACKLOG_MAX)
+			client->out.failed = true;
+		client_wake(client);
+	}
+}
+
+/* A key that is dropped here would outlive its time in a file, so the engine ends instead. */
+static void give_key(struct engine *engine, const struct node_event *event)
+{
+	WIPED(key_news) news = {.peer = *event->peer->public_key, .stale = !event->key};
+	bool host_is_behind = engine->host.queued_len > HOST_BACKLOG_MAX + MESSAGE_TEXT_MAX;
+
+	if (event->peer->rosenpass)
+		memcpy(news.peer_id, event->peer->rosenpass->id, sizeof(news.peer_id));
+	if (event->key)
+		news.key = *event->key;
+	channel_post(&engine->host,
+		     host_is_behind ? NULL : message_new(ENGINE_KEY, &news, sizeof(news)));
+}
+
+void events_on_node(void *context, const struct node_event *event)
+{
+	struct engine *engine = context;
+	const struct peer_status *peer = event->peer;
+
+	switch (event->kind) {
+	case NODE_EVENT_STATE:
+		log_state(engine, peer);
+		tell_clients(engine, "state", peer);
+		break;
+	case NODE_EVENT_ROTATED:
+		log_peer(engine, LOG_LEVEL_DEBUG, peer, "new key", "");
+		tell_clients(engine, "rotated", peer);
+		commands_on_rotated(engine, peer);
+		break;
+	case NODE_EVENT_ROAMED:
+		log_peer(engine, LOG_LEVEL_INFO, peer, "new endpoint",
+			 endpoint_format(&peer->wireguard.path.remote).text);
+		tell_clients(engine, "roamed", peer);
+		break;
+	case NODE_EVENT_UNREACHABLE:
+		if (engine->host.queued_len < HOST_BACKLOG_MAX)
+			channel_send(&engine->host, ENGINE_UNREACHABLE, peer->public_key, KEY_LEN);
+		break;
+	case NODE_EVENT_KEY:
+	case NODE_EVENT_KEY_STALE:
+		give_key(engine, event);
+		break;
+	}
+}

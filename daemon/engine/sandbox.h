@@ -1,0 +1,43 @@
+/* The layers that keep a bug in the engine from being worth much (docs/security.md).
+ *
+ * Those that need a privilege are taken where the process has it, and reported either way. Those
+ * that need none must succeed. */
+#pragma once
+
+#include "base/error.h"
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+struct sandbox {
+	bool user;	    /* Runs as a user of its own. */
+	bool capabilities;  /* Has none. */
+	bool no_new_privs;  /* Can gain none. */
+	bool filesystem;    /* Its root is an empty directory. */
+	bool seccomp;	    /* May make only the system calls that it needs. */
+	bool memory_lock;   /* The heap and the stacks, which hold every key, cannot be swapped. */
+	bool no_core_dumps; /* Nor can they be dumped or traced. */
+	char *heap_start, *heap_end; /* What has been locked. */
+};
+
+struct sandbox_user {
+	uid_t uid;
+	gid_t gid;
+};
+
+/* The first step, while there is one thread: gives up the file system and every privilege, and
+ * becomes @user unless that is NULL. */
+MUST_USE bool sandbox_drop_privileges(struct sandbox *sandbox, const struct sandbox_user *user,
+				      struct error *error);
+/* The last step, once every thread runs: from here on, other system calls fail with EPERM. */
+MUST_USE bool sandbox_filter(struct sandbox *sandbox, struct error *error);
+
+/* Locks what the heap has gained. Costs no system call if that is nothing. */
+void sandbox_lock_heap(struct sandbox *sandbox);
+/* Locks the next @len bytes of the calling thread's stack. */
+bool sandbox_lock_stack(size_t len);
+
+/* Keeps this process's memory out of core dumps, and away from others of the same user. */
+bool sandbox_forbid_dumps(void);
+/* Whether this process holds @capability, such as CAP_KILL. */
+bool sandbox_has_capability(int capability);
