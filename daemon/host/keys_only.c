@@ -1,0 +1,58 @@
+/* `wgd -c FILE --keys-only`: Rosenpass alone, with no interface and no need for root. */
+#include "daemon/host/follow.h"
+#include "daemon/host/host.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* In the usual place the socket would need root, and would hide a kernel device from `wg`. */
+static bool open_control(struct host *host, const char *path, struct error *error)
+{
+	const char *directories = getenv("RUNTIME_DIRECTORY");
+	char usual[PATH_MAX];
+
+	if (!path && directories && *directories) {
+		snprintf(usual, sizeof(usual), "%.*s/%s.sock", (int)strcspn(directories, ":"),
+			 directories, host->name);
+		path = usual;
+	}
+	return !path || control_socket_open_at(&host->control, path, error) == 0;
+}
+
+static int follow(struct host *host, struct loaded *file, struct error *error)
+{
+	const struct key_outs none = {0};
+
+	if (!key_outs_prepare(&file->outs, file == &host->file ? &none : &host->file.outs, error))
+		return -ENODEV;
+	return follow_file(host, file, file->config.fwmark, true, error);
+}
+
+static int reload(struct host *host, struct error *error)
+{
+	struct loaded other;
+	int failure = follow_read_again(host, &other, error);
+
+	if (!failure)
+		failure = follow(host, &other, error);
+	loaded_fini(&other);
+	return failure;
+}
+
+enum exit_status keys_only_run(struct host *host, const char *socket_path)
+{
+	struct error error;
+
+	if (sockets_bind(&host->sockets, PORT_ROSENPASS, host->file.config.rosenpass_port,
+			 host->offloads, &error) < 0 ||
+	    !open_control(host, socket_path, &error) || !host_start_loop(host, &error) ||
+	    !supervisor_start(host, &error) || follow(host, &host->file, &error) < 0) {
+		log_error("%s", error.text);
+		return EXIT_FAILED;
+	}
+	log_info("exchanging keys, on UDP port %u", host->sockets.ports[PORT_ROSENPASS].number);
+	host_serve(host, reload);
+	return EXIT_OK;
+}

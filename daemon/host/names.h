@@ -1,0 +1,44 @@
+/* The endpoints that a file gives by name, and what is known of each. No I/O: see resolver.h. */
+#pragma once
+
+#include "base/clock.h"
+#include "config/config.h"
+
+#define NAME_ADDRESSES_MAX 16
+
+struct name {
+	struct dh_public peer;
+	bool rosenpass; /* RosenpassEndpoint, rather than Endpoint. */
+	char *host;
+	uint16_t port;
+
+	struct endpoint current; /* What the engine has; unset until resolved. */
+	struct endpoint addresses[NAME_ADDRESSES_MAX]; /* From the last answer. */
+	size_t address_count;
+	uint64_t due_ns;   /* For the next look-up, or TIME_NEVER. */
+	uint64_t asked_ns; /* When the last began. */
+	unsigned failures; /* In a row. */
+};
+
+/* A zeroed list is empty. */
+struct names {
+	struct name *items; /* In the order of names_sort(). */
+	size_t count;
+};
+
+void names_fini(struct names *names);
+
+/* Adds a name that is due at once, and copies @host. NULL if memory is short. */
+MUST_USE struct name *names_add(struct names *names, const struct dh_public *peer, bool rosenpass,
+				const char *host, uint16_t port);
+void names_sort(struct names *names);
+MUST_USE bool names_from_config(struct names *names, const struct config *config);
+
+struct name *names_find(const struct names *names, const struct dh_public *peer, bool rosenpass);
+/* Copies what @old knows of the names that have not changed. */
+void names_inherit(struct names *names, const struct names *old);
+
+/* Moves @name->current on: to the first address, and later to each in turn. */
+void name_advance(struct name *name);
+/* Puts @name->current into the field of @block that it is for. */
+void name_fill_block(const struct name *name, struct request_peer *block);
