@@ -5,6 +5,7 @@
  * or are dropped, and none leaves in the clear. */
 #pragma once
 
+#include "base/error.h"
 #include "config/request.h"
 #include "daemon/engine/channel.h"
 
