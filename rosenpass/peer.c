@@ -139,6 +139,11 @@ void rp_peer_set_path(struct rp_peer *peer, const struct path *path)
 	rp_inbox_know(&peer->server->inbox, &peer->at_path, &path->remote);
 }
 
+void rp_peer_forget_source(struct rp_peer *peer)
+{
+	path_forget_source(&peer->path);
+}
+
 const struct rp_peer_report *rp_peer_report(const struct rp_peer *peer)
 {
 	return &peer->report;

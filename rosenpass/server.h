@@ -106,6 +106,8 @@ void rp_peer_free(struct rp_peer *peer);
 /* Where our own messages go from now on; a zeroed path for nowhere. InitHellos from there, and from
  * the source of the last exchange, go ahead of strangers'. */
 void rp_peer_set_path(struct rp_peer *peer, const struct path *path);
+/* Drops the sticky source address from that path. */
+void rp_peer_forget_source(struct rp_peer *peer);
 
 enum rp_effort {
 	RP_PERSIST, /* Resend InitHello for RP_REJECT_AFTER_NS. */

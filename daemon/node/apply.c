@@ -20,8 +20,7 @@ static void change_fini(struct change *change, const struct request *request)
 		peer_free(change->spares[i]);
 	free(change->spares);
 	settings_fini(&change->settings);
-	if (change->identity)
-		rp_identity_unref(change->identity);
+	rp_identity_unref(change->identity);
 }
 
 static int prepare_settings(struct node *node, struct change *change, const struct request *request)

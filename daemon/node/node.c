@@ -39,8 +39,7 @@ void node_free(struct node *node)
 		peer_free(peer);
 	}
 	settings_fini(&node->settings);
-	if (node->rosenpass)
-		rp_server_free(node->rosenpass);
+	rp_server_free(node->rosenpass);
 	wg_device_free(node->wireguard);
 	keystore_fini(&node->keystore);
 	free(node);
@@ -76,11 +75,11 @@ void node_forget_source(struct node *node, const struct dh_public *key)
 	if (key) {
 		peer = peer_find(node, key);
 		if (peer)
-			wg_peer_forget_source(peer->wireguard);
+			peer_forget_source(peer);
 		return;
 	}
 	TAILQ_FOREACH (peer, &node->peers, link)
-		wg_peer_forget_source(peer->wireguard);
+		peer_forget_source(peer);
 }
 
 void node_send(struct node *node, struct packet *packets, size_t count, const struct instant *now)

@@ -91,6 +91,15 @@ void peer_adopt(struct peer *peer, const struct settings *settings, const struct
 	peer_wake(peer, now);
 }
 
+void peer_forget_source(struct peer *peer)
+{
+	wg_peer_forget_source(peer->wireguard);
+	if (!peer->exchange)
+		return;
+	path_forget_source(&peer->exchange->handover.caller);
+	rp_peer_forget_source(peer->exchange->rosenpass);
+}
+
 void peer_wake(struct peer *peer, const struct instant *now)
 {
 	timer_set(&peer->node->timers, &peer->timer, MIN(now->ns, timer_due_ns(&peer->timer)));

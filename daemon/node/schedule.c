@@ -1,6 +1,7 @@
 #include "daemon/node/schedule.h"
 
 #include "daemon/node/handover.h"
+#include "daemon/node/peer.h"
 
 /* Early exchanges start this far apart, and the gap doubles until a handshake completes. It stays
  * short while somebody waits, so that a long outage is not followed by a long recovery. */
@@ -210,8 +211,13 @@ static uint64_t lose_patience(struct exchange *exchange, const struct instant *n
 	s->patience_ns = now->ns + UNREACHABLE_GAP_NS;
 	/* If WireGuard hears the peer at this very endpoint, another address would not help. */
 	wg_peer_report(exchange->peer->wireguard, &wireguard, now);
-	if (exchange->settings.has_endpoint || age_ns(wireguard.heard_ns, now) > UNREACHABLE_GAP_NS)
+	bool silent = age_ns(wireguard.heard_ns, now) > UNREACHABLE_GAP_NS;
+
+	if (exchange->settings.has_endpoint || silent)
 		exchange->peer->unreachable = true;
+	/* WireGuard does this when it retries, but without a key it never gets that far. */
+	if (silent)
+		peer_forget_source(exchange->peer);
 	return s->patience_ns;
 }
 

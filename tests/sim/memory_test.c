@@ -118,6 +118,7 @@ static void G2_a_failed_allocation_fails_only_its_operation_and_leaks_nothing(vo
 		sim_free(sim);
 		assert_int_equal(heap.live_count, 0);
 	} while (heap.calls >= heap.failing_call);
+	heap.failing_call = 0;
 	printf("%zu allocations\n", heap.calls);
 	assert_true(heap.calls > 50);
 }

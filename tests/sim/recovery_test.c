@@ -76,6 +76,41 @@ static void a_link_that_is_down_is_silent_and_comes_back(void **state)
 	world_assert_protection(sim, PROTECTION_POST_QUANTUM);
 }
 
+static void an_unanswered_exchange_gives_up_its_sticky_source(void **state)
+{
+	struct sim *sim = *state;
+	const struct ip_addr *source = &sim->hosts[ALICE].source[INIT_HELLO];
+
+	world_start(sim);
+	sim_stop(sim, BOB);
+	sim_advance(sim, SECONDS(60));
+	sim_rekey(sim, ALICE, BOB);
+	sim_advance(sim, SECONDS(4));
+	assert_int_equal(source->family, AF_INET);
+	sim_advance(sim, SECONDS(12));
+	assert_int_equal(source->family, AF_UNSPEC);
+}
+
+static void a_change_of_route_reaches_an_exchange_that_is_under_way(void **state)
+{
+	struct sim *sim = *state;
+	struct sim_host *alice = &sim->hosts[ALICE];
+
+	world_start(sim);
+	for (int all = 0; all < 2; all++) {
+		assert_true(world_carries_traffic(sim));
+		sim_advance(sim, SECONDS(1));
+		alice->mute[INIT_HELLO] = true;
+		sim_rekey(sim, ALICE, BOB);
+		sim_advance(sim, MS(10));
+		node_forget_source(alice->node, &sim->hosts[CAROL].public);
+		assert_int_equal(alice->source[INIT_HELLO].family, AF_INET);
+		node_forget_source(alice->node, all ? NULL : &sim->hosts[BOB].public);
+		sim_advance(sim, MS(500));
+		assert_int_equal(alice->source[INIT_HELLO].family, AF_UNSPEC);
+	}
+}
+
 /* One way through two crossed exchanges: at each step, which of the datagrams in flight goes next,
  * and whether it arrives. It counts through all ways like an odometer. */
 struct order {
@@ -164,6 +199,17 @@ static void a_wrong_rosenpass_key_passes_nothing(void **state)
 	assert_int_not_equal(sim->hosts[ALICE].tally[BOB].events[NODE_EVENT_UNREACHABLE], 0);
 }
 
+static void R13_an_exchanged_key_does_not_stand_in_for_a_wireguard_key(void **state)
+{
+	struct sim *sim = *state;
+
+	sim->hosts[ALICE].secret = sim->hosts[CAROL].secret;
+	world_start(sim);
+	world_assert_one_key(sim);
+	world_assert_blocked(sim, SECONDS(20));
+	assert_int_equal(sim_status(sim, ALICE, BOB).reason, REASON_HANDSHAKE_UNANSWERED);
+}
+
 static void a_preshared_key_that_differs_is_named(void **state)
 {
 	struct sim *sim = *state;
@@ -209,8 +255,11 @@ int main(void)
 		WORLD_TEST(a_resume_behind_a_new_port_costs_under_2_s),
 		WORLD_TEST(a_clock_that_went_back_is_healed_by_the_other_end),
 		WORLD_TEST(a_link_that_is_down_is_silent_and_comes_back),
+		WORLD_TEST(an_unanswered_exchange_gives_up_its_sticky_source),
+		WORLD_TEST(a_change_of_route_reaches_an_exchange_that_is_under_way),
 		WORLD_TEST(R11_every_order_and_loss_of_crossed_exchanges_ends_in_one_key),
 		WORLD_TEST(a_wrong_rosenpass_key_passes_nothing),
+		WORLD_TEST(R13_an_exchanged_key_does_not_stand_in_for_a_wireguard_key),
 		WORLD_TEST(a_preshared_key_that_differs_is_named),
 		WORLD_TEST(a_profile_that_differs_is_named_with_the_configured_one),
 		WORLD_TEST(classical_preshared_keys_that_differ_are_named_at_both_ends),

@@ -103,6 +103,7 @@ static void send_datagram(struct sim_host *host, const struct path *path,
 
 	host->datagrams[type]++;
 	host->datagram_ns[type] = sim->now_ns;
+	host->source[type] = path->local;
 	host->bytes += OUTER_HEADERS_LEN + packet->len;
 	if (path->remote.addr.bytes[0] == sim_outsider(0).addr.bytes[0]) {
 		sim->outsider_bytes += packet->len;

@@ -66,9 +66,10 @@ struct sim_host {
 	bool suspended;
 	bool mute[256]; /* The network loses what this host sends with such a first byte. */
 
-	uint64_t datagrams[256];   /* Sent, by first byte. */
-	uint64_t datagram_ns[256]; /* When the last of them was. */
-	uint64_t bytes;		   /* Sent, with IP and UDP headers. */
+	uint64_t datagrams[256];    /* Sent, by first byte. */
+	uint64_t datagram_ns[256];  /* When the last of them was. */
+	struct ip_addr source[256]; /* The sticky source address that it had. */
+	uint64_t bytes;		    /* Sent, with IP and UDP headers. */
 	struct sim_tally tally[SIM_HOSTS_MAX];
 
 	struct sim *sim;
