@@ -67,7 +67,8 @@ static bool same(const uint8_t *a, const uint8_t *b, size_t from, size_t to)
 	return memcmp(a + from, b + from, to - from) == 0;
 }
 
-/* The latest train of the same flow as @one, or NULL. The ports follow the addresses. */
+/* The latest train of the same flow as @one, or NULL. The ports follow the addresses. A packet
+ * whose flow cannot be told, such as a fragment, may be of this one and must not be overtaken. */
 static struct train *find_train(struct coalescer *c, const struct train *one)
 {
 	const uint8_t *ip = c->packets[one->first].data;
@@ -76,6 +77,8 @@ static struct train *find_train(struct coalescer *c, const struct train *one)
 		struct train *t = &c->trains[c->frame_count - back];
 		const uint8_t *head = c->packets[t->first].data;
 
+		if (!t->protocol)
+			return NULL;
 		if (t->protocol != one->protocol || t->transport_at != one->transport_at)
 			continue;
 		if (ip_is_v4(ip) ? same(head, ip, IPV4_ADDRESSES_AT, IPV4_HEADER_LEN + 4)

@@ -1,0 +1,97 @@
+/* Memory safety of the offload path, for CBMC above all. Each buffer has exactly its stated size.
+ */
+#include "tests/laws/law.h"
+#include "tun/coalesce.h"
+#include "tun/segment.h"
+
+#include <stdlib.h>
+
+#define SEGMENTS 3
+
+/* To CBMC, fresh memory holds any bytes already. */
+static uint8_t *draw_bytes(size_t len)
+{
+	uint8_t *bytes = malloc(len);
+
+	LAW_CHECK(bytes);
+#ifndef __CPROVER
+	law_draw(bytes, len);
+#endif
+	return bytes;
+}
+
+static void take_segment(struct segmenter *s)
+{
+	const size_t len = segmenter_next_len(s), before = s->at;
+
+	if (len == 0)
+		return;
+
+	uint8_t *out = draw_bytes(len);
+
+	segmenter_take(s, out);
+	LAW_CHECK(len <= s->len && s->at > before && s->at <= s->len);
+	LAW_CHECK(s->at - before == len - s->headers_len);
+	LAW_CHECK(s->headers_len || s->at == s->len);
+	free(out);
+}
+
+/* Taking a segment changes only the place and the index, so starting at any place covers every
+ * segment of every frame. */
+LAW(O5, segmenting_stays_within_its_buffers, 100)
+{
+	const size_t len = 1 + law_below(IP_MAX_LEN + 1);
+	uint8_t *frame = draw_bytes(len);
+	struct vnet_header header;
+	struct segmenter s;
+
+	law_draw(&header, sizeof(header));
+	header.gso_type = law_bool() ? header.gso_type : VNET_GSO_NONE;
+	if (!segmenter_init(&s, &header, frame, len)) {
+		LAW_CHECK(segmenter_next_len(&s) == 0);
+	} else if (s.headers_len) {
+		LAW_CHECK(s.at == s.headers_len && s.at < len);
+		s.at += law_below(len - s.at);
+		s.index = (uint16_t)law_u64();
+	}
+	for (int i = 0; i < SEGMENTS; i++)
+		take_segment(&s);
+	free(frame);
+}
+
+/* Whether @piece is the end of @packet. */
+static bool is_tail(const struct iovec *piece, const struct packet *packet)
+{
+	return piece->iov_len <= packet->len &&
+	       piece->iov_base == packet->data + (packet->len - piece->iov_len);
+}
+
+LAW(O5, coalescing_stays_within_its_buffers, 100)
+{
+	struct packet packets[SEGMENTS];
+	struct coalescer c;
+	struct frame frame;
+	size_t len = 0;
+
+	for (size_t i = 0; i < SEGMENTS; i++) {
+		packets[i].len = 1 + law_below(IP_MAX_LEN);
+		packets[i].data = draw_bytes(packets[i].len);
+	}
+	coalesce(&c, packets, SEGMENTS, (unsigned)law_below(OFFLOAD_ALL + 1));
+	LAW_CHECK(c.frame_count >= 1 && c.frame_count <= SEGMENTS);
+	coalescer_frame(&c, &frame, law_below(c.frame_count));
+	LAW_CHECK(frame.piece_count >= 2 && frame.piece_count - 2 <= SEGMENTS - c.frame_count);
+	for (size_t i = 1; i < frame.piece_count; i++) {
+		bool inside = false;
+
+		for (size_t p = 0; p < SEGMENTS; p++)
+			inside |= is_tail(&frame.pieces[i], &packets[p]);
+		LAW_CHECK(inside);
+		len += frame.pieces[i].iov_len;
+	}
+	LAW_CHECK(len <= IP_MAX_LEN);
+	if (frame.piece_count == 1 + SEGMENTS)
+		LAW_CHECK(frame.header.gso_size > 0);
+	for (size_t i = 0; i < SEGMENTS; i++)
+		free(packets[i].data);
+}
