@@ -22,7 +22,7 @@ _wgctl_interfaces() {
 	done | sort -u
 }
 
-# Reads wgctl's indented JSON, and prints each peer's name or, failing that, its key.
+# Reads a list of peers in wgctl's indented JSON, and prints each one's name or, failing that, its key.
 _wgctl_peers() {
 	local line name='' key='' field='^ *"(name|public_key)": "(.*)",?$'
 	while IFS= read -r line; do
@@ -33,8 +33,6 @@ _wgctl_peers() {
 			elif [[ ${BASH_REMATCH[2]} != *'\uD'[89AB]* ]]; then # Bash cannot join surrogates.
 				name=$line
 			fi
-		elif [[ $line == *'"peers": ['* ]]; then
-			name='' key=''
 		elif [[ $line == *'}'?(,) && $key ]]; then
 			printf '%s\n' "${name:-$key}"
 			name='' key=''
@@ -93,7 +91,8 @@ _wgctl() {
 		if [[ ${command[*]} == 'peer remove' ]]; then
 			_wgctl_offer < <("$program" peer list --json --dir "$dir" -- "${operands[0]}" 2>/dev/null | _wgctl_peers)
 		elif [[ ${command[0]} != peer ]]; then
-			_wgctl_offer < <("$program" status --json "${socket[@]}" -- "${operands[0]}" 2>/dev/null | _wgctl_peers)
+			_wgctl_offer < <("$program" status --json "${socket[@]}" -- "${operands[0]}" 2>/dev/null |
+				sed '1,/^ *"peers": \[/d' | _wgctl_peers)
 		fi
 		;;
 	esac
