@@ -105,6 +105,14 @@ static void watch(struct ev_loop *loop, ev_io *watcher, bool wanted)
 		ev_io_stop(loop, watcher);
 }
 
+/* A follower is read from only to notice that it has left. The end of its input may be a half
+ * close, which an empty write tells from a whole one. */
+static bool follower_stays(struct client *client)
+{
+	buffer_consume(&client->in, client->in.len);
+	return !client->input_ended || send(client->writer.fd, "", 0, 0) == 0;
+}
+
 /* One slice of whatever the client needs next. Returns false once it is to be closed. */
 static bool serve(struct client *client, bool readable)
 {
@@ -115,6 +123,8 @@ static bool serve(struct client *client, bool readable)
 	while (client->phase == CLIENT_LISTING && client->out.len < WRITE_LEN &&
 	       !client->out.failed)
 		commands_list_next(client);
+	if (client->phase == CLIENT_FOLLOWING && !follower_stays(client))
+		return false;
 	return !client->out.failed && (client->phase != CLIENT_LEAVING || client->out.len);
 }
 
@@ -130,7 +140,8 @@ static void on_client(struct ev_loop *loop, ev_io *watcher, int events)
 	}
 	TAILQ_REMOVE(&engine->clients, client, link);
 	TAILQ_INSERT_TAIL(&engine->clients, client, link);
-	watch(loop, &client->reader, takes_input(client) && !client->input_ended);
+	watch(loop, &client->reader,
+	      (takes_input(client) || client->phase == CLIENT_FOLLOWING) && !client->input_ended);
 	watch(loop, &client->writer, client->out.len);
 }
 
