@@ -152,8 +152,18 @@ static int follow(struct host *host, struct transition *t, struct error *error)
 	if (!t->is_reload && secret_equal(applied, &t->file->digest, sizeof(*applied)) &&
 	    t->mark == host->sockets.mark)
 		return 0;
-	return follow_file(host, t->file, t->mark, !secret_is_zero(applied, sizeof(*applied)),
-			   error);
+	return follow_file(host, t->file, t->mark ? t->mark : host->sockets.mark,
+			   !secret_is_zero(applied, sizeof(*applied)), error);
+}
+
+/* A mark goes only after the rules that look for it, or our datagrams would fall into the tunnel.
+ */
+static void drop_mark(struct host *host)
+{
+	int failure = supervisor_ask(host, &(struct request){.has_fwmark = true}, NULL, NULL, NULL);
+
+	if (failure)
+		log_warning("cannot take the mark off the sockets: %s", strerror(-failure));
 }
 
 static int carry_out(struct host *host, struct transition *t, struct error *error)
@@ -177,6 +187,8 @@ int reconcile(struct host *host, struct loaded *file, struct error *error)
 
 	if (!failure) {
 		settle(host, &t.plan, &t.sorted_plan);
+		if (!t.mark && host->sockets.mark)
+			drop_mark(host);
 		host->state.file_mtu = host->file.config.mtu;
 		host->state.file_mark = host->file.config.fwmark;
 		host->state.automatic_mark = t.automatic_mark;
