@@ -59,7 +59,7 @@ static struct key_out *find(const struct key_outs *outs, const struct dh_public 
 }
 
 /* 44 characters and no newline, as Rosenpass writes them. If the new key cannot be written, the old
- * one must not stay. */
+ * one must not stay; and on a full disk, removing it makes the room. */
 static bool write_file(const struct config_path *file, const struct sym_key *key)
 {
 	WIPED(key_text) text = key_to_base64(key->bytes);
@@ -67,9 +67,9 @@ static bool write_file(const struct config_path *file, const struct sym_key *key
 
 	if (file_replace(file->path, text.text, KEY_BASE64_LEN, 0600, &error) == 0)
 		return true;
-	log_error("cannot write a key: %s", error.text);
-	unlink(file->path);
-	return false;
+	log_error("cannot replace a key: %s", error.text);
+	return unlink(file->path) == 0 &&
+	       file_replace(file->path, text.text, KEY_BASE64_LEN, 0600, &error) == 0;
 }
 
 /* Rosenpass's line, which its users' scripts wait for. */

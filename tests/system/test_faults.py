@@ -1,8 +1,8 @@
 """The machine misbehaves under a running tunnel."""
 
 import os
-import resource
 import signal
+import subprocess
 import time
 from contextlib import ExitStack, contextmanager
 from itertools import count
@@ -10,7 +10,7 @@ from itertools import count
 import pytest
 
 from lab import Stream, Wgd, config, peer, ping, random_key, tunnel, wait_for_ping, wait_until
-from lab.usage import cpu_seconds, descriptors
+from lab.usage import cpu_seconds, descriptors, status_field
 
 
 def pid_of(wgd, process):
@@ -31,11 +31,18 @@ def small_disk(host, directory):
 
 @contextmanager
 def no_free_descriptors(pid):
+    # As the process's own user, because in a container root may lack CAP_SYS_RESOURCE.
+    user, group = (int(status_field(pid, name).split()[0]) for name in ("Uid", "Gid"))
+
+    def prlimit(*options):
+        command = ["prlimit", f"--pid={pid}", *options]
+        return subprocess.check_output(command, user=user, group=group, text=True)
+
     first_free = next(n for n in count() if n not in descriptors(pid))
-    _, hard = before = resource.prlimit(pid, resource.RLIMIT_NOFILE)
-    resource.prlimit(pid, resource.RLIMIT_NOFILE, (first_free, hard))
+    before = int(prlimit("--nofile", "--output=SOFT", "--noheadings"))
+    prlimit(f"--nofile={first_free}:")
     yield
-    resource.prlimit(pid, resource.RLIMIT_NOFILE, before)
+    prlimit(f"--nofile={before}:")
 
 
 def assert_not_spinning(pid):
@@ -59,7 +66,7 @@ def test_a_stopped_and_continued_process_goes_on(a, b, process):
     client.rekey()
 
 
-def test_a_full_disk_leaves_the_last_key_file_whole(a, b):
+def test_a_full_disk_does_not_leave_an_old_key_in_the_file(a, b):
     small_disk(a, "/run/disk")
     key = a.path("/run/disk/key")
     Wgd(b, config(b, peer(a, Endpoint=None))).start()
@@ -71,10 +78,10 @@ def test_a_full_disk_leaves_the_last_key_file_whole(a, b):
         wgd.rekey()
         wgd.process.wait_for_log("No space left")
         assert ping(a, b.inner4)
-        assert key.read_text() == first
+        wait_until(lambda: wgd.log.count(" exchanged") >= 2, "the next key")
+        assert key.read_text() != first
+        assert len(key.read_text()) == len(first)
         assert sorted(path.name for path in key.parent.iterdir()) == ["filler", "key"]
-    wgd.rekey()
-    wait_until(lambda: key.read_text() != first, "the next key")
 
 
 def test_a_full_disk_loses_no_configuration_file(a, b):
