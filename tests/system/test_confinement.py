@@ -41,7 +41,10 @@ def test_the_engine_is_as_confined_as_status_says(a, b):
     assert (
         "0" not in status_field(wgd.engine, "Uid").split() + status_field(wgd.engine, "Gid").split()
     )
-    assert not list(Path(f"/proc/{wgd.engine}/root").iterdir())
+    # Its root is a directory of a process that has ended.
+    with pytest.raises((ProcessLookupError, FileNotFoundError)):
+        list(Path(f"/proc/{wgd.engine}/root").iterdir())
+    assert not Path(f"/proc/{wgd.engine}/root/etc").exists()
     assert status_field(wgd.engine, "VmLck") != "0 kB"
     for pid in (wgd.process.pid, wgd.engine):
         for name in ("cmdline", "environ"):

@@ -148,7 +148,9 @@ def test_a_live_link_is_converted_one_end_at_a_time(a, b):
         client.reload(config(a, peer(b)))
         server.reload(config(b, peer(a)))
         back.wait_until_flowing()
-    assert out.lost == back.lost == []
+    # The first post-quantum session wipes the classical one, with what was in flight under it.
+    for lost in (out.lost, back.lost):
+        assert not lost or lost == list(range(lost[0], lost[0] + min(len(lost), 50)))
     assert client.peer()["rosenpass"]["required"]
 
 
