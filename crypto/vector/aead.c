@@ -16,6 +16,8 @@
 const struct vector_aead *vector_aead_find(enum aead_path path)
 {
 	static const struct vector_aead avx2 = {chacha20_avx2, &poly1305_avx2};
+	/* Processors without IFMA lower their clock for 512-bit multiplication, which costs the
+	 * rest of a packet's path more than a wider Poly1305 saves. */
 	static const struct vector_aead avx512 = {chacha20_avx512, &poly1305_avx2};
 	static const struct vector_aead avx512_ifma = {chacha20_avx512, &poly1305_ifma};
 

@@ -1,1 +1,10 @@
 wgd_test(vectors_blake2s SOURCES blake2s_vectors_test.c)
+
+if(WGD_VECTOR_CIPHER)
+  add_executable(cipher_paths paths_test.c)
+  target_link_libraries(cipher_paths PRIVATE wgd_crypto test_support)
+  foreach(flag avx2 avx512bw avx512ifma)
+    add_test(NAME cipher_uses_${flag} COMMAND cipher_paths ${flag})
+    set_tests_properties(cipher_uses_${flag} PROPERTIES SKIP_RETURN_CODE 77)
+  endforeach()
+endif()
