@@ -3,18 +3,23 @@
  *	bench_cipher BATCH...
  *
  * A batch is COUNTxLEN, or several joined by '+', such as 1x1420+15x64. The paths take turns, and
- * the figure is the median over the turns, in nanoseconds a packet. */
+ * the figure is the best of many short samples, in nanoseconds a packet: whatever else the machine
+ * does can only add to a sample. */
 #include "base/compiler.h"
 #include "crypto/aead_batch.h"
 #include "crypto/init.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
 
 #define JOBS_MAX 128
-#define TURNS 101
-#define BYTES_PER_TURN 200000
+#define TURNS 8
+/* Wide vectors slow some processors' clocks for a millisecond or two, so a turn must outlast that.
+ */
+#define SAMPLES_PER_TURN 40
+#define BYTES_PER_SAMPLE 60000
 #define HEADER_LEN 16 /* Packets lie as in a train of datagrams. */
 
 struct batch {
@@ -23,7 +28,7 @@ struct batch {
 };
 
 struct times {
-	double seal_ns[TURNS], open_ns[TURNS];
+	double seal_ns, both_ns;
 };
 
 static uint8_t train[JOBS_MAX * (HEADER_LEN + UINT16_MAX + AEAD_TAG_LEN)];
@@ -57,10 +62,10 @@ static double now_ns(void)
 }
 
 /* Opening needs sealed packets, so it is timed in pairs with sealing, less sealing alone. */
-static bool take_turn(struct times *times, int turn, struct batch *batch)
+static bool take_sample(struct times *best, struct batch *batch)
 {
-	size_t repeats = 1 + BYTES_PER_TURN / (batch->len + 400 * batch->count);
-	double packets = (double)(repeats * batch->count), start = now_ns(), middle;
+	size_t repeats = 1 + BYTES_PER_SAMPLE / (batch->len + 400 * batch->count);
+	double packets = (double)(repeats * batch->count), start = now_ns(), middle, end;
 
 	for (size_t i = 0; i < repeats; i++)
 		aead_seal_batch(batch->jobs, batch->count);
@@ -69,8 +74,9 @@ static bool take_turn(struct times *times, int turn, struct batch *batch)
 		aead_seal_batch(batch->jobs, batch->count);
 		aead_open_batch(batch->jobs, batch->count);
 	}
-	times->seal_ns[turn] = (middle - start) / packets;
-	times->open_ns[turn] = (now_ns() - middle) / packets - times->seal_ns[turn];
+	end = now_ns();
+	best->seal_ns = MIN(best->seal_ns, (middle - start) / packets);
+	best->both_ns = MIN(best->both_ns, (end - middle) / packets);
 	for (size_t i = 0; i < batch->count; i++) {
 		if (!batch->jobs[i].authentic)
 			return false;
@@ -78,26 +84,24 @@ static bool take_turn(struct times *times, int turn, struct batch *batch)
 	return true;
 }
 
-static int compare(const void *a, const void *b)
+static bool take_turn(struct times *best, struct batch *batch)
 {
-	double x = *(const double *)a, y = *(const double *)b;
-
-	return (x > y) - (x < y);
-}
-
-static double median(double values[TURNS])
-{
-	qsort(values, TURNS, sizeof(*values), compare);
-	return values[TURNS / 2];
+	for (int i = 0; i < SAMPLES_PER_TURN; i++) {
+		if (!take_sample(best, batch))
+			return false;
+	}
+	return true;
 }
 
 static bool time_batch(struct batch *batch, const char *name)
 {
 	struct times times[AEAD_PATH_COUNT];
 
+	for (enum aead_path path = 0; path < AEAD_PATH_COUNT; path++)
+		times[path] = (struct times){INFINITY, INFINITY};
 	for (int turn = 0; turn < TURNS; turn++) {
 		for (enum aead_path path = 0; path < AEAD_PATH_COUNT; path++) {
-			if (aead_use_path(path) && !take_turn(&times[path], turn, batch))
+			if (aead_use_path(path) && !take_turn(&times[path], batch))
 				return false;
 		}
 	}
@@ -105,8 +109,8 @@ static bool time_batch(struct batch *batch, const char *name)
 		if (aead_use_path(path))
 			printf("{\"batch\": \"%s\", \"path\": \"%s\", \"seal_ns\": %.1f, "
 			       "\"open_ns\": %.1f}\n",
-			       name, aead_path_name(path), median(times[path].seal_ns),
-			       median(times[path].open_ns));
+			       name, aead_path_name(path), times[path].seal_ns,
+			       times[path].both_ns - times[path].seal_ns);
 	}
 	return true;
 }

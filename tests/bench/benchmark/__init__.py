@@ -1,0 +1,1 @@
+"""The benchmark. Each suite measures into a Record; docs/performance.md gives the method."""

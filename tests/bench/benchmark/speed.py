@@ -1,0 +1,150 @@
+"""One tunnel: throughput, delay, memory, rotation and rest."""
+
+import statistics
+import time
+from contextlib import ExitStack
+from dataclasses import replace
+
+from lab import Stream
+
+from . import meters
+from .contenders import (
+    GO,
+    Contender,
+    cipher_paths,
+    stock,
+    stock_contenders,
+    stock_names,
+    tool,
+    tunnel,
+    wgd,
+)
+from .record import Effort, Record
+
+TCP_1, TCP_8 = "TCP, Gb/s", "TCP, 8 streams, Gb/s"
+CPU = "CPU, s/GB"
+UDP = "64-byte UDP, thousands/s"
+IDLE_PING, BUSY_PING, BUSY_PING_99 = "ping, ms", "ping under load, ms", "its 99th percentile, ms"
+MEMORY = "memory, MB"
+CEILING = "wgd without a cipher"
+
+# Against wireguard-go: the least throughput, and the most CPU for a byte.
+GOALS = {"avx512": (2.5, 1 / 3), "avx2": (1.8, 1 / 2)}
+
+
+def _measure(record: Record, contender: Contender, seconds: int) -> None:
+    name = contender.name
+    with tunnel(contender, contender) as (near, far):
+        a, b = near.host, far.host
+        at_rest = meters.round_trips_ms(meters.start_pings(a, b.inner4, 0.005, 1))
+
+        before = meters.cpu_seconds(near.pids + far.pids)
+        speed, size = meters.tcp(a, b, seconds)
+        spent = meters.cpu_seconds(near.pids + far.pids) - before
+        record.add(name, TCP_1, speed)
+        record.add(name, TCP_8, meters.tcp(a, b, seconds, streams=8)[0])
+        record.add(name, CPU, spent / (size / 1e9))
+        with meters.tcp_load(a, b, seconds):
+            busy = meters.round_trips_ms(meters.start_pings(a, b.inner4, 0.002, seconds))
+        record.add(name, UDP, meters.small_udp(a, b, seconds) / 1000)
+        record.add(name, IDLE_PING, statistics.median(at_rest))
+        record.add(name, BUSY_PING, statistics.median(busy))
+        record.add(name, BUSY_PING_99, meters.percentile_99(busy))
+        memory = max(meters.resident_bytes(end.pids) for end in (near, far))
+        record.add(name, MEMORY, memory / meters.MB)
+
+
+def _judge(record: Record, path: str) -> None:
+    name = wgd(path).name
+    throughput, cpu = GOALS[path]
+
+    def against_each(metric: str) -> list[float]:
+        return record.ratios(name, stock_names(), metric)
+
+    for metric, bound in ((TCP_1, throughput), (TCP_8, throughput), (UDP, 4)):
+        what = f"{path}: {metric.rpartition(',')[0]}"
+        record.at_least(f"{what}, against {GO}", record.ratio(name, GO, metric), bound)
+        record.at_least(f"{what}, against the best peer", min(against_each(metric)), 1)
+    record.at_most(f"{path}: CPU for a byte, against {GO}", record.ratio(name, GO, CPU), cpu)
+    for what, metric in (("CPU for a byte", CPU), ("ping", IDLE_PING)):
+        claim = f"{path}: {what}, against the best peer"
+        record.at_most(claim, max(against_each(metric)), 1)
+    for what, metric in (("median", BUSY_PING), ("99th percentile", BUSY_PING_99)):
+        claim = f"{path}: {what} of ping under load, against {GO}"
+        record.at_most(claim, record.ratio(name, GO, metric), 0.5)
+    record.at_most(f"{path}: memory of both processes, MB", record.median(name, MEMORY), 12)
+
+
+def speed(record: Record, effort: Effort) -> None:
+    ceiling = Contender(CEILING, tool("no_cipher"))
+    for _ in range(effort.turns):
+        for contender in (*map(wgd, cipher_paths()), *stock_contenders(), ceiling):
+            with record.attempt(contender.name):
+                _measure(record, contender, effort.seconds)
+    for path in (path for path in cipher_paths() if path in GOALS):
+        _judge(record, path)
+
+
+def mixed(record: Record, effort: Effort) -> None:
+    """wgd against a stock peer, and wgd with no offloads."""
+    go = stock(GO)
+    others = [each for each in stock_contenders() if each.name in (GO, "boringtun")]
+    pairs = {f"{each.name} at both ends": (each, each) for each in others}
+    rivals = {}
+    for ours in map(wgd, cipher_paths()):
+        plain = replace(ours, env={**ours.env, "WGD_OFFLOADS": "none"})
+        for subject, pair, rival in (
+            (f"{ours.name} to {GO}", (ours, go), GO),
+            (f"{GO} to {ours.name}", (go, ours), GO),
+            (f"{ours.name}, no offloads", (plain, plain), "boringtun"),
+        ):
+            pairs[subject] = pair
+            rivals[subject] = f"{rival} at both ends"
+    for _ in range(effort.turns):
+        for subject, pair in pairs.items():
+            with record.attempt(subject), tunnel(*pair) as (near, far):
+                record.add(subject, TCP_1, meters.tcp(near.host, far.host, effort.seconds)[0])
+    for subject, rival in rivals.items():
+        if rival in pairs:
+            record.at_least(f"{subject}, against {rival}", record.ratio(subject, rival, TCP_1), 1)
+
+
+def rotation(record: Record, effort: Effort) -> None:
+    """One stream, in which every other second begins with a rotation."""
+    steady, rotating, speed = "no rotation", "a rotation every second", "Gb/s in the tunnel"
+    pairs = 3 * effort.turns
+    with tunnel(wgd(), wgd()) as (near, far):
+        with meters.tcp_load(near.host, far.host, 4 * pairs):
+            for subject in (steady, rotating) * pairs:
+                start, before = time.monotonic(), far.host.counter("wg0", "rx_bytes")
+                if subject == rotating:
+                    near.wgd.rekey()
+                time.sleep(max(0, start + 1 - time.monotonic()))
+                size = far.host.counter("wg0", "rx_bytes") - before
+                record.add(subject, speed, 8 * size / 1e9 / (time.monotonic() - start))
+        # A full queue drops packets whatever the keys do, so loss is counted on a quiet tunnel.
+        with Stream(near.host, far.host, far.host.inner4, interval=0.0002) as stream:
+            for _ in range(effort.turns + 2):
+                near.wgd.rekey()
+                time.sleep(1)
+    claim = "throughput with a rotation every second, against none"
+    record.at_least(claim, record.ratio(rotating, steady, speed), 0.97)
+    claim = f"packets lost of {stream.sent:,}, across {effort.turns + 2} rotations"
+    record.at_most(claim, len(stream.lost), 0)
+
+
+def idle(record: Record, effort: Effort) -> None:
+    """After WireGuard's one keepalive, ten seconds after the last packet, no timer is due."""
+    seconds = 5 * effort.seconds
+    with ExitStack() as stack:
+        ends = {
+            each.name: stack.enter_context(tunnel(each, each))[0]
+            for each in (wgd(), *stock_contenders())
+        }
+        time.sleep(16)
+        before = {name: meters.wake_ups(end.pids) for name, end in ends.items()}
+        time.sleep(seconds)
+        for name, end in ends.items():
+            record.add(name, "wake-ups/s", (meters.wake_ups(end.pids) - before[name]) / seconds)
+            record.add(name, MEMORY, meters.resident_bytes(end.pids) / meters.MB)
+    record.at_most("wake-ups/s with no timer due", record.median("wgd", "wake-ups/s"), 0)
