@@ -1,6 +1,20 @@
-# Sanitizers change the frames and the branches that these checks are about.
+# ./check builds and runs the two taint tests, each with its own compiler and flags.
+if(WGD_SANITIZE STREQUAL "memory" AND WGD_VECTOR_CIPHER)
+  add_executable(constant_time_msan msan_test.c)
+  target_link_libraries(constant_time_msan PRIVATE wgd_crypto)
+endif()
+
+# Other sanitizers change the frames and the branches that these checks are about.
 if(WGD_SANITIZE)
   return()
+endif()
+
+find_path(VALGRIND_INCLUDE_DIR valgrind/memcheck.h)
+if(VALGRIND_INCLUDE_DIR)
+  add_executable(constant_time_valgrind EXCLUDE_FROM_ALL taint.c valgrind_test.c)
+  target_link_libraries(constant_time_valgrind PRIVATE wgd_rosenpass wgd_wireguard test_support)
+  target_link_options(constant_time_valgrind PRIVATE
+    LINKER:--wrap=secret_equal,--wrap=kyber_poly_uniform)
 endif()
 
 if(WGD_VECTOR_CIPHER)
