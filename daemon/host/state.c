@@ -146,21 +146,30 @@ static bool parse_line(struct state *state, struct names *names, char *value)
 	return !state->servers.failed;
 }
 
-unsigned state_parse(struct state *state, struct names *names, char *text)
+/* Read as the host's, for its larger limits. But Rosenpass settings come only from the file. */
+static bool parse_model(struct request *model, const char *text, size_t len)
 {
+	if (request_parse(model, text, len, &(struct request_origin){.from_host = true}) < 0)
+		return false;
+	for (size_t i = 0; i < model->peer_count; i++)
+		if (endpoint_is_set(&model->peers[i].rosenpass_endpoint))
+			return false;
+	return !model->replace_settings;
+}
+
+unsigned state_parse(struct state *state, struct names *names, struct buffer *file)
+{
+	char *text = file->data;
 	unsigned number = 2;
 
-	if (strcmp(strsep(&text, "\n"), FIRST_LINE) != 0)
+	if (!text || strlen(text) != file->len || strcmp(strsep(&text, "\n"), FIRST_LINE) != 0)
 		return 1;
 	for (char *line; (line = strsep(&text, "\n")) && *line; number++)
 		if (!parse_line(state, names, line))
 			return number;
 	plan_sort(&state->owned);
 	names_sort(names);
-	if (!text || request_parse(&state->model, text, strlen(text),
-				   &(struct request_origin){.from_host = true}) < 0)
-		return number;
-	return 0;
+	return text && parse_model(&state->model, text, strlen(text)) ? 0 : number;
 }
 
 struct state_path {
@@ -196,7 +205,7 @@ int state_read(struct state *state, struct names *names, const char *name, struc
 	const struct state_path path = state_path(name);
 	struct buffer text = {0};
 	int failure = file_read(&text, NULL, path.text, STATE_FILE_MAX, error);
-	unsigned line = failure ? 0 : text.len ? state_parse(state, names, text.data) : 1;
+	unsigned line = failure ? 0 : state_parse(state, names, &text);
 
 	buffer_fini(&text);
 	if (!line)

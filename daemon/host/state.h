@@ -29,8 +29,8 @@ void state_fini(struct state *state);
 
 /* Of @names, only what has been resolved is kept. */
 void state_format(struct buffer *out, const struct state *state, const struct names *names);
-/* Alters @text. Returns the number of a line that is wrong, or 0. Free both results either way. */
-MUST_USE unsigned state_parse(struct state *state, struct names *names, char *text);
+/* Alters @file. Returns the number of a line that is wrong, or 0. Free both results either way. */
+MUST_USE unsigned state_parse(struct state *state, struct names *names, struct buffer *file);
 
 MUST_USE bool state_write(const struct state *state, const struct names *names, const char *name,
 			  struct error *error);
