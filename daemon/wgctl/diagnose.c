@@ -166,6 +166,24 @@ static bool diagnose_heard(struct findings *findings, const struct peer_evidence
 	return true;
 }
 
+/* Its session or key still lives, so the daemon itself knows of no fault yet. */
+static void stopped_answering(struct findings *findings, const struct peer_evidence *evidence)
+{
+	const json_t *peer = evidence->after;
+	bool tunnel = *field_text(peer, "endpoint");
+	const char *endpoint = field_text(tunnel ? peer : peer_rosenpass(peer), "endpoint");
+	int error = tunnel ? evidence->wireguard.error : evidence->rosenpass.error;
+
+	if (error)
+		findings_add(findings, peer, "no_answer", CAUSED_BY(UNREACHABLE),
+			     "no answer from %s: %s", endpoint, explain_path_error(error));
+	else
+		findings_add(findings, peer, "no_answer",
+			     CAUSED_BY(UNREACHABLE) | CAUSED_BY(WIREGUARD_KEY),
+			     "%s has stopped answering; if it has just restarted, try again",
+			     endpoint);
+}
+
 static void diagnose_unheard(struct findings *findings, const struct peer_evidence *evidence)
 {
 	const json_t *peer = evidence->after;
@@ -175,8 +193,7 @@ static void diagnose_unheard(struct findings *findings, const struct peer_eviden
 	else if (field_equals(peer, "reason", "handshake_unanswered"))
 		no_wireguard_answer(findings, evidence);
 	else if (evidence->silent)
-		findings_add(findings, peer, "no_answer", CAUSED_BY(UNREACHABLE),
-			     "%s has stopped answering", field_text(peer, "endpoint"));
+		stopped_answering(findings, evidence);
 	else if (*field_text(peer, "reason"))
 		findings_note(findings, peer, "%s", field_text(peer, "reason_text"));
 }

@@ -24,10 +24,11 @@ struct peer_evidence {
 	time_t before_time;
 	/* It ought to answer. A client that called us once may just have left. */
 	bool expected;
-	bool silent; /* It has a session, but sent nothing in return for our packets. */
+	/* It counts as up, but has sent nothing, though it was pinged or its endpoint is closed. */
+	bool silent;
 	struct path_evidence wireguard, rosenpass;
-	uint32_t
-		echo_mtu; /* If full-size pings get lost, the largest size that does not; else 0. */
+	/* If full-size pings get lost, the largest size that does not; else 0. */
+	uint32_t echo_mtu;
 };
 
 void diagnose_peer(struct findings *findings, const json_t *interface,

@@ -129,7 +129,8 @@ static void begin_probe(struct examination *exam, const json_t *peer, const stru
 	*probed = (struct probed){.evidence = evidence_of(exam, peer), .rosenpass_fd = -1};
 	probed->wireguard_fd = probe_path(exam, &probed->evidence.wireguard, wireguard,
 					  field_count(exam->before, "mtu"));
-	if (!field_equals(peer, "protection", "post-quantum") && strcmp(rosenpass, wireguard) != 0)
+	if ((!has_tunnel(exam) || !field_equals(peer, "protection", "post-quantum")) &&
+	    strcmp(rosenpass, wireguard) != 0)
 		probed->rosenpass_fd = probe_path(exam, &probed->evidence.rosenpass, rosenpass, 0);
 	if (target_find(&probed->target, exam->before, peer, ours))
 		probed->echo_error = echo_open(echo, exam->daemon->name, &probed->target);
@@ -153,12 +154,13 @@ static void begin_probes(struct examination *exam)
 	}
 }
 
-/* It has a session, and has been pinged, but nothing has come from it since we began. */
+/* Nothing has come from it since we began. A path's error is known only once the probes end. */
 static bool is_silent(const struct examination *exam, size_t index)
 {
 	const struct peer_evidence *evidence = &exam->probed[index].evidence;
+	int error = has_tunnel(exam) ? evidence->wireguard.error : evidence->rosenpass.error;
 
-	return exam->echoes[index].open && !exam->echoes[index].answered &&
+	return (exam->echoes[index].open || error) && !exam->echoes[index].answered &&
 	       peer_is_up(evidence->after) &&
 	       field_count(evidence->after, "rx_bytes") ==
 		       field_count(evidence->before, "rx_bytes");

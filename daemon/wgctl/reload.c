@@ -72,6 +72,9 @@ static enum exit_status reload_at(const char *socket_path, const char *name,
 		client_complain(&client, error);
 		return EXIT_FAILED;
 	}
+	/* Such as one under wg-quick. A peer that was removed from the file is still let in. */
+	if (!*field_text(status, "config"))
+		log_warning("%s was not reloaded: its daemon names no file", show_text(name).text);
 	if (!is_same_file(field_text(status, "config"), config_path))
 		return EXIT_OK;
 	client_fini(&client);

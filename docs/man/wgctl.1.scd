@@ -270,10 +270,13 @@ while traffic is being tried.
 :  as named
 
 Silence is a fault only in a peer that has an endpoint in the file, or that is
-named on the command line: any other may just have left. At most 64 peers are
-probed in one run. The kernel counts discarded IPv4 packets for the whole host, so
-stray traffic on another interface can look like _forwarding_off_. Anyone can
-send a handshake under a wrong key, so such signs are evidence and not proof.
+named on the command line: any other may just have left. With *--keys-only* there
+is nothing to ping, so a peer that falls silent shows only at the next exchange.
+At most 64 peers are probed in one run.
+
+The kernel counts discarded IPv4 packets for the whole host, so stray traffic on
+another interface can look like _forwarding_off_. Anyone can send a handshake
+under a wrong key, so such signs are evidence and not proof.
 
 The JSON has *interface*, *findings* and *notes*. A note says what could not be
 decided, and has the peer's *name* and *public_key*, or nulls, and *text*. A

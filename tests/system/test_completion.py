@@ -4,6 +4,7 @@ import shlex
 from pathlib import Path
 
 import pytest
+
 from lab import ROOT, Unavailable, Wgd, built, config, random_key
 
 LIBRARY = Path("/usr/share/bash-completion/bash_completion")

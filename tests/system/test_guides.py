@@ -104,6 +104,7 @@ def test_stock_rosenpass(a, b):
     b.path("/run/bin/rosenpass").symlink_to(peer_program("rosenpass"))
     Reader("stock-rosenpass.md", "/etc/wireguard", new=a, old=b).follow()
     tcp_transfer(b, a, "10.7.0.1")
+    assert a.wgctl("doctor", "wg0").stdout == "wg0: nothing wrong found\n"
     assert "post-quantum" in a.wgctl("status").stdout
 
 

@@ -121,3 +121,30 @@ def test_reload_names_the_faulty_line(a, b):
     result = a.wgctl("reload", "wg0", check=False)
     assert result.returncode == 2
     assert "wg0.conf:2:" in result.stderr
+
+
+def test_an_edit_that_cannot_reach_the_daemon_says_so(a, b):
+    daemon = Wgd(a, config(a, peer(b, pq=False)))
+    daemon.command = [built("wgd"), "-f", "wg0"]
+    daemon.start()
+    result = a.wgctl("peer", "remove", "wg0", b.keys.public, "--dir", a.directory)
+    assert "wg0 was not reloaded" in result.stderr
+
+
+def test_hostile_names_in_the_file_stay_text(a):
+    kept = ['a"b\\', "$(touch x) `y` ../z", "%s%n", '"} 1', "büro"]
+    refused = ["\x1b[2J\x1b]0;t\x07", "\x9b2J", "a\bb", "\u202eab", "latin\udcfc"]
+    daemon = Wgd(a, "")
+    peers = [{"# Name": name, "PublicKey": random_key()} for name in kept + refused]
+    daemon.file.write_text(config(a, *peers), errors="surrogateescape")
+    daemon.start()
+    (interface,) = json.loads(a.wgctl("status", "--json").stdout)
+    assert [each["name"] for each in interface["peers"]] == kept + [None] * len(refused)
+    for command in "status", "check", "metrics":
+        shown = a.wgctl(command, check=False).stdout
+        assert "$(touch x) `y` ../z" in shown
+        assert shown.replace("\n", "").isprintable()
+    assert daemon.log.replace("\n", "").isprintable()
+    assert not (a.directory / "x").exists()
+    metrics = a.wgctl("metrics").stdout.encode()
+    subprocess.run([peer_program("promtool"), "check", "metrics"], input=metrics, check=True)
