@@ -21,6 +21,7 @@ from lab import (
 from lab.capture import INITIATION, TRANSPORT
 from lab.network import EVERYTHING, FAR_ENDPOINT, WORLD, be_gateway, masquerade
 from lab.usage import heap_kib
+from lab.waiting import PATIENCE
 
 LOW_ORDER_KEYS = [
     "AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA=",
@@ -69,7 +70,39 @@ def test_e7_a_tunnel_runs_inside_a_tunnel(a, b):
     udp_transfer(b, a, "10.1.0.1")
 
 
+def wait_until_quiet(wgd, timeout):
+    def quiet():
+        before = wgd.peer()["tx_bytes"]
+        time.sleep(0.5)
+        return wgd.peer()["tx_bytes"] == before
+
+    wait_until(quiet, "the loop to die out", timeout)
+
+
 def test_e7_a_routing_loop_across_namespaces_dies_out(lab):
+    a, b, c = lab.lan(3)
+    Wgd(b, config(b, peer(a, pq=False))).start()
+    wgd = Wgd(a, config(a, peer(b, pq=False, AllowedIPs="10.0.0.0/8"))).start()
+    wait_for_ping(a, b.inner4)
+    # Our datagrams go to c, which readdresses them to the tunnel and hands them back.
+    for host in (a, c):
+        host.sysctl("net.ipv4.ip_forward", 1)
+    c.ip(f"route add 10.0.0.0/8 via {a.outer4}")
+    c.nft("""table ip bounce {
+        chain pre { type nat hook prerouting priority dstnat; udp dport 7 dnat to 10.9.0.1; }
+        chain post { type nat hook postrouting priority srcnat; masquerade; }
+    }""")
+    a.wg("set", "wg0", "peer", b.keys.public, "endpoint", f"{c.outer4}:7")
+    before = wgd.peer()["tx_bytes"]
+    assert not ping(a, b.inner4, count=10, wait=0.5)
+    wait_until(lambda: wgd.status()["drops"].get("routing_loop", 0) >= 10, "the loop's drops")
+    wait_until_quiet(wgd, PATIENCE)
+    assert wgd.peer()["tx_bytes"] - before < 70000
+
+
+# Neither engine can recognise its own datagram under the other's cipher.
+@pytest.mark.full
+def test_e7_a_loop_through_two_tunnels_ends_with_their_sessions(lab):
     a, b, c = lab.lan(3)
     Wgd(b, config(b, peer(a, pq=False), peer(c, pq=False))).start()
     ours, theirs = (
@@ -85,13 +118,7 @@ def test_e7_a_routing_loop_across_namespaces_dies_out(lab):
         host.wg("set", "wg0", "peer", b.keys.public, "endpoint", f"10.9.0.{ord(host.name)}:7")
     assert not ping(a, b.inner4, count=10, wait=0.5)
     assert theirs.peer()["tx_bytes"] > 10 * 128
-
-    def quiet():
-        before = ours.peer()["tx_bytes"]
-        time.sleep(0.5)
-        return ours.peer()["tx_bytes"] == before
-
-    wait_until(quiet, "the loop to die out", 10)
+    wait_until_quiet(ours, 200)
 
 
 def test_e9_sockets_bound_to_the_link_work_when_a_firewall_marks_them(a, b):

@@ -65,6 +65,7 @@ class Secrets:
         with Capture(a) as capture:
             self.client = Wgd(a, config(a, peer(b, RosenpassKeyOut="key"))).start()
             wait_for_ping(a, b.inner4)
+            assert ping(a, b.inner4)  # Alone: those that had to wait are captured as one.
         wait_until((a.directory / "key").exists, "the key file")
         self.exchanged = (a.directory / "key").read_text()
         self.messages = [capture.of_type(TRANSPORT, outgoing=o)[-1].payload for o in (True, False)]
