@@ -12,6 +12,7 @@
 #define USUAL_PATH_MTU 1500
 #define MTU_MIN 68
 #define MTU_MAX 65535
+#define IPV6_MTU_MIN 1280
 
 /* What the tunnel is to become, and what it was. */
 struct transition {
@@ -31,8 +32,11 @@ static bool choose_mark(struct host *host, struct transition *t, struct error *e
 	t->mark = t->file->config.fwmark;
 	if (!t->mark && running != state->file_mark && running != state->automatic_mark)
 		t->mark = running;
-	if (t->mark || !plan_needs_mark(&t->file->config))
+	if (t->file->config.fwmark || !plan_needs_mark(&t->file->config))
 		return true;
+	/* The mark names the default route's table, and this one may be the engine's choice. */
+	if (t->mark)
+		return network_check_table(&host->network, t->mark, error);
 	t->mark = state->automatic_mark;
 	if (!t->mark && !network_free_table(&host->network, &t->mark, error))
 		return false;
@@ -44,8 +48,6 @@ static bool prepare(struct host *host, struct transition *t, struct error *error
 {
 	struct plan *owned = &host->state.owned;
 
-	if (!choose_mark(host, t, error))
-		return false;
 	plan_from_config(&t->plan, &t->file->config, t->mark);
 	plan_add_all(&t->sorted_plan, &t->plan);
 	plan_sort(&t->sorted_plan);
@@ -94,6 +96,15 @@ static uint32_t automatic_mtu(struct host *host, const struct transition *t)
 	return MIN(mtu - TUNNEL_OVERHEAD, MTU_MAX);
 }
 
+static bool has_ipv6_address(const struct plan *plan)
+{
+	for (size_t i = 0; i < plan->count; i++)
+		if (plan->items[i].kind == ITEM_ADDRESS &&
+		    plan->items[i].prefix.addr.family == AF_INET6)
+			return true;
+	return false;
+}
+
 /* An automatic MTU is chosen once, and an MTU that somebody has set by hand stays until the file's
  * changes. */
 static bool set_link(struct host *host, struct transition *t, struct error *error)
@@ -104,9 +115,15 @@ static bool set_link(struct host *host, struct transition *t, struct error *erro
 	int failure = link_by_index(&network->netlink, &link, network->ifindex);
 
 	if (!failure && (!host->state.was_up || mtu != host->state.file_mtu)) {
+		mtu = mtu ? mtu : automatic_mtu(host, t);
+		if (mtu < IPV6_MTU_MIN && has_ipv6_address(&t->plan)) {
+			error_set(error,
+				  "the MTU would be %u, and an IPv6 address needs %d: set MTU = %d",
+				  mtu, IPV6_MTU_MIN, IPV6_MTU_MIN);
+			return false;
+		}
 		t->old_mtu = link.mtu;
-		failure = link_set_mtu(&network->netlink, network->ifindex,
-				       mtu ? mtu : automatic_mtu(host, t));
+		failure = link_set_mtu(&network->netlink, network->ifindex, mtu);
 	}
 	if (!failure && !t->is_reload)
 		failure = link_set_up(&network->netlink, network->ifindex);
@@ -183,6 +200,10 @@ static int carry_out(struct host *host, struct transition *t, struct error *erro
 int reconcile(struct host *host, struct loaded *file, struct error *error)
 {
 	struct transition t = {.file = file, .is_reload = file != &host->file};
+
+	if (!choose_mark(host, &t, error))
+		return -EIO;
+
 	int failure = carry_out(host, &t, error);
 
 	if (!failure) {

@@ -99,6 +99,24 @@ def test_a_default_route_can_come_and_go_and_keeps_its_mark_and_port(a, b):
     assert snapshot(a) == before
 
 
+@pytest.mark.parametrize("mark", [254, 255, 100])
+def test_a_mark_from_wg_never_puts_the_default_route_into_anothers_table(a, b, mark):
+    a.ip("route add 198.18.0.0/24 dev eth0 table 100")
+    wgd = Wgd(a, config(a, peer(b))).start()
+    a.wg("set", "wg0", "fwmark", mark)
+    before = snapshot(a)
+    wgd.file.write_text(config(a, peer(b, AllowedIPs=EVERYTHING)))
+    assert f"fwmark {mark}" in a.wgctl("reload", "wg0", check=False).stderr
+    assert snapshot(a) == before
+
+
+def test_an_mtu_too_small_for_ipv6_is_named(a, b):
+    a.ip("link set eth0 mtu 1300")
+    wgd = Wgd(a, config(a, peer(b)))
+    assert wgd.spawn().process.wait() == 1
+    assert "set MTU = 1280" in wgd.log
+
+
 @pytest.mark.parametrize("replaced", ["PrivateKey", "RosenpassSecretKey"])
 def test_keys_follow_the_file(a, b, replaced):
     client, server = tunnel(a, b)

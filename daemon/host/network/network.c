@@ -6,6 +6,7 @@
 #include "tun/route.h"
 
 #include <errno.h>
+#include <linux/rtnetlink.h>
 #include <string.h>
 
 #define FIRST_TABLE 51820
@@ -158,6 +159,31 @@ bool network_free_table(struct network *network, uint32_t *table, struct error *
 	}
 	*table = FIRST_TABLE + (uint32_t)(first_free - used);
 	return true;
+}
+
+struct table_use {
+	uint32_t table, our_ifindex;
+	bool by_others;
+};
+
+static void note_use(const struct route *route, void *context)
+{
+	struct table_use *use = context;
+
+	use->by_others |= route->table == use->table && route->ifindex != use->our_ifindex;
+}
+
+bool network_check_table(struct network *network, uint32_t table, struct error *error)
+{
+	struct table_use use = {table, network->ifindex,
+				table >= RT_TABLE_DEFAULT && table <= RT_TABLE_LOCAL};
+	int failure = route_list(&network->netlink, note_use, &use);
+
+	if (failure)
+		error_set(error, "cannot list the routes: %s", strerror(-failure));
+	else if (use.by_others)
+		error_set(error, "the fwmark %u names a routing table that is in use", table);
+	return !failure && !use.by_others;
 }
 
 static uint32_t route_mtu(struct network *network, const struct route *route)

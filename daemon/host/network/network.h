@@ -21,6 +21,8 @@ void network_remove(struct network *network, const struct plan *owned, const str
 
 /* The first table from 51820 that has no route, as wg-quick chooses it. */
 MUST_USE bool network_free_table(struct network *network, uint32_t *table, struct error *error);
+/* Fails if @table is one of the kernel's own, or holds another link's route. */
+MUST_USE bool network_check_table(struct network *network, uint32_t table, struct error *error);
 
 /* The MTU of the way to @to for a datagram with this mark, or 0 if that is unknown. */
 uint32_t network_path_mtu(struct network *network, const struct ip_addr *to, uint32_t mark);
