@@ -23,14 +23,6 @@ static void change_free(struct change *change)
 	free(change);
 }
 
-static void answer(struct engine *engine, bool from_host, struct client *client, int32_t error)
-{
-	if (from_host)
-		channel_send(&engine->host, ENGINE_RESULT, &error, sizeof(error));
-	else if (client)
-		client_finish(client, error);
-}
-
 /* Returns false if the sockets that we have will do. */
 static bool make_wish(struct sockets_wish *out, const struct traffic *traffic,
 		      const struct request *request)
@@ -53,7 +45,7 @@ static bool make_wish(struct sockets_wish *out, const struct traffic *traffic,
 	       out->ports[PORT_ROSENPASS].wish != PORT_KEEP;
 }
 
-static void finish_first(struct engine *engine, int error)
+static void finish_first(struct engine *engine, int32_t error)
 {
 	struct change *change = STAILQ_FIRST(&engine->changes);
 
@@ -62,7 +54,10 @@ static void finish_first(struct engine *engine, int error)
 		channel_post(&engine->host, change->record);
 		change->record = NULL;
 	}
-	answer(engine, change->from_host, change->client, error);
+	if (change->from_host)
+		channel_send(&engine->host, ENGINE_RESULT, &error, sizeof(error));
+	else if (change->client)
+		client_finish(change->client, error);
 	change_free(change);
 }
 
@@ -130,7 +125,11 @@ void changes_add(struct engine *engine, struct request *request, struct client *
 	if (!change) {
 		message_free(record);
 		request_fini(request);
-		answer(engine, !client, client, host_is_behind ? -EAGAIN : -ENOMEM);
+		if (client)
+			client_finish(client, host_is_behind ? -EAGAIN : -ENOMEM);
+		else /* An answer out of turn would be taken for another's, so give up the channel.
+		      */
+			channel_post(&engine->host, NULL);
 		return;
 	}
 	*change = (struct change){

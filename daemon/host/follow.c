@@ -102,6 +102,8 @@ static void on_commit(struct host *host, void *context)
 	struct loaded old = host->file;
 
 	if (commit->file != &host->file) {
+		/* Once more, for the look-ups that ended while we waited. */
+		names_inherit(&commit->file->names, &host->file.names);
 		host->file = *commit->file;
 		*commit->file = old;
 		key_outs_inherit(&host->file.outs, &commit->file->outs);

@@ -43,10 +43,18 @@ static bool on_want_sockets(void *owner, struct message *message)
 	if (host->sockets.proposed || !reads_answers(host) ||
 	    wish.ports[PORT_MAIN].wish > PORT_BIND || wish.ports[PORT_ROSENPASS].wish > PORT_CLOSE)
 		return false;
-	if (sockets_propose(&host->sockets, &wish, host->offloads) == 0) {
-		channel_post(&host->supervisor.channel, sockets_grant(&host->sockets));
+
+	struct message *grant = sockets_propose(&host->sockets, &wish, host->offloads) == 0
+					? sockets_grant(&host->sockets)
+					: NULL;
+
+	if (grant) {
+		channel_post(&host->supervisor.channel, grant);
 		return true;
 	}
+	if (host->sockets.proposed)
+		error_set(&host->sockets.failure, "no free descriptor for the sockets");
+	sockets_settle(&host->sockets, false);
 
 	/* The protocol has this one error for a port and for a mark. */
 	const struct sockets_grant refusal = {.error = -EADDRINUSE,

@@ -64,6 +64,7 @@ bool hooks_run(struct host *host, enum config_hook kind, struct error *error)
 		if (!run_one(host, hooks->items[number - 1], error)) {
 			error_set(error, "%s %u of %zu %s", hook_keys[kind], number, hooks->count,
 				  error->text);
+			--*begun; /* So that the next start does not come up without it. */
 			return false;
 		}
 	}

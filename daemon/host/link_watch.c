@@ -60,7 +60,8 @@ static void ask_for_sources(struct host *host)
 {
 	struct link_watch *watch = &host->link_watch;
 
-	if (!watch->routes_changed || watch->awaits_sources || ev_is_active(&watch->route_pause))
+	if (!watch->routes_changed || watch->awaits_sources || ev_is_active(&watch->route_pause) ||
+	    !host->supervisor.channel.open)
 		return;
 	watch->routes_changed = false;
 	watch->awaits_sources = true;

@@ -72,8 +72,8 @@ static void take_answer(struct host *host, struct name *name, const struct looku
 		log_at(endpoint_is_set(&before) && name->address_count > 1 ? LOG_LEVEL_DEBUG
 									   : LOG_LEVEL_INFO,
 		       "%s is %s", name->host, endpoint_format(&name->current).text);
-	tell_engine(host,
-		    name); /* Even if it is the same: the peer may have roamed away from it. */
+	/* Even if it is the same: the peer may have roamed away from it. */
+	tell_engine(host, name);
 }
 
 static void end_lookup(struct host *host, struct lookup *lookup)
