@@ -125,7 +125,6 @@ static bool start_node(struct engine *engine, int tun_fd, struct error *error)
 bool engine_start(struct engine *engine, int tun_fd)
 {
 	const struct engine_setup *setup = &engine->setup;
-	const struct sandbox_user user = {setup->uid, setup->gid};
 	struct error error;
 
 	log_init("wgd", setup->name);
@@ -133,7 +132,8 @@ bool engine_start(struct engine *engine, int tun_fd)
 	json_object_seed(0); /* Reads /dev/urandom. */
 	if (!aead_use_path(setup->cipher))
 		return false;
-	if (sandbox_drop_privileges(&engine->sandbox, setup->change_user ? &user : NULL, &error) &&
+	if (sandbox_drop_privileges(&engine->sandbox, setup->user.uid ? &setup->user : NULL,
+				    &error) &&
 	    start_node(engine, tun_fd, &error) && sandbox_filter(&engine->sandbox, &error))
 		return true;
 	log_error("%s", error.text);

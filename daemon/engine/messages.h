@@ -10,6 +10,7 @@
 #include "config/request.h"
 #include "crypto/aead_batch.h"
 #include "daemon/engine/channel.h"
+#include "daemon/engine/sandbox.h"
 #include "tun/udp.h"
 
 #include <limits.h>
@@ -60,9 +61,7 @@ struct engine_setup {
 	unsigned tun_offloads;
 	enum aead_path cipher;
 	enum log_level log_level;
-	bool change_user;
-	uid_t uid;
-	gid_t gid;
+	struct sandbox_user user; /* To become, unless its id is root's. */
 };
 
 enum port_wish {

@@ -84,8 +84,8 @@ bool sandbox_has_capability(int capability)
 
 bool sandbox_lock_stack(size_t len)
 {
-	secret_wipe_stack(
-		len); /* The main thread's stack exists only as far as it has been used. */
+	/* The main thread's stack exists only as far as it has been used. */
+	secret_wipe_stack(len);
 	return mlock2((char *)__builtin_frame_address(0) - len, len, MLOCK_ONFAULT) == 0;
 }
 
@@ -103,7 +103,7 @@ void sandbox_lock_heap(struct sandbox *sandbox)
 
 /* Locking everything would count the public keys and the packet buffers against the limit, and make
  * allocations fail past it. Keys are small, so they all lie in the heap, if there is only one. */
-static void lock_memory(struct sandbox *sandbox)
+void sandbox_lock_memory(struct sandbox *sandbox)
 {
 	struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
 
@@ -113,6 +113,7 @@ static void lock_memory(struct sandbox *sandbox)
 	/* Left to adapt, this would rise, and a big request's buffers would stay in the heap. */
 	mallopt(M_MMAP_THRESHOLD, 128 * 1024);
 	sandbox->heap_start = (char *)sbrk(0) - mallinfo2().arena;
+	sandbox->heap_end = sandbox->heap_start;
 	sandbox->memory_lock = sandbox_lock_stack(MAIN_STACK_LEN);
 	sandbox_lock_heap(sandbox);
 }
@@ -166,7 +167,7 @@ bool sandbox_drop_privileges(struct sandbox *sandbox, const struct sandbox_user 
 	/* In a new user namespace there is no other user to become, so that has to come first. */
 	bool may_chroot = sandbox_has_capability(CAP_SYS_CHROOT);
 
-	lock_memory(sandbox);
+	sandbox_lock_memory(sandbox);
 	if (may_chroot)
 		sandbox->filesystem = leave_filesystem();
 	drop_bounding_set();
@@ -190,7 +191,7 @@ bool sandbox_drop_privileges(struct sandbox *sandbox, const struct sandbox_user 
 static int add_rules(scmp_filter_ctx filter)
 {
 	const struct scmp_arg_cmp not_executable = SCMP_A2(SCMP_CMP_MASKED_EQ, PROT_EXEC, 0);
-	const struct scmp_arg_cmp ourselves = SCMP_A0(SCMP_CMP_EQ, (scmp_datum_t)getpid());
+	const struct scmp_arg_cmp ourselves = SCMP_A0(SCMP_CMP_EQ, (scmp_datum_t)getpid(), 0);
 	int error = seccomp_attr_set(filter, SCMP_FLTATR_CTL_TSYNC, 1);
 
 	for (size_t i = 0; i < ARRAY_LEN(allowed_calls) && !error; i++)

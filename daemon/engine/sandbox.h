@@ -32,6 +32,9 @@ MUST_USE bool sandbox_drop_privileges(struct sandbox *sandbox, const struct sand
 /* The last step, once every thread runs: from here on, other system calls fail with EPERM. */
 MUST_USE bool sandbox_filter(struct sandbox *sandbox, struct error *error);
 
+/* Locks the heap and the main thread's stack, as far as the limit allows. Part of the first step.
+ */
+void sandbox_lock_memory(struct sandbox *sandbox);
 /* Locks what the heap has gained. Costs no system call if that is nothing. */
 void sandbox_lock_heap(struct sandbox *sandbox);
 /* Locks the next @len bytes of the calling thread's stack. */

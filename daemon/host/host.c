@@ -5,11 +5,17 @@
 #include "daemon/host/notify.h"
 
 #include <malloc.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 
 /* Writing the state takes time in the size of the configuration. A storm of changes may spend one
  * part in this many on it. */
 #define SAVE_SHARE 10
+
+/* Bounds the model, so that an engine cannot fill our memory. A prefix weighs 1, which is under 64
+ * bytes of text: the whole still fits one message. */
+#define PEER_WEIGHT 5
+#define MODEL_WEIGHT_MAX (MESSAGE_TEXT_MAX / 64)
 
 static void on_signal(struct ev_loop *loop, ev_signal *watcher, int events)
 {
@@ -61,11 +67,33 @@ void host_save_soon(struct host *host)
 	ev_timer_start(host->loop, &host->save_timer);
 }
 
+static size_t weight_of(const struct request *request)
+{
+	size_t weight = PEER_WEIGHT * request->peer_count;
+
+	for (size_t i = 0; i < request->peer_count; i++)
+		weight += request->peers[i].prefix_count;
+	return weight;
+}
+
+static bool make_room_in_model(struct host *host, size_t weight)
+{
+	/* The first change may meet a model that was read from the state file. */
+	if (!host->model_weight || host->model_weight + weight > MODEL_WEIGHT_MAX) {
+		if (request_compact(&host->state.model) < 0)
+			return false;
+		host->model_weight = weight_of(&host->state.model);
+	}
+	host->model_weight += weight;
+	return host->model_weight <= MODEL_WEIGHT_MAX;
+}
+
 void host_record(struct host *host, struct request *change)
 {
 	/* A new engine would get a configuration without the change, so it is undone at once. */
-	if (request_append(&host->state.model, change) < 0)
-		supervisor_restart(host, "a change cannot be recorded for want of memory");
+	if (!make_room_in_model(host, weight_of(change)) ||
+	    request_append(&host->state.model, change) < 0)
+		supervisor_restart(host, "there is no room to record a change");
 	request_fini(change);
 	host_save_soon(host);
 }
@@ -164,13 +192,27 @@ static void serve_reload(struct host *host, reload_fn *reload)
 	channel_send(&host->supervisor.channel, HOST_RELOADED, &result, sizeof(result));
 }
 
+/* Gives back what reading the file took, which works only while it is not locked. Then keeps the
+ * long-term keys out of swap, as far as the limit allows. */
+static void settle_memory(struct host *host, struct sandbox *locks)
+{
+	munlockall();
+	malloc_trim(0);
+	sandbox_lock_memory(locks);
+	mlock2(host, sizeof(*host), MLOCK_ONFAULT);
+}
+
 void host_serve(struct host *host, reload_fn *reload)
 {
+	struct sandbox locks = {0};
+
 	while (!host->stop_wanted) {
-		malloc_trim(0);
+		settle_memory(host, &locks);
 		notify("READY=1");
-		while (!host->stop_wanted && !host->reload_wanted)
+		while (!host->stop_wanted && !host->reload_wanted) {
 			ev_run(host->loop, EVRUN_ONCE);
+			sandbox_lock_heap(&locks);
+		}
 		if (!host->stop_wanted)
 			serve_reload(host, reload);
 	}

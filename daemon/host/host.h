@@ -36,7 +36,8 @@ struct host {
 
 	struct loaded file; /* Empty without a file. */
 	struct state state;
-	bool keeps_state; /* In a file. */
+	size_t model_weight; /* No less than the model's: see host.c. */
+	bool keeps_state;    /* In a file. */
 	ev_timer save_timer;
 	uint64_t next_save_ns;
 

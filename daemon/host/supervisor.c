@@ -1,7 +1,6 @@
 #include "daemon/host/supervisor.h"
 
 #include "base/now.h"
-#include "daemon/engine/sandbox.h"
 #include "daemon/host/child.h"
 #include "daemon/host/follow.h"
 #include "daemon/host/from_engine.h"
@@ -194,8 +193,9 @@ static void restore(struct host *host)
 	request_fini(&settings);
 }
 
-/* We must still be able to end an engine that runs as another user. */
-static void choose_user(struct engine_setup *setup)
+/* Once, since a later look-up could fail, or wait for a server behind the dead tunnel. We must
+ * still be able to end an engine that runs as another user. */
+static void choose_user(struct supervisor *s)
 {
 	if (!sandbox_has_capability(CAP_SETUID) || !sandbox_has_capability(CAP_SETGID) ||
 	    !sandbox_has_capability(CAP_KILL))
@@ -205,11 +205,8 @@ static void choose_user(struct engine_setup *setup)
 
 	if (!user)
 		user = getpwnam("nobody");
-	if (user && user->pw_uid != 0) {
-		setup->change_user = true;
-		setup->uid = user->pw_uid;
-		setup->gid = user->pw_gid;
-	}
+	if (user)
+		s->user = (struct sandbox_user){user->pw_uid, user->pw_gid};
 }
 
 static struct message *setup_message(const struct host *host)
@@ -219,12 +216,12 @@ static struct message *setup_message(const struct host *host)
 		.tun_offloads = host->tun.offloads,
 		.cipher = aead_current_path(),
 		.log_level = log_level(),
+		.user = host->supervisor.user,
 	};
 
 	snprintf(setup.name, sizeof(setup.name), "%s", host->name);
 	snprintf(setup.config_path, sizeof(setup.config_path), "%s",
 		 host->config_path ? host->config_path : "");
-	choose_user(&setup);
 
 	struct message *message = message_new(HOST_SETUP, &setup, sizeof(setup));
 
@@ -333,6 +330,7 @@ bool supervisor_start(struct host *host, struct error *error)
 	struct supervisor *s = &host->supervisor;
 
 	s->wanted = true;
+	choose_user(s);
 	ev_timer_init(&s->restart, on_restart_due, 0, 0);
 	ev_timer_init(&s->ping, on_ping_due, 0, PING_INTERVAL_S);
 	launch(host);

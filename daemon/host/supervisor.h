@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "config/request.h"
 #include "daemon/engine/channel.h"
+#include "daemon/engine/sandbox.h"
 
 struct host;
 struct loaded;
@@ -23,8 +24,9 @@ struct submission {
 
 struct supervisor {
 	struct channel channel;
-	ev_child child; /* Active while there is a process. */
-	bool gone;	/* The opposite. */
+	struct sandbox_user user; /* For each engine; root's id leaves it as we are. */
+	ev_child child;		  /* Active while there is a process. */
+	bool gone;		  /* The opposite. */
 	bool wanted;
 	bool serving;	 /* It has its configuration and the control socket. */
 	bool has_served; /* Some engine has. Until then, a failure is final. */

@@ -44,9 +44,8 @@ def test_the_engine_is_as_confined_as_status_says(a, b):
     # Its root is a directory of a process that has ended.
     with pytest.raises((ProcessLookupError, FileNotFoundError)):
         list(Path(f"/proc/{wgd.engine}/root").iterdir())
-    assert not Path(f"/proc/{wgd.engine}/root/etc").exists()
-    assert status_field(wgd.engine, "VmLck") != "0 kB"
     for pid in (wgd.process.pid, wgd.engine):
+        assert status_field(pid, "VmLck") != "0 kB"
         for name in ("cmdline", "environ"):
             assert a.keys.private.encode() not in Path(f"/proc/{pid}/{name}").read_bytes()
 
