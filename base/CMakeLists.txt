@@ -8,5 +8,6 @@ add_library(wgd_base STATIC
   now.c
   number.c
   table.c
+  text.c
   timer.c)
 target_link_libraries(wgd_base PUBLIC wgd_options)

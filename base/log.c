@@ -1,6 +1,7 @@
 #include "base/log.h"
 
-#include <ctype.h>
+#include "base/text.h"
+
 #include <errno.h>
 #include <stdarg.h>
 #include <stdbool.h>
@@ -65,9 +66,7 @@ void log_at(enum log_level level, const char *format, ...)
 	va_start(arguments, format);
 	vsnprintf(text, sizeof(text), format, arguments);
 	va_end(arguments);
-	for (char *c = text; *c; c++)
-		if (iscntrl((unsigned char)*c))
-			*c = '?';
+	text_hide_controls(text);
 
 	if (logger.journal)
 		snprintf(origin, sizeof(origin), "<%d>", priorities[level]);

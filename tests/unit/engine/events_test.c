@@ -1,0 +1,57 @@
+/* The limit on the lines that peers can make the engine log. */
+#include "daemon/engine/events.h"
+#include "daemon/engine/state.h"
+#include "tests/support/captured.h"
+#include "tests/support/test.h"
+
+#include <string.h>
+
+static uint64_t now_ns = 1000 * NS_PER_S;
+
+typeof(instant_now) __wrap_instant_now;
+
+struct instant __wrap_instant_now(void)
+{
+	return (struct instant){.ns = now_ns};
+}
+
+/* Returns what is logged when a peer roams @count times at once. */
+static const char *roam(struct engine *engine, int count)
+{
+	const struct peer_status peer = {
+		.name = "laptop", .wireguard.path.remote = {{AF_INET, {192, 0, 2, 1}}, 7, 0}};
+
+	capture_begin();
+	for (int i = 0; i < count; i++)
+		events_on_node(engine,
+			       &(struct node_event){.kind = NODE_EVENT_ROAMED, .peer = &peer});
+	return capture_end();
+}
+
+#define ROAMED "wgd: peer laptop: new endpoint: 192.0.2.1:7\n"
+#define TOO_MANY "wgd: warning: too many changes of state to log: see wgctl events\n"
+
+static void a_burst_of_200_lines_is_followed_by_one_a_second(void **state)
+{
+	static struct engine engine;
+
+	(void)state;
+	assert_int_equal(strlen(roam(&engine, 200)), 200 * strlen(ROAMED));
+	assert_string_equal(roam(&engine, 5000), TOO_MANY);
+	now_ns += NS_PER_S;
+	assert_string_equal(roam(&engine, 5000),
+			    "wgd: 5000 changes were not logged\n" ROAMED TOO_MANY);
+	now_ns += 3600 * NS_PER_S;
+	assert_int_equal(strlen(roam(&engine, 5000)),
+			 strlen("wgd: 4999 changes were not logged\n" TOO_MANY) +
+				 200 * strlen(ROAMED));
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_burst_of_200_lines_is_followed_by_one_a_second),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
