@@ -5,13 +5,16 @@
 #include "base/compiler.h"
 
 #include <netinet/in.h>
+#include <netinet/ip.h>
 #include <stdbool.h>
 
 #define INNER_IPV4_HEADER_LEN 20
 #define INNER_IPV6_HEADER_LEN 40
+#define INNER_IPV6_FRAGMENT_LEN 8
+#define INNER_UDP_HEADER_LEN 8
 #define INNER_PADDING_MULTIPLE 16
 
-/* Whether @ip begins with the fixed header of IPv4 or IPv6. The next three need that. */
+/* Whether @ip begins with the fixed header of IPv4 or IPv6. The next four need that. */
 static inline bool inner_has_header(const uint8_t *ip, size_t len)
 {
 	return (len >= INNER_IPV4_HEADER_LEN && ip[0] >> 4 == 4) ||
@@ -31,6 +34,27 @@ static inline const uint8_t *inner_source(const uint8_t *ip)
 static inline const uint8_t *inner_destination(const uint8_t *ip)
 {
 	return &ip[inner_family(ip) == AF_INET ? 16 : 24];
+}
+
+/* Where the payload would begin, if this is a UDP packet or its first fragment; or else 0. */
+static inline size_t inner_udp_payload_at(const uint8_t *ip, size_t len)
+{
+	const size_t after_fragment = INNER_IPV6_HEADER_LEN + INNER_IPV6_FRAGMENT_LEN;
+
+	if (inner_family(ip) == AF_INET)
+		return ip[9] == IPPROTO_UDP && !(load_be16(&ip[6]) & IP_OFFMASK)
+			       ? 4 * (size_t)(ip[0] & 0xf) + INNER_UDP_HEADER_LEN
+			       : 0;
+	if (ip[6] == IPPROTO_UDP)
+		return INNER_IPV6_HEADER_LEN + INNER_UDP_HEADER_LEN;
+	if (ip[6] != IPPROTO_FRAGMENT || len < after_fragment)
+		return 0;
+
+	const uint8_t *fragment = &ip[INNER_IPV6_HEADER_LEN];
+
+	return fragment[0] == IPPROTO_UDP && load_be16(&fragment[2]) >> 3 == 0
+		       ? after_fragment + INNER_UDP_HEADER_LEN
+		       : 0;
 }
 
 /* The length of the packet at the start of @len bytes of plaintext, or 0 if they hold no whole one.

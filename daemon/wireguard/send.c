@@ -126,6 +126,22 @@ static void report_unreachable(struct wg_device *device, const struct packet *pa
 		device->wire->deliver(device->wire, &error, 1);
 }
 
+/* Whether @packet carries a transport message that we sealed for this very peer. Sealed again it
+ * would come back again, longer each time, and multiply as fragments. */
+static bool is_our_own(const struct wg_peer *peer, const struct packet *packet)
+{
+	const struct wg_session *session = peer->slots.at[WG_SLOT_CURRENT];
+	size_t at = inner_udp_payload_at(packet->data, packet->len);
+
+	if (at == 0 || at + sizeof(struct wg_transport) > packet->len || !session)
+		return false;
+
+	const struct wg_transport *header = (const void *)&packet->data[at];
+
+	return load_le32(header->type) == WG_MSG_TRANSPORT &&
+	       load_le32(header->receiver) == session->remote_index;
+}
+
 static enum wg_verdict route(const struct wg_device *device, struct wg_last_lookup *last,
 			     struct wg_peer **out, const struct packet *packet)
 {
@@ -143,6 +159,8 @@ static enum wg_verdict route(const struct wg_device *device, struct wg_last_look
 	if (!owner)
 		return WG_DROP_NO_ROUTE;
 	*out = CONTAINER_OF(owner, struct wg_peer, prefixes);
+	if (is_our_own(*out, packet))
+		return WG_DROP_ROUTING_LOOP;
 	return endpoint_is_set(&(*out)->path.remote) ? WG_OK : WG_DROP_NO_ENDPOINT;
 }
 

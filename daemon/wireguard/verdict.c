@@ -30,6 +30,7 @@ const char *wg_verdict_name(enum wg_verdict verdict)
 		[WG_DROP_TOO_BIG] = "too_big",
 		[WG_DROP_NO_ROUTE] = "no_route",
 		[WG_DROP_NO_ENDPOINT] = "no_endpoint",
+		[WG_DROP_ROUTING_LOOP] = "routing_loop",
 		[WG_DROP_STAGE_FULL] = "stage_full",
 		[WG_DROP_GAVE_UP] = "gave_up",
 	};

@@ -39,6 +39,7 @@ enum wg_verdict {
 	WG_DROP_TOO_BIG, /* No datagram could hold it. */
 	WG_DROP_NO_ROUTE,
 	WG_DROP_NO_ENDPOINT,
+	WG_DROP_ROUTING_LOOP, /* Our own datagram: the peer's endpoint is routed to that peer. */
 	WG_DROP_STAGE_FULL,
 	WG_DROP_GAVE_UP, /* It was staged for a handshake that twenty initiations did not bring. */
 

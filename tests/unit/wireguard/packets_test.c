@@ -211,6 +211,52 @@ static void what_no_datagram_can_carry_is_refused(void **state)
 	assert_int_equal(rig->sent.count, 1);
 }
 
+static void our_own_datagram_is_not_sealed_for_its_peer_again(void **state)
+{
+	static const struct {
+		size_t payload_at;
+		bool loops;
+		uint8_t bytes[48]; /* All but the addresses. */
+	} cases[] = {
+		{28, true, {0x45, [9] = 17}},
+		{32, true, {0x46, [9] = 17}},
+		{28, true, {0x45, [6] = 0x20, [9] = 17}},
+		{28, false, {0x45, [7] = 1, [9] = 17}},
+		{28, false, {0x45, [9] = 6}},
+		{48, true, {0x60, [6] = 17}},
+		{48, false, {0x60, [6] = 6}},
+		{56, true, {0x60, [6] = 44, [40] = 17, [43] = 1}},
+		{56, false, {0x60, [6] = 44, [40] = 17, [43] = 8}},
+		{56, false, {0x60, [6] = 44, [40] = 6, [43] = 1}},
+	};
+	struct rig *rig = *state;
+	uint8_t own[32];
+
+	remote_connect(&rig->remotes[1], true);
+	remote_connect(&rig->remotes[0], true);
+	assert_int_equal(remote_is_sent(&rig->remotes[0], 84), WG_OK);
+	memcpy(own, rig_last_sent(rig)->data, sizeof(own));
+	for (size_t i = 0; i < 2 * ARRAY_LEN(cases); i++) {
+		/* One peer may be reached through another. */
+		const struct remote *to = &rig->remotes[i % 2];
+		size_t at = cases[i / 2].payload_at;
+		bool loops = cases[i / 2].loops && i % 2 == 0;
+
+		memcpy(packet, cases[i / 2].bytes, sizeof(cases[0].bytes));
+		if (packet[0] == 0x60)
+			memcpy(&packet[24], to->v6.bytes, 16);
+		else
+			memcpy(&packet[16], to->v4.bytes, 4);
+		memcpy(&packet[at], own, sizeof(own));
+		assert_int_equal(rig_send(rig, packet, at + 32),
+				 loops ? WG_DROP_ROUTING_LOOP : WG_OK);
+		assert_int_equal(rig_send(rig, packet, at - 1), WG_OK);
+		packet[at] = 1;
+		assert_int_equal(rig_send(rig, packet, at + 32), WG_OK);
+	}
+	assert_int_equal(rig->delivered.count, 0);
+}
+
 static void the_newest_128_packets_wait_in_order(void **state)
 {
 	struct rig *rig = *state;
@@ -268,6 +314,7 @@ int main(void)
 		RIG_TEST(errors_come_50_at_once_and_1000_a_second),
 		RIG_TEST(a_peer_without_an_endpoint_is_unreachable),
 		RIG_TEST(what_no_datagram_can_carry_is_refused),
+		RIG_TEST(our_own_datagram_is_not_sealed_for_its_peer_again),
 		RIG_TEST(the_newest_128_packets_wait_in_order),
 		RIG_TEST(all_peers_together_stage_16_mib),
 		RIG_TEST(a_foreign_source_is_kept_for_the_diagnosis),
