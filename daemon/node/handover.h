@@ -1,4 +1,4 @@
-/* Giving exchanged keys to WireGuard: hand-over rules 1 to 4 and 6 of docs/handover.md. */
+/* Giving exchanged keys to WireGuard: hand-over rules 1 to 4 and 6 of docs/rosenpass.md. */
 #pragma once
 
 #include "daemon/node/state.h"

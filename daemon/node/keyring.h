@@ -1,4 +1,4 @@
-/* The exchanged keys that we hold for one peer (docs/handover.md).
+/* The exchanged keys that we hold for one peer (docs/rosenpass.md).
  *
  * The two ends learn each key at different moments, so each holds several: any of them may be the
  * one that the other end uses. A key is confirmed once the other end is known to have it. Every

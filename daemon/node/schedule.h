@@ -1,5 +1,5 @@
 /* When to begin a Rosenpass exchange, and where to send it: the timed rotation, and hand-over rule
- * 5 of docs/handover.md. */
+ * 5 of docs/rosenpass.md. */
 #pragma once
 
 #include "daemon/node/state.h"

@@ -1,4 +1,4 @@
-/* The hand-over rules of docs/handover.md. */
+/* The hand-over rules of docs/rosenpass.md. */
 #include "tests/sim/world.h"
 
 #include <string.h>
