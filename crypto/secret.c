@@ -22,6 +22,9 @@ void secret_wipe_stack(size_t len)
 
 bool secret_equal(const void *a, const void *b, size_t len)
 {
+	/* Every packet has a tag to compare, and the general function goes byte by byte. */
+	if (len == crypto_verify_16_BYTES)
+		return crypto_verify_16(a, b) == 0;
 	return sodium_memcmp(a, b, len) == 0;
 }
 
