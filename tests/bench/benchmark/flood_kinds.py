@@ -69,11 +69,12 @@ class Kind:
 
 
 # In a short run the timed rotation falls in the last two, which compete with it the most.
+# Forged InitHellos come last, or they would still fill the queue when the replayed ones arrive.
 KINDS = [
     Kind("random datagrams", _random),
     Kind("replayed transport", lambda heard: [heard.transport()]),
     Kind("forged transport", _forged_transport),
     Kind("initiations with a good mac1", _initiations),
-    Kind("forged InitHellos", _forged_hellos, rosenpass=True),
     Kind("replayed InitHellos", lambda heard: [heard.init_hello], rosenpass=True),
+    Kind("forged InitHellos", _forged_hellos, rosenpass=True),
 ]

@@ -1,5 +1,6 @@
 """Many classical peers: loading them, listing them, and traffic among them."""
 
+import signal
 import time
 from contextlib import closing
 from ipaddress import IPv4Address
@@ -147,10 +148,12 @@ def status(record: Record, effort: Effort) -> None:
         for flags in ((), ("--json",)):
             subject = " ".join(("wgctl status", *flags))
             for _ in range(effort.turns):
-                pings = meters.start_pings(far.host, near.host.inner4, 0.002, 1)
+                pings = meters.start_pings(far.host, near.host.inner4, 0.002, 60)
+                pings.wait_for_log("time=")
                 start = time.monotonic()
                 near.host.wgctl("status", "wg0", *flags)
                 record.add(subject, "10,000 peers, s", time.monotonic() - start)
+                pings.send_signal(signal.SIGINT)
                 record.add(subject, "slowest ping meanwhile, ms", max(meters.round_trips_ms(pings)))
             record.at_most(f"{subject}: seconds", record.median(subject, "10,000 peers, s"), 1)
             slowest = record.median(subject, "slowest ping meanwhile, ms")

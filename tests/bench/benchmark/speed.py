@@ -134,7 +134,7 @@ def rotation(record: Record, effort: Effort) -> None:
 
 
 def idle(record: Record, effort: Effort) -> None:
-    """After WireGuard's one keepalive, ten seconds after the last packet, no timer is due."""
+    """After WireGuard's one keepalive, only the host's check on the engine is due, every 5 s."""
     seconds = 5 * effort.seconds
     with ExitStack() as stack:
         ends = {
@@ -147,4 +147,5 @@ def idle(record: Record, effort: Effort) -> None:
         for name, end in ends.items():
             record.add(name, "wake-ups/s", (meters.wake_ups(end.pids) - before[name]) / seconds)
             record.add(name, MEMORY, meters.resident_bytes(end.pids) / meters.MB)
-    record.at_most("wake-ups/s with no timer due", record.median("wgd", "wake-ups/s"), 0)
+    claim = "wake-ups/s, against 3 for each check on the engine"
+    record.at_most(claim, record.median("wgd", "wake-ups/s"), 3 / 5)
