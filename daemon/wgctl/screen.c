@@ -50,8 +50,14 @@ static size_t printable_len(const char *text, int *width)
 {
 	mbstate_t state = {0};
 	wchar_t c;
-	size_t len = mbrtowc(&c, text, strnlen(text, MB_CUR_MAX), &state);
+	size_t len;
 
+	/* Nearly all text is ASCII, and decoding it would dominate a listing of many peers. */
+	if (*text >= ' ' && *text <= '~') {
+		*width = 1;
+		return 1;
+	}
+	len = mbrtowc(&c, text, strnlen(text, MB_CUR_MAX), &state);
 	if (len > MB_CUR_MAX || deceives(c))
 		return 0;
 	*width = wcwidth(c);
