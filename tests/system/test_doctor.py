@@ -43,6 +43,10 @@ def keep_pinging(host, address):
     host.spawn("ping", "-nq", "-i", "0.2", "-w", "60", address)
 
 
+def wait_for_a_rosenpass_drop(daemon):
+    wait_until(lambda: any(daemon.status()["drops"]["rosenpass"].values()), "a first message")
+
+
 def drop(host, match):
     chain = f"chain c {{ type filter hook prerouting priority -500; {match} drop; }}"
     host.nft(f"table inet t {{ {chain}; }}")
@@ -130,8 +134,10 @@ def test_a_wrong_wireguard_key(lab, a, b, wrong_on):
 )
 def test_a_wrong_rosenpass_key(lab, a, b, wrong_on, seen_by_called):
     wrong = {"RosenpassPublicKey": lab.host().keys.pqpk}
-    Wgd(b, config(b, peer(a, Endpoint=None, **(wrong if wrong_on == "called" else {})))).start()
+    caller = peer(a, Endpoint=None, **(wrong if wrong_on == "called" else {}))
+    server = Wgd(b, config(b, caller)).start()
     Wgd(a, config(a, peer(b, **(wrong if wrong_on == "caller" else {})))).start()
+    wait_for_a_rosenpass_drop(server)
     assert Report(b).causes == seen_by_called
     assert "wrong_rosenpass_key" in Report(a).causes
 
@@ -153,7 +159,7 @@ def test_a_classical_preshared_key_that_differs(a, b):
 def test_a_profile_that_differs(a, b, profile):
     server = Wgd(b, config(b, peer(a, Endpoint=None))).start()
     Wgd(a, config(a, peer(b, RosenpassProtocol=profile))).start()
-    wait_until(lambda: any(server.status()["drops"]["rosenpass"].values()), "a first message")
+    wait_for_a_rosenpass_drop(server)
     causes = Report(b).causes
     assert "profile_differs" in causes
     assert causes <= {"profile_differs", "wrong_rosenpass_key"}
@@ -219,7 +225,8 @@ def test_a_clock_that_went_back(a, b):
     first = StockWireGuard(a, text, "boringtun-cli")
     wait_for_ping(a, b.inner4)
     first.process.stop()
-    late = f'#!/bin/sh\nexec faketime -f -1h {peer_program("boringtun-cli")} "$@"\n'
+    program = f"{peer_program('boringtun-cli')} --disable-drop-privileges"
+    late = f'#!/bin/sh\nexec faketime -f -1h {program} "$@"\n'
     StockWireGuard(a, text, a.write("boringtun-an-hour-late", late, 0o755))
     keep_pinging(a, b.inner4)
 
