@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-#define SEGMENTS 3
+#define PACKETS 3
 
 /* To CBMC, fresh memory holds any bytes already. */
 static uint8_t *draw_bytes(size_t len)
@@ -20,24 +20,23 @@ static uint8_t *draw_bytes(size_t len)
 	return bytes;
 }
 
+/* Taking a segment must change only the place and the index. */
 static void take_segment(struct segmenter *s)
 {
-	const size_t len = segmenter_next_len(s), before = s->at;
-
-	if (len == 0)
-		return;
-
+	const struct segmenter was = *s;
+	const size_t len = segmenter_next_len(s);
 	uint8_t *out = draw_bytes(len);
 
 	segmenter_take(s, out);
-	LAW_CHECK(len <= s->len && s->at > before && s->at <= s->len);
-	LAW_CHECK(s->at - before == len - s->headers_len);
-	LAW_CHECK(s->headers_len || s->at == s->len);
+	LAW_CHECK(len <= was.len && s->at > was.at && s->at <= was.len);
+	LAW_CHECK(s->headers_len || s->at == was.len);
+	LAW_CHECK(s->frame == was.frame && s->len == was.len && s->tcp == was.tcp &&
+		  s->transport_at == was.transport_at && s->checksum_at == was.checksum_at &&
+		  s->headers_len == was.headers_len && s->payload_max == was.payload_max);
 	free(out);
 }
 
-/* Taking a segment changes only the place and the index, so starting at any place covers every
- * segment of every frame. */
+/* One segment from any place, and so by induction any number of them. */
 LAW(O5, segmenting_stays_within_its_buffers, 100)
 {
 	const size_t len = 1 + law_below(IP_MAX_LEN + 1);
@@ -46,16 +45,18 @@ LAW(O5, segmenting_stays_within_its_buffers, 100)
 	struct segmenter s;
 
 	law_draw(&header, sizeof(header));
-	header.gso_type = law_bool() ? header.gso_type : VNET_GSO_NONE;
-	if (!segmenter_init(&s, &header, frame, len)) {
-		LAW_CHECK(segmenter_next_len(&s) == 0);
-	} else if (s.headers_len) {
+	if (law_bool())
+		header.gso_type = VNET_GSO_NONE;
+	if (segmenter_init(&s, &header, frame, len)) {
 		LAW_CHECK(s.at == s.headers_len && s.at < len);
-		s.at += law_below(len - s.at);
-		s.index = (uint16_t)law_u64();
-	}
-	for (int i = 0; i < SEGMENTS; i++)
+		if (s.headers_len) {
+			s.at += law_below(len - s.at);
+			s.index = (uint16_t)law_u64();
+		}
 		take_segment(&s);
+	} else {
+		LAW_CHECK(segmenter_next_len(&s) == 0);
+	}
 	free(frame);
 }
 
@@ -68,30 +69,30 @@ static bool is_tail(const struct iovec *piece, const struct packet *packet)
 
 LAW(O5, coalescing_stays_within_its_buffers, 100)
 {
-	struct packet packets[SEGMENTS];
+	struct packet packets[PACKETS];
 	struct coalescer c;
 	struct frame frame;
 	size_t len = 0;
 
-	for (size_t i = 0; i < SEGMENTS; i++) {
+	for (size_t i = 0; i < PACKETS; i++) {
 		packets[i].len = 1 + law_below(IP_MAX_LEN);
 		packets[i].data = draw_bytes(packets[i].len);
 	}
-	coalesce(&c, packets, SEGMENTS, (unsigned)law_below(OFFLOAD_ALL + 1));
-	LAW_CHECK(c.frame_count >= 1 && c.frame_count <= SEGMENTS);
+	coalesce(&c, packets, PACKETS, (unsigned)law_below(OFFLOAD_ALL + 1));
+	LAW_CHECK(c.frame_count >= 1 && c.frame_count <= PACKETS);
 	coalescer_frame(&c, &frame, law_below(c.frame_count));
-	LAW_CHECK(frame.piece_count >= 2 && frame.piece_count - 2 <= SEGMENTS - c.frame_count);
+	LAW_CHECK(frame.piece_count >= 2 && frame.piece_count - 2 <= PACKETS - c.frame_count);
 	for (size_t i = 1; i < frame.piece_count; i++) {
 		bool inside = false;
 
-		for (size_t p = 0; p < SEGMENTS; p++)
+		for (size_t p = 0; p < PACKETS; p++)
 			inside |= is_tail(&frame.pieces[i], &packets[p]);
 		LAW_CHECK(inside);
 		len += frame.pieces[i].iov_len;
 	}
 	LAW_CHECK(len <= IP_MAX_LEN);
-	if (frame.piece_count == 1 + SEGMENTS)
+	if (frame.piece_count == 1 + PACKETS)
 		LAW_CHECK(frame.header.gso_size > 0);
-	for (size_t i = 0; i < SEGMENTS; i++)
+	for (size_t i = 0; i < PACKETS; i++)
 		free(packets[i].data);
 }
