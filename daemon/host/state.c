@@ -101,13 +101,25 @@ static bool parse_item(struct plan *owned, enum item_kind kind, char *rest)
 	return !owned->failed;
 }
 
+/* Names are written in order, so none can be there twice. */
+static bool comes_last(const struct names *names, const struct dh_public *peer, bool rosenpass)
+{
+	if (names->count == 0)
+		return true;
+
+	const struct name *last = &names->items[names->count - 1];
+	const int order = memcmp(peer, &last->peer, sizeof(*peer));
+
+	return order ? order > 0 : rosenpass && !last->rosenpass;
+}
+
 static bool parse_name(struct names *names, bool rosenpass, char *rest)
 {
 	struct endpoint current = {0};
 	struct dh_public peer;
 	uint32_t port;
 
-	if (!key_from_hex(peer.bytes, take_word(&rest)) ||
+	if (!key_from_hex(peer.bytes, take_word(&rest)) || !comes_last(names, &peer, rosenpass) ||
 	    !ip_addr_parse(&current.addr, take_word(&rest)) ||
 	    !take_number(&port, &rest, UINT16_MAX) ||
 	    !take_number(&current.scope_id, &rest, UINT32_MAX))
@@ -168,7 +180,6 @@ unsigned state_parse(struct state *state, struct names *names, struct buffer *fi
 		if (!parse_line(state, names, line))
 			return number;
 	plan_sort(&state->owned);
-	names_sort(names);
 	return text && parse_model(&state->model, text, strlen(text)) ? 0 : number;
 }
 
