@@ -7,6 +7,7 @@ import pytest
 
 from lab import (
     PORT,
+    ROOT,
     Wgd,
     built,
     config,
@@ -248,3 +249,65 @@ def test_stock_tools_refuse_a_post_quantum_file(a, b, tools):
     result = wg_quick(a, "up", file, implementation=built("wgd"), check=False)
     assert result.returncode != 0
     assert "Rosenpass" in result.stderr
+
+
+PEER = f"[Peer]\nPublicKey = {'B' * 42}A=\n"
+REFUSED_BY_US = [
+    "[Interface]\nListenPort = 70000",
+    f"{PEER}PublicKey = {'C' * 42}A=",
+    f"{PEER}Endpoint = 192.0.2.2:0",
+    f"{PEER}Endpoint = 10.1:5",
+    "[Interface]\nAddress = 10.1/16",
+    "[Interface]\nDNS = 10.0.0",
+    f"[Interface]\nTable = 010\n{PEER}AllowedIPs = 10.0.0.1",
+    f"[Interface]\nTable = 0\n{PEER}AllowedIPs = 10.0.0.1",
+    "# Nothing.",
+]
+REFUSED_BY_STOCK = [
+    "\ufeff[Interface]",
+    "[ Interface ]\nAddress = 10.0.0.1/24",
+    f"[Interface]\nTable = Off\n{PEER}AllowedIPs = 10.0.0.1",
+    "[Interface]\nFwMark = 0X10",
+    "[Interface]\nAddress = 10.0.0.1/24, 10.0.0.1/24",
+]
+
+
+def test_files_are_read_differently_where_the_manual_says(a):
+    install_resolvconf(a)
+    for text in REFUSED_BY_US + REFUSED_BY_STOCK:
+        file = a.write("wg0.conf", f"{text}\n")
+        ours = a.run(built("wgd"), "-c", file, "--check", check=False)
+        assert ours.returncode == (2 if text in REFUSED_BY_US else 0), text
+        stock = wg_quick(a, "up", file, check=False)
+        assert (stock.returncode == 0) == (text in REFUSED_BY_US), f"{text}\n{stock.stderr}"
+        wg_quick(a, "down", file, check=False)
+        wait_until(lambda: not any(a.path("/run/wireguard").iterdir()), "wireguard-go to end")
+
+
+def test_a_failed_predown_does_not_keep_the_tunnel(a):
+    before = snapshot(a)
+    wgd = Wgd(a, config(a, PreDown="false", PostDown="echo $INTERFACE >down")).start()
+    assert wgd.process.stop() == 1
+    assert (a.directory / "down").read_text() == "wg0\n"
+    assert snapshot(a) == before
+
+
+def test_the_man_pages_have_every_key_and_option(a):
+    daemon, file = ((ROOT / f"docs/man/{name}.scd").read_text() for name in ("wgd.8", "wgd.conf.5"))
+    tables = "".join(path.read_text() for path in ROOT.glob("config/*_keys.c"))
+    keys = re.findall(r'\{"(\w+)", read_', tables)
+    options = re.findall(r"--[a-z-]+", a.run(built("wgd"), "--help").stdout)
+    assert keys
+    assert options
+    assert [key for key in keys if not re.search(rf"^(\*.*)?\*{key}\*.* = ", file, re.M)] == []
+    assert [option for option in options if f"*{option}*" not in daemon] == []
+
+
+def test_the_example_in_the_man_page_runs(a, b):
+    example = (ROOT / "docs/man/wgd.conf.5.scd").read_text().split("```")[1]
+    files = {"wg0.pqsk": a.keys.pqsk, "wg0.pqpk": a.keys.pqpk, "laptop.pqpk": b.keys.pqpk}
+    for name, key in files.items():
+        (a.directory / name).symlink_to(key)
+    wgd = Wgd(a, re.sub(r"[A-Z]+-KEY", lambda _: random_key(), example)).start()
+    kinds = {each["name"]: each["rosenpass"]["enabled"] for each in wgd.status()["peers"]}
+    assert kinds == {"laptop": True, "phone": False}

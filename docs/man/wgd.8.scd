@@ -1,0 +1,162 @@
+wgd(8)
+
+# NAME
+
+wgd - a WireGuard tunnel with Rosenpass built in
+
+# SYNOPSIS
+
+*wgd -c* _file_ [*--check* | *--down*]
+
+*wgd -c* _file_ *--keys-only* [*--check*] [*--socket* _path_]
+
+*wgd* [*-f*] _interface_
+
+# DESCRIPTION
+
+*wgd -c* runs the tunnel that a *wgd.conf*(5) file describes, in the foreground.
+The file _name_.conf makes the interface _name_, of up to 15 letters, digits and
+\_=+.- characters. It needs *CAP_NET_ADMIN* and _/dev/net/tun_; *bash* if the file
+has hooks, and *resolvconf* if it has *DNS*. *wg*(8) and *wgctl*(1) work on it.
+
+With _interface_ alone, wgd makes an empty interface for *wg-quick*(8) or another
+manager, as wireguard-go does, and goes into the background once that is ready.
+Such an interface is classical, and goes with the process. Deleting it, or its
+control socket, stops the daemon.
+
+There are two processes. The host reads files, changes the network and runs hooks.
+The engine, *wgd-engine*, handles every packet in a sandbox, as the user _wgd_ or
+else _nobody_ where the host may change user. The host replaces an engine that dies
+or hangs.
+
+# OPTIONS
+
+*-c*, *--config* _file_
+	The configuration file.
+
+*--check*
+	Print the file in canonical form, or _file_:_line_: and what is wrong. Files
+	that mean the same print the same bytes: peers and prefixes are sorted, defaults
+	left out and secrets hidden. It reads the key files, and needs neither root nor
+	DNS.
+
+*--down*
+	Stop the tunnel if it runs, and remove whatever a crash left.
+
+*--keys-only*
+	Run Rosenpass alone, with no interface and no need for root. Keys go to each
+	peer's *RosenpassKeyOut*, or to *RosenpassDevice*. For each key file written,
+	standard output gets the _output-key_ line of stock Rosenpass.
+
+*--socket* _path_
+	With *--keys-only*, where to put the control socket. Default:
+	*$RUNTIME_DIRECTORY*/_name_.sock, or else there is none.
+
+*-f*, *--foreground*
+	With _interface_, do not go into the background.
+
+*-h*, *--help*
+	Print a summary.
+
+*--version*
+	Print the version.
+
+# SIGNALS
+
+*SIGHUP*
+	Reload the file, as *wgctl reload* does. Peers, keys, ports, addresses, routes,
+	DNS and MTU follow it, and peers that only *wg* added are removed. A bad file
+	changes nothing.
+
+*SIGTERM*, *SIGINT*
+	Run the down hooks, remove the interface, and exit. A hook that is running gets
+	SIGTERM, and SIGKILL 2 seconds later.
+
+# AFTER A CRASH
+
+The interface of *wgd -c* stays, without carrier, and its routes go on swallowing
+traffic, so none leaves in the clear. The next start adopts it, with its resolved
+endpoints and what *wg* had set, and runs no hook twice. *--down* removes it.
+
+# HOST NAMES
+
+A start waits up to 2 seconds for the names of endpoints, then goes on without
+them. A name that has not resolved is asked for again at least every 8 seconds.
+When a peer does not answer, its name is resolved again and each of up to 16
+addresses is tried in turn.
+
+These look-ups go round the tunnel, *in the clear*, to the name servers that the
+system had before *DNS* was set.
+
+# ENVIRONMENT
+
+*LOG_LEVEL*
+	_silent_, _error_, _info_, or _debug_ (also _verbose_); any other word means
+	_error_. Default: _info_ with *-c*, else _error_. The log goes to standard
+	error. With _interface_ and this variable set it goes to standard output, and
+	in the background there is no log without it.
+
+*WG_PROCESS_FOREGROUND*
+	If _1_, as *-f*.
+
+*WG_TUN_FD*, *WG_UAPI_FD*
+	With _interface_: the descriptor of an open TUN device, and of a listening
+	control socket, to use in place of new ones.
+
+*WGD_OFFLOADS*
+	The offloads that may be used: _none_, or a list out of _tso,uso,gso,gro_.
+	Default: all that the kernel has.
+
+*WGD_CIPHER*
+	The cipher's code: _libsodium_, or _avx2_ or _avx512_ where the processor has
+	them. Default: the widest.
+
+*NOTIFY_SOCKET*, *WATCHDOG_USEC*, *JOURNAL_STREAM*, *RUNTIME_DIRECTORY*, *CREDENTIALS_DIRECTORY*
+	As systemd sets them: see *systemd.exec*(5).
+
+Hooks inherit the environment, with the interface's name in *INTERFACE*.
+
+# FILES
+
+_/var/run/wireguard/name.sock_
+	The control socket, mode 0600.
+
+_/run/wgd/name.state_
+	What the next start needs after a crash. It holds secret keys, and has mode
+	0600.
+
+_/run/wgd/name.lock_
+	Held while the tunnel runs.
+
+# LIMITS
+
+[[ Peers
+:[ 1,048,576
+|  Control clients at once
+:  64
+|  One request from *wg*
+:  262,144 peers, 1,048,576 prefixes, 2,097,152 lines, 128 MiB
+|  One line of a request
+:  64 KiB
+|  Packets that wait for a session
+:  128 for each peer, 16 MiB in all
+
+Each Rosenpass public key takes 512 KiB of memory and one descriptor; wgd raises
+its own limit on descriptors to the hard one. *wgd.conf*(5) has the file's limits.
+
+# EXIT STATUS
+
+0 for success, 1 for a failure, 2 for wrong usage or configuration.
+
+# EXAMPLES
+
+```
+wgd -c /etc/wireguard/wg0.conf --check
+systemctl enable --now wgd@wg0
+WG_QUICK_USERSPACE_IMPLEMENTATION=wgd wg-quick up wg0
+```
+
+# SEE ALSO
+
+*wgd.conf*(5), *wgctl*(1), *wg*(8), *wg-quick*(8), and _docs/security.md_ for what
+is and is not promised.

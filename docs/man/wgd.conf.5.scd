@@ -1,0 +1,190 @@
+wgd.conf(5)
+
+# NAME
+
+wgd.conf - the configuration file of wgd
+
+# DESCRIPTION
+
+The file is that of *wg-quick*(8), plus keys that begin with *Rosenpass*. Stock
+tools refuse those keys, so a post-quantum file never runs as a classical one.
+*wgd -c* _file_ *--check* shows how a file is read.
+
+A line is *[Interface]*, *[Peer]*, _Key_ *=* _value_, or empty. *#* begins a
+comment. Names ignore letter case. The text is UTF-8 with LF or CRLF, and may have
+a byte order mark. Of a repeated key the last counts, unless its entry says that
+lines add up. Anything unknown or out of range fails the whole file, with its line.
+
+A _key_ is 44 characters of base64. A _port_ is a number or the name of a UDP
+service. A _path_ is relative to the file's directory; a leading *%d/* stands for
+systemd's *$CREDENTIALS_DIRECTORY*.
+
+A reload applies every key, unless its entry says otherwise.
+
+# [INTERFACE]
+
+The section may recur or be left out.
+
+*PrivateKey* = _key_
+	Ours, for WireGuard. A hook may set it instead, with *wg set %i private-key*.
+	A reload keeps the running key if the file has none.
+
+*ListenPort* = _port_
+	For WireGuard and Rosenpass alike. Default: a random one, which a reload keeps.
+
+*FwMark* = _number_ | off
+	The mark on our datagrams, in decimal or 0x hex. Default: none, or the number
+	of the table that a default route gets.
+
+*Address* = _address_[/_length_], ...
+	Of the interface. The length defaults to 32 or 128. Lines add up.
+
+*DNS* = _server_ | _domain_, ...
+	Name servers and search domains, given to *resolvconf*(8). Domains without a
+	server do nothing. Lines add up.
+
+*MTU* = _bytes_
+	From 68 to 65535. Default: 80 less than that of the narrowest route to an
+	endpoint, or else of the IPv4 default route, or else than 1500. It is chosen
+	once, at the start.
+
+*Table* = auto | off | _number_ | _name_
+	Where the routes to *AllowedIPs* go. With _auto_, the default, they go to the
+	main table, and a default route gets a table, policy rules and a firewall
+	table of its own. With _off_ there are none.
+
+*PreUp*, *PostUp*, *PreDown*, *PostDown* = _command_
+	Run by *bash -e -o pipefail*, with the rights of wgd and the interface's name
+	for each *%i*. A *#* ends the command only where bash would see a comment. The
+	interface exists during *PreUp*, but is down and has no peers. A failed up hook
+	undoes the start; a failed down hook does not stop the removal. Lines add up. A
+	reload runs no hook.
+
+*SaveConfig* = true | false
+	On stopping, write back what has changed on the interface: keys, port, mark,
+	peers, addresses, and *MTU* if the file has one. Comments, host names and
+	Rosenpass keys stay. Default: false.
+
+*RosenpassSecretKey* = _path_, *RosenpassPublicKey* = _path_
+	Our key pair, as *wgctl*(1) or Rosenpass writes it. Give both or neither. A new
+	pair ends the sessions of all post-quantum peers.
+
+*RosenpassListenPort* = _port_
+	A second port, for stock Rosenpass peers. Default: none.
+
+*RosenpassDevice* = _interface_
+	Only with *--keys-only*: make each key the peer's preshared key on this
+	WireGuard device.
+
+# [PEER]
+
+Sections with the same *PublicKey* merge, and the later one's *AllowedIPs* replace
+the earlier's. A reload leaves the sessions of an unchanged peer alone.
+
+*PublicKey* = _key_
+	The peer's, for WireGuard. Required.
+
+*PresharedKey* = _key_
+	WireGuard's preshared key or, with Rosenpass, an input of each exchange.
+
+*AllowedIPs* = _address_[/_length_], ...
+	What is routed to the peer, and accepted from it. Lines add up. A prefix under
+	two peers goes to the later. A leading *+* or *-* adds or removes one prefix,
+	as in *wg*(8).
+
+*Endpoint* = _host_:_port_ | [_address_[%_scope_]]:_port_
+	Where to call the peer, until it is heard from elsewhere. A name is resolved
+	again whenever the peer does not answer. Default: wait to be called.
+
+*PersistentKeepalive* = _seconds_ | off
+	Send this often, to keep a NAT open. Up to 65535. Default: off.
+
+*RosenpassPublicKey* = _path_
+	The peer's key. It turns Rosenpass on for this peer, and the keys below need
+	it. No two parties may share one.
+
+*RosenpassEndpoint* = _host_:_port_
+	The peer's Rosenpass port, if it runs the stock program. Default: its WireGuard
+	endpoint.
+
+*RosenpassProtocol* = v02-188 | v02-156 | v03-156
+	Must be the same on both sides. _v02-188_, the default, is Rosenpass 0.2. The
+	others are Rosenpass 0.3 with protocol_version V02 and V03.
+
+*RosenpassRequired* = true | false
+	With _true_, the default, no data moves without an exchanged key. With _false_
+	the link is classical while there is none. Anyone who can drop packets can
+	force that, so use it only to convert a live link.
+
+*RosenpassKeyOut* = _path_
+	Also write each key to this file, in base64 with mode 0600. A key that expires
+	is replaced by a random one.
+
+*RosenpassKeyLabel* = _organization_, _label_, ...
+	Derive the key under this label, which must be the same on both sides. Default:
+	_rosenpass.eu, wireguard psk_.
+
+Changing a post-quantum peer's Rosenpass key, *PresharedKey*, protocol or label
+ends its sessions at once.
+
+# NAMES
+
+These are comments to stock tools.
+
+*# Name =* _text_
+	What *wgctl* calls the peer, or this host on its card. It belongs to the
+	section that it stands in or, between an empty line and a header, to that
+	header's. One that is over 64 bytes or has a control character is ignored.
+
+*# PublicEndpoint =* _host_:_port_
+	Under *[Interface]*: where peers reach this host, for its card.
+
+# KEYS ONLY
+
+For *wgd --keys-only*, the file needs our key pair, and each peer a
+*RosenpassPublicKey*. *PublicKey* is needed only with *RosenpassDevice*.
+*RosenpassListenPort* is the only port, random by default, and *Endpoint* stands
+in for a missing *RosenpassEndpoint*. Hooks and *SaveConfig* are refused. Other
+keys of a tunnel are checked, and then ignored with a warning.
+
+# LIMITS
+
+[[ Size of the file
+:[ 64 MiB, and 4,194,304 lines
+|  Sections
+:  131,072
+|  *AllowedIPs*, over all peers
+:  1,048,576
+|  Addresses, servers, domains, hooks of one kind
+:  131,072 each
+|  *RosenpassKeyLabel*
+:  1,024 bytes
+
+# EXAMPLE
+
+A hub with one post-quantum peer that runs wgd, and one classical phone:
+
+```
+[Interface]
+PrivateKey = PRIVATE-KEY
+ListenPort = 51820
+Address = 10.7.0.1/24
+RosenpassSecretKey = wg0.pqsk
+RosenpassPublicKey = wg0.pqpk
+
+[Peer]
+# Name = laptop
+PublicKey = LAPTOP-KEY
+AllowedIPs = 10.7.0.2/32
+RosenpassPublicKey = laptop.pqpk
+
+[Peer]
+# Name = phone
+PublicKey = PHONE-KEY
+AllowedIPs = 10.7.0.3/32
+```
+
+# SEE ALSO
+
+*wgd*(8), *wgctl*(1), *wg*(8), *wg-quick*(8), and _docs/wg-quick.md_ for how wgd
+differs from wg-quick.
