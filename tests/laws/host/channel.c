@@ -31,7 +31,6 @@ typeof(udp_port_set_mark) __wrap_udp_port_set_mark;
 typeof(route_find) __wrap_route_find;
 typeof(file_replace) __wrap_file_replace;
 typeof(child_spawn) __wrap_child_spawn;
-typeof(calloc) __wrap_calloc, __real_calloc;
 
 int __wrap_udp_port_open(struct udp_port *port, uint16_t number, unsigned offloads)
 {
@@ -68,12 +67,6 @@ pid_t __wrap_child_spawn(const struct child_setup *setup)
 {
 	LAW_CHECK(strcmp(setup->argv[1], NAMED_HOST) == 0);
 	return -EAGAIN;
-}
-
-/* No input is this long. Wiping a body that was only announced would take all the fuzzer's time. */
-void *__wrap_calloc(size_t count, size_t len)
-{
-	return count == 1 && len > 2 * DRAWS_INPUT_MAX ? NULL : __real_calloc(count, len);
 }
 
 /* The lengths that messages.h gives each type. */

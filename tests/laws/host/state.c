@@ -5,6 +5,7 @@
 #include "config/request_text.h"
 #include "tests/laws/draws.h"
 #include "tests/laws/host/common.h"
+#include "tests/laws/host/heap.h"
 #include "tests/laws/law.h"
 
 #include <string.h>
@@ -142,4 +143,33 @@ LAW(G1, any_state_file_is_kept_whole_or_refused, 3000)
 	}
 	saved_fini(&saved);
 	buffer_fini(&text);
+}
+
+static struct buffer good_file;
+
+static void read_and_write(void)
+{
+	struct buffer text = {0}, again = {0};
+	struct saved saved = {0};
+
+	buffer_append(&text, good_file.data, good_file.len);
+	if (!text.failed && state_parse(&saved.state, &saved.names, &text) == 0) {
+		state_format(&again, &saved.state, &saved.names);
+		LAW_CHECK(again.failed || strcmp(again.data, good_file.data) == 0);
+	}
+	LAW_CHECK(heap_has_failed() || again.len == good_file.len);
+	saved_fini(&saved);
+	buffer_fini(&text);
+	buffer_fini(&again);
+}
+
+LAW(G2, the_state_is_read_and_written_whole_or_not_at_all, 20)
+{
+	struct saved saved = {0};
+
+	draw_saved(&saved);
+	state_format(&good_file, &saved.state, &saved.names);
+	saved_fini(&saved);
+	heap_fail_each(read_and_write);
+	buffer_fini(&good_file);
 }
