@@ -133,9 +133,12 @@ static bool bring_up(struct host *host, struct error *error)
 	if (reconcile(host, &host->file, error) < 0 || !link_watch_start(host, error) ||
 	    !run_up_hooks(host, CONFIG_POST_UP, error))
 		return false;
-	supervisor_sync(host);
 	host->state.was_up = 1;
-	return host_save(host, error);
+	if (!host_save(host, error))
+		return false;
+	/* A hook's last change may be heard only now. */
+	supervisor_sync(host);
+	return !ev_is_active(&host->save_timer) || host_save(host, error);
 }
 
 static int reload(struct host *host, struct error *error)
