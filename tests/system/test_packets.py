@@ -95,7 +95,7 @@ def test_e7_a_routing_loop_across_namespaces_dies_out(lab):
     a.wg("set", "wg0", "peer", b.keys.public, "endpoint", f"{c.outer4}:7")
     before = wgd.peer()["tx_bytes"]
     assert not ping(a, b.inner4, count=10, wait=0.5)
-    wait_until(lambda: wgd.status()["drops"].get("routing_loop", 0) >= 10, "the loop's drops")
+    wait_until(lambda: wgd.status()["drops"]["wireguard"]["routing_loop"] >= 10, "the drops")
     wait_until_quiet(wgd, PATIENCE)
     assert wgd.peer()["tx_bytes"] - before < 70000
 
