@@ -6,6 +6,7 @@ import os
 import signal
 import subprocess
 import sys
+import tempfile
 import time
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
@@ -78,8 +79,10 @@ def _crowd_keys() -> Path:
     keys.mkdir(exist_ok=True)
 
     def make(number: int) -> None:
-        command: list[str | Path] = [built("wgctl"), "keygen", keys / str(number)]
-        subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
+        with tempfile.TemporaryDirectory(dir=keys) as scratch:
+            made = Path(scratch, "keys")
+            subprocess.run([built("wgctl"), "keygen", made], stdout=subprocess.DEVNULL, check=True)
+            made.rename(keys / str(number))
 
     missing = [number for number in range(HUB_PEERS) if not (keys / str(number)).exists()]
     print(f"hub: making {len(missing)} key pairs", file=sys.stderr)
