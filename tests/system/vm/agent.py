@@ -11,7 +11,7 @@ from typing import Any
 from lab import wait_until
 
 # Enough for a boot under software emulation on a busy machine.
-SLOW = 300.0
+SLOW = 600.0
 
 
 class Agent:

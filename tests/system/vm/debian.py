@@ -9,7 +9,7 @@ from pathlib import Path
 from lab import ROOT, Unavailable, built
 
 SCRIPT = Path(__file__).with_name("debian")
-CACHE = ROOT / "build" / "debian"
+CACHE = Path(os.environ.get("WGD_DEBIAN_DIR", ROOT / "build" / "debian"))
 
 
 def need(*programs: str) -> None:

@@ -15,7 +15,22 @@ from .debian import machine_images, need
 
 # Emulated, and never under KVM: CI is a virtual machine itself, where KVM may open and then fail.
 QEMU = ["qemu-system-x86_64", "-accel", "tcg", "-cpu", "max", "-m", "1024", "-nodefaults"]
-BOOT = "root=/dev/nvme0n1 rw console=ttyS0 quiet panic=-1 net.ifnames=0"
+# Emulation is slow, so only the agent is started, and nothing waits for a device or a deadline.
+UNWANTED = (
+    "ldconfig",
+    "systemd-hwdb-update",
+    "systemd-journal-catalog-update",
+    "systemd-udev-trigger",
+    "systemd-udevd",
+)
+BOOT = [
+    "root=/dev/nvme0n1 rw console=ttyS0 quiet panic=-1 mitigations=off cryptomgr.notests",
+    "no_timer_check",  # On a busy machine the check fails, and the kernel panics.
+    "modules_load=virtio_pci,virtio_console,virtio_net",
+    f"systemd.default_timeout_start_sec={SLOW:.0f}",
+    *(f"systemd.mask={name}.service" for name in UNWANTED),
+    """systemd.run="sh -c 'exec qemu-ga --path /dev/vport*'" """,
+]
 
 MANUAL = ROOT / "docs" / "systemd.md"
 
@@ -40,7 +55,7 @@ class Machine:
         hypervisor.spawn(
             *QEMU,
             *("-display", "none", "-serial", "stdio", "-no-reboot"),
-            *("-kernel", kernel, "-append", BOOT),
+            *("-kernel", kernel, "-append", " ".join(BOOT)),
             *("-drive", f"id=disk,file={disk},format=raw,if=none,snapshot=on"),
             *("-device", "nvme,drive=disk,serial=root"),
             *("-nic", "tap,ifname=tap0,script=no,downscript=no,model=virtio-net-pci"),
@@ -49,7 +64,7 @@ class Machine:
             *("-device", "virtserialport,chardev=agent,name=org.qemu.guest_agent.0"),
         )
         self._agent = Agent(hypervisor.path("/run/agent"))
-        self.sh("systemctl is-system-running --wait; udevadm settle; ip link set eth0 up")
+        self.sh("ip link set eth0 up")
 
     def close(self) -> None:
         self._agent.close()
@@ -92,7 +107,7 @@ class Machine:
     def succeeds(self, script: str) -> bool:
         return self.run("bash", "-euo", "pipefail", "-c", script, check=False).returncode == 0
 
-    def wait_for(self, script: str, timeout: float = SLOW / 3) -> None:
+    def wait_for(self, script: str, timeout: float = SLOW / 5) -> None:
         wait_until(lambda: self.succeeds(script), f"`{script}` to succeed", timeout)
 
     def wait_for_ping(self, address: str) -> None:

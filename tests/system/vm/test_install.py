@@ -15,7 +15,8 @@ pytestmark = pytest.mark.full
 
 COMPANIONS = [
     "share/man/man8/wgd.8*",
-    "share/man/man8/wgctl.8*",
+    "share/man/man5/wgd.conf.5*",
+    "share/man/man1/wgctl.1*",
     "share/bash-completion/completions/wgd",
     "share/bash-completion/completions/wgctl",
     "share/doc/wgd/README.md",
