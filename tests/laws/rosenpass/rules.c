@@ -1,4 +1,4 @@
-/* The laws of three small decisions. These are also proved: see ../proofs.ini. */
+/* The laws of three small decisions. These are also proved: see proofs.ini. */
 #include "daemon/node/handover.h"
 #include "rosenpass/biscuit.h"
 #include "tests/laws/law.h"
@@ -66,42 +66,40 @@ LAW(R4, a_void_biscuit_number_stays_void, 20000)
 	LAW_CHECK(is_void == (rp_biscuit_spend(&mark, watched) != RP_BISCUIT_FRESH));
 }
 
-/* Any ring whose keys are in the order of their births, the last of them no later than @now. Each
- * key's id is its place, from 1. */
-static void draw_ring(struct keyring *ring, struct instant *now)
+/* Any @count keys. Each key's id is its place, from 1. */
+static void draw_ring(struct keyring *ring, size_t count, const struct instant *now)
 {
-	uint64_t born_ns = now->ns = law_u64() >> 1;
+	const size_t expired = law_below(count + 1);
 
-	ring->count = law_below(KEYRING_SIZE + 1);
-	for (size_t i = KEYRING_SIZE; i-- > 0;) {
-		const uint64_t drawn_ns = draw_near(now->ns - (law_bool() ? 2 : LIFETIME_NS), 2);
-
-		if (i < ring->count)
-			born_ns = MIN(born_ns, drawn_ns);
+	ring->count = count;
+	for (size_t i = 0; i < count; i++) {
 		ring->keys[i].id = i + 1;
-		ring->keys[i].born_ns = born_ns;
+		ring->keys[i].born_ns =
+			draw_near(now->ns - LIFETIME_NS - 1 + (i < expired ? 0 : 3), 1);
 		ring->keys[i].confirmed = law_bool();
 	}
 }
 
-/* Hand-over rules 1 to 3, and the first part of rule 4. */
-LAW(R10, only_live_exchanged_keys_are_offered, 20000)
+static void check_offer(size_t held)
 {
 	static struct exchange exchange;
 	static struct peer peer;
 	struct keyring *ring = &exchange.handover.keys;
+	const struct instant now = {.ns = law_u64()};
 	struct wg_psk psks[WG_MAX_PSKS];
-	struct instant now = {0};
+	bool alive[KEYRING_SIZE];
 	size_t live = 0, newest_confirmed = 0;
 
 	peer.exchange = &exchange;
 	exchange.settings.optional = law_bool();
-	draw_ring(ring, &now);
-	for (size_t i = 0; i < ring->count; i++) {
-		bool alive = now.ns - ring->keys[i].born_ns < LIFETIME_NS;
-
-		live += alive;
-		if (alive && ring->keys[i].confirmed)
+	draw_ring(ring, held, &now);
+	for (size_t i = 0; i < held; i++) {
+		alive[i] = now.ns < ring->keys[i].born_ns + LIFETIME_NS;
+		if (live && !alive[i])
+			return; /* Keys come in the order of their births, so there is no such ring.
+				 */
+		live += alive[i];
+		if (alive[i] && ring->keys[i].confirmed)
 			newest_confirmed = i + 1;
 	}
 
@@ -115,12 +113,25 @@ LAW(R10, only_live_exchanged_keys_are_offered, 20000)
 	if (live == 0)
 		return;
 
-	const size_t one = law_below(count), other = law_below(count);
-	const uint64_t id = psks[one].id;
+	const size_t one = law_below(count);
+	size_t matches = 0;
 
-	LAW_CHECK(psks[0].id == (newest_confirmed ? newest_confirmed : ring->count));
-	LAW_CHECK(id >= 1 && id <= ring->count && psks[one].key == &ring->keys[id - 1].key);
-	LAW_CHECK(psks[one].expires_ns == ring->keys[id - 1].born_ns + LIFETIME_NS);
-	LAW_CHECK(psks[one].expires_ns > now.ns);
-	LAW_CHECK((one == other) == (id == psks[other].id));
+	LAW_CHECK(psks[0].id == (newest_confirmed ? newest_confirmed : held));
+	for (size_t i = 0; i < held; i++) {
+		const struct held_key *key = &ring->keys[i];
+
+		matches += i < count && psks[i].id == psks[one].id;
+		if (psks[one].id == key->id)
+			LAW_CHECK(psks[one].key == &key->key && alive[i] &&
+				  psks[one].expires_ns == key->born_ns + LIFETIME_NS);
+	}
+	LAW_CHECK(psks[one].id >= 1 && psks[one].id <= held && matches == 1);
+}
+
+/* Hand-over rules 1 to 3, and the first part of rule 4. The ring's size is counted through and not
+ * drawn, which keeps the proof's indices constant. */
+LAW(R10, only_live_exchanged_keys_are_offered, 3000)
+{
+	for (size_t held = 0; held <= KEYRING_SIZE; held++)
+		check_offer(held);
 }
