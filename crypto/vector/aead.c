@@ -53,6 +53,15 @@ static bool check_tag(struct aead_job *job, const uint8_t tag[AEAD_TAG_LEN])
 	return job->authentic;
 }
 
+/* For a span of one block, on which a kernel would spend a whole pass. */
+NOINLINE static void run_short(const struct chacha20_span *span)
+{
+	uint8_t stream[CHACHA20_SHORT_LEN];
+
+	chacha20_short(stream, span->key, span->nonce, span->first_block);
+	chacha20_xor(span->text, stream, span->len);
+}
+
 NOINLINE static void seal_group(const struct vector_aead *aead, struct aead_job *jobs, size_t count)
 {
 	struct poly1305_job macs[GROUP_MAX];
@@ -75,7 +84,10 @@ NOINLINE static void open_group(const struct vector_aead *aead, struct aead_job 
 
 	for (size_t i = 0; i < count; i++)
 		spans[i] = key_span(&macs[i], &jobs[i], tags[i]);
-	aead->chacha20(spans, count);
+	if (count == 1)
+		run_short(&spans[0]);
+	else
+		aead->chacha20(spans, count);
 	poly1305_batch(aead->poly1305, macs, count);
 	for (size_t i = 0; i < count; i++) {
 		if (check_tag(&jobs[i], tags[i]))
