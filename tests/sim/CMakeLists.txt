@@ -15,7 +15,10 @@ if(WGD_SANITIZE)
   set_tests_properties(sim_lossless sim_chaos PROPERTIES ENVIRONMENT WGD_TEST_ROTATIONS=200)
 endif()
 
-# `ctest -C full` adds 100,000 rotations under faults, in parts that can run side by side.
+# `ctest -C full` adds 10,000 rotations on a clean link, and 100,000 under faults, in parts that can
+# run side by side.
+add_test(NAME sim_lossless_long CONFIGURATIONS full COMMAND sim_lossless)
+set_tests_properties(sim_lossless_long PROPERTIES ENVIRONMENT WGD_TEST_ROTATIONS=10000 TIMEOUT 3600)
 foreach(seed RANGE 101 104)
   add_test(NAME sim_chaos_${seed} CONFIGURATIONS full COMMAND sim_chaos)
   set_tests_properties(sim_chaos_${seed} PROPERTIES

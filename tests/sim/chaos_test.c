@@ -147,7 +147,7 @@ static uint64_t run_world(struct chaos *chaos)
 
 static void K3_R10_no_fault_breaks_the_rules_or_outlasts_its_cause(void **state)
 {
-	const uint64_t wanted = world_rotations(1000);
+	const uint64_t wanted = world_rotations(400);
 	struct chaos chaos = {0};
 	uint64_t done = 0;
 

@@ -21,7 +21,7 @@ static void R13_rotations_lose_no_packet(void **state)
 	struct sim *sim = *state;
 	const struct sim_tally *alice = &sim->hosts[ALICE].tally[BOB];
 	const struct sim_tally *bob = &sim->hosts[BOB].tally[ALICE];
-	const uint64_t rotations = world_rotations(10000);
+	const uint64_t rotations = world_rotations(300);
 
 	world_start(sim);
 	for (uint64_t done = 1; done <= rotations; done++) {
