@@ -279,12 +279,16 @@ static int check_whole(struct card_reader *reader)
 
 static int read_card(struct card_reader *reader)
 {
+	const struct span whole = reader->rest;
 	int result = 0;
 
-	if (memchr(reader->rest.at, '\0', reader->rest.len))
+	if (memchr(whole.at, '\0', whole.len))
 		return refuse(reader, "not a card: the file is UTF-16 or not text");
 	if (!seek_card(reader)) {
 		reader->line.number = 0;
+		if (memmem(whole.at, whole.len, BEGIN_LINE, strlen(BEGIN_LINE)))
+			return refuse(reader, "the card's lines have run together; save it as "
+					      "plain text, with LF or CRLF");
 		return refuse(reader, "not a card: it has no line " BEGIN_LINE);
 	}
 	while (!result && next_line(reader) && !line_is(reader, END_LINE) && reader->rest.len) {

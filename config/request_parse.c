@@ -229,10 +229,10 @@ static int read_line(struct request_parser *parser, const char *line, size_t len
 
 	if (!equals)
 		return -EPROTO;
-	if (memchr(line, '\0', len))
-		return -EINVAL;
 	if (line[len - 1] == '\r')
 		len--;
+	if (memchr(line, '\0', len) || memchr(line, '\r', len))
+		return -EINVAL;
 	memcpy(copy, line, len);
 	copy[len] = copy[equals - line] = '\0';
 

@@ -10,6 +10,20 @@ static int refuse(struct error *why, const char *cause)
 	return -EINVAL;
 }
 
+/* For a byte that has no place where the reader is. Some cannot be seen in an editor. */
+static int refuse_byte(const struct toml *toml, struct error *why, const char *expected)
+{
+	const unsigned char byte = toml->at < toml->end ? (unsigned char)*toml->at : 0;
+
+	if (byte == '\r')
+		return refuse(why, "a carriage return inside a line; end lines with LF or CRLF");
+	error_set(why, "expected %s%s", expected,
+		  byte == '.'	 ? "; dotted names are not supported"
+		  : byte >= 0x80 ? ", not a no-break space, a curly quote or the like"
+				 : "");
+	return -EINVAL;
+}
+
 static bool take(struct toml *toml, const char *text)
 {
 	const size_t len = strlen(text);
@@ -82,7 +96,7 @@ static int read_string(struct toml *toml, struct error *why)
 	const bool basic = take(toml, "\"");
 
 	if (!basic && !take(toml, "'"))
-		return refuse(why, "expected a string in quotes; other values are not supported");
+		return refuse_byte(toml, why, "a string in quotes");
 	while (!take(toml, basic ? "\"" : "'")) {
 		if (toml->at == toml->end || iscntrl((unsigned char)*toml->at))
 			return refuse(why, "the string does not end, or holds a control character");
@@ -107,7 +121,7 @@ static int read_array(struct toml *toml, struct error *why)
 		if (take(toml, "]"))
 			return 0;
 		if (!more)
-			return refuse(why, "expected , or ] in the array");
+			return refuse_byte(toml, why, ", or ] in the array");
 
 		int result = read_string(toml, why);
 
@@ -123,10 +137,10 @@ static int read_item(struct toml *toml, struct error *why)
 		toml->kind = take(toml, "[") ? TOML_TABLE_ARRAY : TOML_TABLE;
 		if (read_name(toml) && take(toml, toml->kind == TOML_TABLE ? "]" : "]]"))
 			return 0;
-		return refuse(why, "expected [name] or [[name]]; dotted names are not supported");
+		return refuse_byte(toml, why, "[name] or [[name]]");
 	}
 	if (!read_name(toml) || !take(toml, "="))
-		return refuse(why, "expected key = value; dotted keys are not supported");
+		return refuse_byte(toml, why, "key = value");
 	skip_blanks(toml);
 	toml->kind = take(toml, "[") ? TOML_ARRAY : TOML_STRING;
 	return toml->kind == TOML_ARRAY ? read_array(toml, why) : read_string(toml, why);
@@ -147,6 +161,6 @@ int toml_next(struct toml *toml, struct error *why)
 	int result = read_item(toml, why);
 
 	if (!result && !take_line_end(toml) && toml->at != toml->end)
-		return refuse(why, "expected the end of the line");
+		return refuse_byte(toml, why, "the end of the line");
 	return result;
 }

@@ -43,10 +43,13 @@ bool value_may_be_secret(const char *text)
 struct quoted value_quote(const char *text)
 {
 	struct quoted out = {"a value that looks like a key"};
+	size_t len = strnlen(text, QUOTED_MAX);
 
+	while (len && (text[len] & 0xc0) == 0x80) /* Not in the middle of a character. */
+		len--;
 	if (!value_may_be_secret(text))
-		snprintf(out.text, sizeof(out.text), "\"%.*s%s\"", QUOTED_MAX, text,
-			 strlen(text) > QUOTED_MAX ? "..." : "");
+		snprintf(out.text, sizeof(out.text), "\"%.*s%s\"", (int)len, text,
+			 text[len] ? "..." : "");
 	return out;
 }
 

@@ -33,8 +33,7 @@ static void make_toml(struct buffer *out)
 		"pre_shared_key = 'p\\sk' # shared\r\n",
 		"key_out = \"a \\\"b\\\"\"\n",
 		"device = \"wg0\"\npeer = \"AQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQE=\"\n",
-		"extra_params = [\n\"allowed-ips\", '::/0,10.0.0.1', # all\n'endpoint', "
-		"'[::1]:1',]\n",
+		"extra_params = [\n\"allowed-ips\", '::/0,::1', # all\n'endpoint', 'a:1',]\n",
 		"protocol_version = \"V03\"\n",
 		"osk_organization = \"example.org\"\nosk_label = [\"a\", \"b\"]\n",
 	};

@@ -83,6 +83,7 @@ static void a_changed_card_is_refused_with_the_cause(void **state)
 		{KEY_LINE, KEY_LINE KEY_LINE, "the wrong length"},
 		{"IC\n", "I?\n", "a.card:10: the card is damaged"},
 		{"BEGIN", "", "a.card: not a card"},
+		{"-\nVersion", "-\rVersion", "a.card: the card's lines have run together"},
 		{END, "", "cut short"},
 		{END, END HEAD, "a second card"},
 		{"Version: 1", "Version: 2", ":2: Version: this wgctl reads only version 1"},

@@ -102,6 +102,7 @@ static void only_the_host_speaks_of_rosenpass_and_only_in_order(void **state)
 		SETTINGS BLOCK_1 "name=one",
 		SETTINGS BLOCK_1 "settings=false",
 		SETTINGS BLOCK_1 NAMED "nonsense=1",
+		SETTINGS BLOCK_1 NAMED "name=a\r\r",
 		SETTINGS BLOCK_1 NAMED "rosenpass_profile=v04",
 	};
 
