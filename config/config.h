@@ -92,7 +92,7 @@ enum config_table {
 
 /* Where a section lies in the text, for editing. */
 struct config_section {
-	unsigned first_line; /* The header, or the comments above it that follow an empty line. */
+	unsigned first_line; /* The header, or the first of its comments above it. */
 	unsigned last_line;  /* Its last setting or name, or else the header. */
 	size_t peer;	     /* An index, or CONFIG_INTERFACE. */
 };

@@ -30,6 +30,8 @@ struct writer {
 	const char *line_end;
 	size_t empty_at, empty_end; /* The last empty line written. */
 	bool after_removal;
+	size_t section_at; /* Where the output of the section at hand begins. */
+	bool wants_gap;
 };
 
 static struct edit_target *target_of(const struct config_edit *edit, size_t peer)
@@ -254,6 +256,19 @@ static void add_unwritten(struct writer *writer, struct change *change)
 	}
 }
 
+/* Right above a header, such a name would be read as the next section's. */
+static bool ends_in_name(const struct writer *writer)
+{
+	struct span rest = {buffer_text(writer->out) + writer->section_at,
+			    writer->out->len - writer->section_at};
+	struct span name;
+	bool found = false;
+
+	for (struct line line = {0}; line_next(&line, &rest);)
+		found = line.kind == LINE_COMMENT && (found || line_note(&line, "Name", &name));
+	return found;
+}
+
 static void section_line(struct writer *writer, const struct line *line,
 			 const struct config_section *section, const struct edit_target *target)
 {
@@ -261,9 +276,14 @@ static void section_line(struct writer *writer, const struct line *line,
 	struct span note;
 
 	if (!target->removed) {
+		if (line->kind == LINE_HEADER)
+			writer->section_at = writer->out->len;
 		edit_line(writer, line, target->changes, is_last);
-		if (is_last && line->number == section->last_line)
+		if (line->number != section->last_line || !target->changes)
+			return;
+		if (is_last)
 			add_unwritten(writer, target->changes);
+		writer->wants_gap = ends_in_name(writer);
 	} else if (line->kind == LINE_COMMENT && !line_note(line, "Name", &note) &&
 		   !line_note(line, "Protection", &note)) {
 		copy_line(writer, line);
@@ -289,6 +309,9 @@ static void write_text(struct writer *writer, const struct config_edit *edit)
 	struct span rest = {edit->text.data, edit->text.len};
 
 	for (struct line line = {0}; line_next(&line, &rest);) {
+		if (writer->wants_gap && line.kind != LINE_EMPTY)
+			buffer_append_text(writer->out, writer->line_end);
+		writer->wants_gap = false;
 		if (section < end && line.number > section->last_line)
 			section++;
 		if (section < end && line.number >= section->first_line)

@@ -15,10 +15,11 @@ struct walk {
 	struct reader reader;
 	struct buffer value; /* A copy of the value at hand. */
 
-	/* Comments that follow an empty line belong to whatever comes right after them. */
-	bool detached;
-	unsigned comments_from; /* The first of those, or 0. */
-	struct line name_line;	/* The name among them, if its number is not 0. */
+	/* Comments that follow an empty line, or begin with a name, belong to a
+	 * header that comes right after them. */
+	enum line_kind previous; /* Of the last line that was no comment. */
+	unsigned comments_from;	 /* The first of those, or 0. */
+	struct line name_line; /* A name whose section is not known yet, if its number is not 0. */
 
 	/* The first key of this section that needs a RosenpassPublicKey. */
 	const char *rosenpass_key;
@@ -89,7 +90,10 @@ static int read_note(struct walk *walk, const struct line *line)
 							: &config->peers[section->peer].name;
 	else if (section->peer == CONFIG_INTERFACE && line_note(line, "PublicEndpoint", &span))
 		out = &config->public_endpoint;
-	if (!out || *out)
+	if (!out)
+		return 0;
+	section->last_line = MAX(section->last_line, line->number);
+	if (*out)
 		return 0;
 
 	const char *text = copy_value(walk, span, false);
@@ -99,20 +103,36 @@ static int read_note(struct walk *walk, const struct line *line)
 
 	if (result)
 		return result == -ENOMEM ? result : 0;
-	section->last_line = MAX(section->last_line, line->number);
 	return reader_text(out, text);
 }
 
 static int read_comment(struct walk *walk, const struct line *line)
 {
 	struct span name;
+	const bool is_name = line_note(line, "Name", &name);
 
-	if (walk->detached && !walk->comments_from)
+	if (!walk->comments_from && (is_name || walk->previous == LINE_EMPTY))
 		walk->comments_from = line->number;
-	if (!walk->detached || !line_note(line, "Name", &name))
+	if (!is_name)
 		return read_note(walk, line);
 	walk->name_line = *line;
 	return 0;
+}
+
+/* Gives a name that has waited to its section, now that a line of @kind has ended the comments. One
+ * that stands between empty lines counts only if a setting is still to come. */
+static int place_name(struct walk *walk, enum line_kind kind)
+{
+	const struct line name = walk->name_line;
+	const bool is_adjacent = walk->comments_from && name.number >= walk->comments_from;
+	const bool stands_alone = kind == LINE_EMPTY && walk->previous == LINE_EMPTY;
+
+	walk->previous = kind;
+	walk->comments_from = 0;
+	if (!name.number || stands_alone)
+		return 0;
+	walk->name_line.number = 0;
+	return kind != LINE_HEADER || is_adjacent ? read_note(walk, &name) : 0;
 }
 
 static int end_section(struct walk *walk)
@@ -187,8 +207,14 @@ static int read_header(struct walk *walk, const struct line *line)
 	if (!sections)
 		return -ENOMEM;
 	config->sections = sections;
+
+	const unsigned first_line = walk->comments_from ? walk->comments_from : line->number;
+	struct config_section *before = section_of(walk);
+
+	if (before)
+		before->last_line = MIN(before->last_line, first_line - 1);
 	sections[config->section_count++] = (struct config_section){
-		.first_line = walk->comments_from ? walk->comments_from : line->number,
+		.first_line = first_line,
 		.last_line = line->number,
 		.peer = is_peer ? config->peer_count : CONFIG_INTERFACE,
 	};
@@ -287,10 +313,7 @@ static int read_code(struct walk *walk, const struct line *line)
 		return refuse(walk, is_ascii(line->key)
 					    ? "expected Key = value, a [Section] or a # comment"
 					    : "expected Key = value; the line has " NOT_ASCII);
-
-	int result = line->kind == LINE_HEADER ? read_header(walk, line) : read_setting(walk, line);
-
-	return !result && walk->name_line.number ? read_note(walk, &walk->name_line) : result;
+	return line->kind == LINE_HEADER ? read_header(walk, line) : read_setting(walk, line);
 }
 
 static int read_line(struct walk *walk, const struct line *line)
@@ -310,9 +333,7 @@ static int read_line(struct walk *walk, const struct line *line)
 
 	int result = line->kind == LINE_EMPTY ? 0 : read_code(walk, line);
 
-	walk->detached = line->kind == LINE_EMPTY;
-	walk->comments_from = walk->name_line.number = 0;
-	return result;
+	return result ? result : place_name(walk, line->kind);
 }
 
 static int read_text(struct walk *walk, struct span rest)
@@ -327,6 +348,8 @@ static int read_text(struct walk *walk, struct span rest)
 	while (!result && line_next(&line, &rest))
 		result = read_line(walk, &line);
 	if (!result)
+		result = place_name(walk, LINE_EMPTY);
+	if (!result)
 		result = end_section(walk);
 	return result ? result : reader_finish(&walk->reader);
 }
@@ -334,7 +357,7 @@ static int read_text(struct walk *walk, struct span rest)
 int config_parse(struct config *config, const char *path, const char *text, size_t len,
 		 enum config_mode mode, struct error *error)
 {
-	struct walk walk = {.reader.config = config, .detached = true};
+	struct walk walk = {.reader.config = config, .previous = LINE_EMPTY};
 
 	*config = (struct config){.path = strdup(path), .mode = mode};
 	if (!config->path)

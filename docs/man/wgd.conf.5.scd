@@ -133,8 +133,8 @@ These are comments to stock tools.
 
 *# Name =* _text_
 	What *wgctl* calls the peer, or this host on its card. It belongs to the
-	section that it stands in or, between an empty line and a header, to that
-	header's. One that is over 64 bytes or has a control character is ignored.
+	header right below it, or else to the section that it stands in. One that is
+	over 64 bytes or has a control character is ignored.
 
 *# PublicEndpoint =* _host_:_port_
 	Under *[Interface]*: where peers reach this host, for its card.

@@ -40,7 +40,11 @@ static void end_line(struct writer *writer)
 
 	buffer_printf(writer->text, "%s%s", ONE_OF(endings), writer->line_end);
 	while (law_below(4) == 0) {
-		buffer_append_text(writer->text, law_bool() ? ONE_OF(comments) : ONE_OF(blanks));
+		if (law_below(4) == 0)
+			buffer_printf(writer->text, "# Name = n%u", (unsigned)law_below(100));
+		else
+			buffer_append_text(writer->text,
+					   law_bool() ? ONE_OF(comments) : ONE_OF(blanks));
 		buffer_append_text(writer->text, writer->line_end);
 	}
 }

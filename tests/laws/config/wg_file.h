@@ -4,7 +4,7 @@
 #include "config/config.h"
 #include "tests/laws/config/device.h"
 
-/* Every line that is only a comment holds this. */
+/* Every line that is only a comment, and no name, holds this. */
 #define COMMENT_MARK "remark"
 
 struct wg_file {

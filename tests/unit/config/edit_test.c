@@ -79,6 +79,22 @@ static void notes_are_changed_where_they_stand(void **state)
 	expect("#name=c\n" PEER_1 PEER_2);
 }
 
+static void a_name_stays_with_its_peer_in_a_file_without_empty_lines(void **state)
+{
+	(void)state;
+	begin(INTERFACE "# Name = hub\nMTU = 1400\n# Name = a\n" PEER_1 "# Name = b\n" PEER_2);
+	config_edit_remove(&edit, 0);
+	expect(INTERFACE "# Name = hub\nMTU = 1400\n# Name = b\n" PEER_2);
+
+	begin(PEER_1 PEER_2);
+	config_edit_set(&edit, 0, "# Name", "a");
+	expect(PEER_1 "# Name = a\n\n" PEER_2);
+
+	begin(PEER_1 "# Name = a\nEndpoint = a:1\n" PEER_2);
+	config_edit_set(&edit, 0, "Endpoint", "");
+	expect(PEER_1 "# Name = a\n\n" PEER_2);
+}
+
 static void a_removed_peer_leaves_the_users_comments_and_one_gap(void **state)
 {
 	(void)state;
@@ -183,6 +199,7 @@ int main(void)
 		cmocka_unit_test(a_new_key_ends_its_section_with_the_line_ends_of_the_file),
 		cmocka_unit_test(of_several_sections_the_last_gets_the_value),
 		cmocka_unit_test(notes_are_changed_where_they_stand),
+		cmocka_unit_test(a_name_stays_with_its_peer_in_a_file_without_empty_lines),
 		cmocka_unit_test(a_removed_peer_leaves_the_users_comments_and_one_gap),
 		cmocka_unit_test(a_value_cannot_bring_a_line_or_a_comment),
 		cmocka_unit_test(a_file_that_would_fail_is_not_written),

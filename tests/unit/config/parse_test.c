@@ -158,6 +158,7 @@ static void a_bad_line_is_refused_with_its_number_and_cause(void **state)
 		{INTERFACE "MTU = 67", ":2: MTU"},
 		{INTERFACE "MTU = 65536", ":2: MTU"},
 		{INTERFACE "MTU = " SIXTY SIXTY, "abcdefghij...\" is not"},
+		{INTERFACE "MTU = " SIXTY TEN "abcdefghi\xc3\xa9", "abcdefghi...\" is not"},
 		{INTERFACE "Table = 0", ":2: Table"},
 		{INTERFACE "Table = a b", ":2: Table"},
 		{INTERFACE "Table = 010", "octal"},
@@ -276,12 +277,16 @@ static void keys_only_leaves_out_the_tunnel_and_refuses_its_actions(void **state
 static void a_name_is_a_comment_in_or_just_above_its_section(void **state)
 {
 	static const struct example examples[] = {
-		{PEER_1 PEER_2 "# Name = b\n# Name = c\n", "b"},
+		{PEER_1 PEER_2 "# Name = c\n# Name = b\n", "b"},
 		{PEER_1 PEER_2 "\n#name=b\nEndpoint = a:1", "b"},
+		{PEER_1 PEER_2 "\n# Name = b\n\nEndpoint = a:1", "b"},
+		{PEER_1 "# Name = b\n" PEER_2, "b"},
+		{PEER_1 PEER_2 "# Name = b\n\n" INTERFACE, "b"},
+		{PEER_1 "\n# Name = b\n\n" PEER_2, NULL},
 		{PEER_1 "\n# Name = b\n# more\n" PEER_2, "b"},
 		{PEER_1 "[Peer] # Name = Zo\xc3\xab's \"$(b)\"\nPublicKey = " KEY_2,
 		 "Zo\xc3\xab's \"$(b)\""},
-		{PEER_1 PEER_2 "# Name = a\n" PEER_2 "# Name = b", "b"},
+		{PEER_1 PEER_2 "# Name = a\n\n" PEER_2 "# Name = b", "b"},
 		{PEER_1 PEER_2 "# Name = " SIXTY "abcd", SIXTY "abcd"},
 		{PEER_1 PEER_2 "# Name = " SIXTY "abcde", NULL},
 		{PEER_1 PEER_2 "# Name =", NULL},
