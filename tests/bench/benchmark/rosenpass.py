@@ -13,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from pathlib import Path
 
-from lab import PORT, Host, Rosenpass, Wgd, built, config, peer, render, wait_for_ping
+from lab import PORT, Host, Rosenpass, Wgd, built, config, peer, render, wait_for_ping, wait_until
 
 from . import meters
 from .contenders import fresh_lab, give_many_addresses, tool, wgd
@@ -142,6 +142,7 @@ def hub(record: Record, effort: Effort) -> None:
         process = crowd.spawn(
             "prlimit", "--nofile=4096", "chrt", "--idle", 0, tool("crowd"), *arguments
         )
+        wait_until(lambda: process.log, "the first peer to join, which needs an idle core")
         pings = meters.start_pings(probe, server.inner4, 0.01, seconds)
         before = meters.cpu_seconds(end.pids)
         while True:
