@@ -451,6 +451,22 @@ def test_the_arguments_of_rp_give_a_tunnel_to_the_same_peer(a, b):
     assert daemon.peer()["protection"] == "post-quantum"
 
 
+@pytest.mark.parametrize("release", ["0.2", "0.3"])
+def test_the_secret_key_tells_which_protocol_an_import_speaks(a, b, release):
+    secret = a.keys.pqsk.read_bytes()
+    if release == "0.3":  # The layout of round 4: a seed and pivots first, the rejection key last.
+        a.keys.pqsk.write_bytes(bytes(32) + b"\xff" * 4 + bytes(4) + secret[576:] + secret[:576])
+    text = "secret_key = 'keys/pqsk'\npublic_key = 'keys/pqpk'\n"
+    text += f"[[peers]]\npublic_key = '{b.keys.pqpk}'\n"
+    text += "protocol_version = 'V03'\nosk_organization = 'a.org'\nosk_label = ['b', 'c']\n"
+    site = Site(a)
+    warnings = site.run("import", a.write("rp.toml", text)).stderr
+    settings = re.findall(r"^Rosenpass(?:Protocol|KeyLabel) = (.*)", site.file.read_text(), re.M)
+    assert settings == (["v03-156", "a.org,b,c"] if release == "0.3" else [])
+    assert ("ignores protocol_version" in warnings) == (release == "0.2")
+    assert site.contents()["wg0.pqsk"] == a.keys.pqsk.read_bytes()
+
+
 def test_an_import_that_fails_leaves_nothing(a, b):
     site = Site(a)
     top = f"secret_key = '{a.keys.pqsk}'\npublic_key = '{a.keys.pqpk}'\n"
