@@ -50,6 +50,14 @@ static bool run_one(struct host *host, const char *hook, struct error *error)
 	return ran;
 }
 
+static void save_count(struct host *host)
+{
+	struct error error;
+
+	if (!host_save(host, &error))
+		log_warning("%s", error.text);
+}
+
 bool hooks_run(struct host *host, enum config_hook kind, struct error *error)
 {
 	const struct config_texts *hooks = &host->file.config.hooks[kind];
@@ -58,13 +66,13 @@ bool hooks_run(struct host *host, enum config_hook kind, struct error *error)
 	while (*begun < hooks->count) {
 		const uint32_t number = ++*begun;
 
-		if (!host_save(host, error))
-			log_warning("%s", error->text);
+		save_count(host);
 		log_info("running %s %u of %zu", hook_keys[kind], number, hooks->count);
 		if (!run_one(host, hooks->items[number - 1], error)) {
 			error_set(error, "%s %u of %zu %s", hook_keys[kind], number, hooks->count,
 				  error->text);
 			--*begun; /* So that the next start does not come up without it. */
+			save_count(host);
 			return false;
 		}
 	}

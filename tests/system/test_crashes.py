@@ -100,6 +100,17 @@ def test_the_next_start_adopts_the_interface_and_runs_no_hook_twice(a, b):
     assert snapshot(a) == clean
 
 
+def test_a_hook_that_fails_after_a_crash_is_not_skipped_by_the_next_start(a, b):
+    wgd = Wgd(a, config(a, peer(b), PostUp="kill -9 $PPID"))
+    assert wgd.spawn().process.wait() != 0
+    wgd.file.write_text(config(a, peer(b), PostUp=["true", "test -e good"]))
+    for _ in range(2):
+        assert wgd.spawn().process.wait() == 1
+        assert "PostUp 2 of 2" in wgd.log
+    a.write("good", "")
+    wgd.start()
+
+
 def test_the_next_start_follows_a_file_that_changed_meanwhile(a, b):
     rules = snapshot(a)["rules"]
     client, _ = full_tunnel(a, b, DNS=b.inner4)
