@@ -14,7 +14,8 @@ from .agent import SLOW, Agent
 from .debian import machine_images, need
 
 # Emulated, and never under KVM: CI is a virtual machine itself, where KVM may open and then fail.
-QEMU = ["qemu-system-x86_64", "-accel", "tcg", "-cpu", "max", "-m", "1024", "-nodefaults"]
+# The default board routes interrupts with firmware code that times out on a busy machine.
+QEMU = ["qemu-system-x86_64", "-machine", "q35,accel=tcg", "-cpu", "max", "-m", "1024"]
 # Emulation is slow, so only the agent is started, and nothing waits for a device or a deadline.
 UNWANTED = (
     "ldconfig",
@@ -54,11 +55,12 @@ class Machine:
         )
         hypervisor.spawn(
             *QEMU,
-            *("-display", "none", "-serial", "stdio", "-no-reboot"),
+            *("-nodefaults", "-display", "none", "-serial", "stdio", "-no-reboot"),
             *("-kernel", kernel, "-append", " ".join(BOOT)),
             *("-drive", f"id=disk,file={disk},format=raw,if=none,snapshot=on"),
             *("-device", "nvme,drive=disk,serial=root"),
-            *("-nic", "tap,ifname=tap0,script=no,downscript=no,model=virtio-net-pci"),
+            *("-netdev", "tap,id=cable,ifname=tap0,script=no,downscript=no"),
+            *("-device", "virtio-net-pci,netdev=cable,romfile="),
             *("-chardev", "socket,id=agent,path=/run/agent,server=on,wait=off"),
             *("-device", "virtio-serial"),
             *("-device", "virtserialport,chardev=agent,name=org.qemu.guest_agent.0"),
