@@ -14,23 +14,33 @@ static enum wg_verdict enqueue(struct wg_backlog *backlog, const struct datagram
 	return wg_backlog_push(backlog, datagram, now) ? WG_OK : WG_DROP_BACKLOG_FULL;
 }
 
+static enum wg_verdict ask_for_cookie(struct wg_device *device, const struct datagram *datagram,
+				      bool known, const struct instant *now)
+{
+	struct path to = *datagram->from;
+	struct wg_cookie_reply reply;
+
+	if (!known &&
+	    !wg_bucket_take(&device->cookie_bucket, COOKIE_REPLY_COST_NS, COOKIE_REPLY_BURST, now))
+		return WG_DROP_RATE_LIMITED;
+	wg_cookie_write_reply(&device->cookies, &reply, datagram->packet.data, datagram->packet.len,
+			      &to.remote, device->rng, now);
+	wire_send_one(device->wire, &to,
+		      (struct packet){.data = (uint8_t *)&reply, .len = sizeof(reply)});
+	return WG_DROP_COOKIE_NEEDED;
+}
+
 static enum wg_verdict offer_under_load(struct wg_device *device, const struct datagram *datagram,
 					const struct instant *now)
 {
-	struct path from = *datagram->from;
-	struct wg_cookie_reply reply;
+	const struct endpoint *from = &datagram->from->remote;
+	struct wg_peer *known = wg_endpoints_find(device, from);
 
-	if (!wg_cookie_check_mac2(&device->cookies, &reply, datagram->packet.data,
-				  datagram->packet.len, &from.remote, device->rng, now)) {
-		wire_send_one(device->wire, &from,
-			      (struct packet){.data = (uint8_t *)&reply, .len = sizeof(reply)});
-		return WG_DROP_COOKIE_NEEDED;
-	}
-
-	struct wg_peer *known = wg_endpoints_find(device, &from.remote);
-
+	if (!wg_cookie_check_mac2(&device->cookies, datagram->packet.data, datagram->packet.len,
+				  from, device->rng, now))
+		return ask_for_cookie(device, datagram, known, now);
 	if (known ? !wg_bucket_take(&known->bucket, RATELIMIT_COST_NS, RATELIMIT_BURST, now)
-		  : !wg_ratelimit_allow(&device->ratelimit, &from.remote.addr, now))
+		  : !wg_ratelimit_allow(&device->ratelimit, &from->addr, now))
 		return WG_DROP_RATE_LIMITED;
 	return enqueue(known ? &device->express : &device->backlog, datagram, now);
 }

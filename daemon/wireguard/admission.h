@@ -12,6 +12,11 @@
 #define LOAD_THRESHOLD (BACKLOG_MAX / 8)
 #define LOAD_LINGER_NS NS_PER_S
 
+/* A cookie reply costs a send, which is most of what a flood can make us spend. All strangers
+ * together get 10,000 a second; a known endpoint always gets its own. */
+#define COOKIE_REPLY_COST_NS (100 * NS_PER_US)
+#define COOKIE_REPLY_BURST 256
+
 /* Queues an initiation or a response that has passed the gate. */
 MUST_USE enum wg_verdict wg_admission_offer(struct wg_device *device,
 					    const struct datagram *datagram,

@@ -72,9 +72,18 @@ static void make_cookie(struct wg_cookie_issuer *issuer, struct cookie *out,
 		addr_len + sizeof(from->port));
 }
 
-bool wg_cookie_check_mac2(struct wg_cookie_issuer *issuer, struct wg_cookie_reply *reply,
-			  const uint8_t *message, size_t len, const struct endpoint *from,
-			  struct rng *rng, const struct instant *now)
+bool wg_cookie_check_mac2(struct wg_cookie_issuer *issuer, const uint8_t *message, size_t len,
+			  const struct endpoint *from, struct rng *rng, const struct instant *now)
+{
+	WIPED(cookie) cookie = {0};
+
+	make_cookie(issuer, &cookie, from, rng, now);
+	return mac_is_right(cookie.bytes, WG_MAC_LEN, message, mac2_at(len));
+}
+
+void wg_cookie_write_reply(struct wg_cookie_issuer *issuer, struct wg_cookie_reply *reply,
+			   const uint8_t *message, size_t len, const struct endpoint *from,
+			   struct rng *rng, const struct instant *now)
 {
 	static_assert(offsetof(struct wg_initiation, sender) ==
 			      offsetof(struct wg_response, sender),
@@ -82,16 +91,12 @@ bool wg_cookie_check_mac2(struct wg_cookie_issuer *issuer, struct wg_cookie_repl
 	WIPED(cookie) cookie = {0};
 
 	make_cookie(issuer, &cookie, from, rng, now);
-	if (mac_is_right(cookie.bytes, WG_MAC_LEN, message, mac2_at(len)))
-		return true;
-
 	store_le32(reply->type, WG_MSG_COOKIE_REPLY);
 	memcpy(reply->receiver, &message[offsetof(struct wg_response, sender)],
 	       sizeof(reply->receiver));
 	rng_fill(rng, reply->nonce, sizeof(reply->nonce));
 	xaead_seal(reply->sealed_cookie, &issuer->reply_key, reply->nonce, cookie.bytes, WG_MAC_LEN,
 		   &message[mac1_at(len)], WG_MAC_LEN);
-	return false;
 }
 
 void wg_cookie_add_macs(struct wg_cookie_jar *jar, uint8_t *message, size_t len,

@@ -23,10 +23,13 @@ void wg_cookie_issuer_init(struct wg_cookie_issuer *issuer, const struct dh_publ
 
 MUST_USE bool wg_cookie_check_mac1(const struct wg_cookie_issuer *issuer, const uint8_t *message,
 				   size_t len);
-/* If mac2 is wrong, writes the @reply that lets the sender do better. */
-MUST_USE bool wg_cookie_check_mac2(struct wg_cookie_issuer *issuer, struct wg_cookie_reply *reply,
-				   const uint8_t *message, size_t len, const struct endpoint *from,
-				   struct rng *rng, const struct instant *now);
+MUST_USE bool wg_cookie_check_mac2(struct wg_cookie_issuer *issuer, const uint8_t *message,
+				   size_t len, const struct endpoint *from, struct rng *rng,
+				   const struct instant *now);
+/* What lets the sender of a wrong mac2 do better. */
+void wg_cookie_write_reply(struct wg_cookie_issuer *issuer, struct wg_cookie_reply *reply,
+			   const uint8_t *message, size_t len, const struct endpoint *from,
+			   struct rng *rng, const struct instant *now);
 
 /* The side that sends them: one for each peer. A zeroed struct is an empty jar. */
 struct wg_cookie_jar {

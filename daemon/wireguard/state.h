@@ -74,6 +74,7 @@ struct wg_device {
 	uint64_t drops[WG_VERDICT_COUNT];
 
 	uint64_t loaded_ns; /* When the backlog was last long. */
+	struct wg_bucket cookie_bucket;
 	struct wg_ratelimit ratelimit;
 	struct wg_backlog backlog;
 	struct wg_backlog express; /* Under load, for peers at their known endpoints. */

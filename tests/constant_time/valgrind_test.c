@@ -152,15 +152,14 @@ static bool wireguard_mac(bool second)
 {
 	const struct dh_public ours = {{9}};
 	struct wg_cookie_issuer issuer;
-	struct wg_cookie_reply reply;
 	struct wg_initiation message = {0};
 	const uint8_t *bytes = (const uint8_t *)&message;
 
 	wg_cookie_issuer_init(&issuer, &ours);
 	taint_draw(&message.macs, sizeof(message.macs));
 	if (second)
-		return wg_cookie_check_mac2(&issuer, &reply, bytes, sizeof(message), &source,
-					    crypto_rng(), &now);
+		return wg_cookie_check_mac2(&issuer, bytes, sizeof(message), &source, crypto_rng(),
+					    &now);
 	return wg_cookie_check_mac1(&issuer, bytes, sizeof(message));
 }
 

@@ -152,8 +152,10 @@ LAW(D3, no_dh_precedes_good_macs, 150)
 		rig_advance(rig, calm_ns);
 		loaded = calm_ns < SECONDS(1);
 	}
-	if (!good_mac1)
-		flip_any_bit(message + 4, 128);
+	if (!good_mac1 && law_bool())
+		flip_any_bit(message + 4, 112);
+	else if (!good_mac1)
+		flip_any_bit(message + 116, 16);
 
 	size_t dhs = meter.dhs;
 	enum wg_verdict verdict = rig_receive(rig, &from, message, 148);
@@ -162,6 +164,33 @@ LAW(D3, no_dh_precedes_good_macs, 150)
 	LAW_CHECK(verdict != WG_OK && (verdict == WG_DROP_BAD_MAC1) == !good_mac1);
 	LAW_CHECK(meter.dhs - dhs == (good_mac1 && !challenged));
 	LAW_CHECK(rig->sent.count == challenged);
+}
+
+LAW(D4, strangers_share_10000_cookie_replies_a_second, 10)
+{
+	OWNED_RIG rig = rig_new(law_rng());
+	uint8_t message[148];
+	size_t len = draw_junk(rig, message, law_bool());
+	size_t due = 256;
+
+	put_under_load(rig);
+	for (size_t round = 0; round < 3; round++) {
+		for (size_t i = 0; i < due + 3; i++) {
+			const struct path from = draw_path();
+
+			LAW_CHECK(offer(rig, &from, message, len) ==
+				  (i < due ? WG_DROP_COOKIE_NEEDED : WG_DROP_RATE_LIMITED));
+		}
+		LAW_CHECK(rig->sent.count == due);
+		LAW_CHECK(offer(rig, &any_remote(rig)->path, message, len) ==
+			  WG_DROP_COOKIE_NEEDED);
+		rig_clear(rig);
+
+		size_t earned = law_below(300);
+
+		rig_advance(rig, earned * 100 * NS_PER_US);
+		due = MIN(earned, 256);
+	}
 }
 
 /* Addresses 0 and 1 are one source, and so are 2 and 3. */
