@@ -98,6 +98,7 @@ struct config_section {
 };
 #define CONFIG_INTERFACE SIZE_MAX
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): there are few, so order by topic. */
 struct config {
 	char *path;
 	enum config_mode mode;
