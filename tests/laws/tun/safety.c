@@ -60,6 +60,19 @@ LAW(O5, segmenting_stays_within_its_buffers, 100)
 	free(frame);
 }
 
+LAW(O5, a_checksum_field_must_end_within_the_frame, 200)
+{
+	const size_t len = 8 + law_below(100), end = len - 2 + law_below(5);
+	struct vnet_header header = {.flags = VNET_NEEDS_CHECKSUM};
+	uint8_t *frame = draw_bytes(len);
+	struct segmenter s;
+
+	header.checksum_start = (uint16_t)(1 + law_below(end - 2));
+	header.checksum_offset = (uint16_t)(end - 2 - header.checksum_start);
+	LAW_CHECK(segmenter_init(&s, &header, frame, len) == (end <= len));
+	free(frame);
+}
+
 /* Whether @piece is the end of @packet. */
 static bool is_tail(const struct iovec *piece, const struct packet *packet)
 {
