@@ -15,8 +15,8 @@ void handover_start(struct peer *peer, struct exchange *exchange, const struct i
 void handover_stop(struct peer *peer, const struct instant *now);
 
 /* Members of struct wg_policy, for any peer. */
-size_t handover_psks(void *peer, struct wg_psk out[WG_MAX_PSKS], const struct instant *now);
-bool handover_may_initiate(void *peer, const struct instant *now);
+size_t handover_psks(void *owner, struct wg_psk out[WG_MAX_PSKS], const struct instant *now);
+bool handover_may_initiate(void *owner, const struct instant *now);
 
 void handover_on_wireguard(struct exchange *exchange, enum wg_event event,
 			   const struct instant *now);

@@ -1,7 +1,8 @@
 add_library(sim STATIC hosts.c oracle.c sim.c world.c)
 target_link_libraries(sim PUBLIC wgd_node test_support)
 target_link_options(sim INTERFACE
-  LINKER:--wrap=kdf2,--wrap=kdf3,--wrap=aead_seal_batch,--wrap=aead_open_batch,--wrap=rp_key_hash)
+  LINKER:--wrap=kdf2,--wrap=kdf3,--wrap=aead_seal_batch,--wrap=aead_open_batch
+  LINKER:--wrap=rp_key_hash,--wrap=blake2b)
 
 foreach(name IN ITEMS handover rotation recovery changes requests load memory)
   wgd_test(sim_${name} SOURCES ${name}_test.c LIBS sim)

@@ -1,7 +1,10 @@
 /* A world of whole nodes, as shipped, on a virtual clock and a seeded network that loses, repeats,
  * delays and reorders. Nothing sleeps, and one seed gives one history.
  *
- * The oracle (oracle.h) watches every packet of every test. */
+ * The oracle (oracle.h) watches every packet of every test.
+ *
+ * One thing is not as shipped: BLAKE2b reads only the first KiB of a Rosenpass public key. The
+ * vectors and the laws R1 to R6 check the whole hash. */
 #pragma once
 
 #include "base/timer.h"
@@ -118,10 +121,10 @@ void sim_pair(struct sim *sim, size_t a, size_t b);
 /* Starts the host afresh, as after a crash if it is running. */
 void sim_start(struct sim *sim, size_t host);
 /* The same, but it may fail as node_new() and node_apply() may. */
-int sim_try_start(struct sim *sim, size_t host);
-void sim_stop(struct sim *sim, size_t host);
+int sim_try_start(struct sim *sim, size_t number);
+void sim_stop(struct sim *sim, size_t number);
 /* Applies the host's file to its running node. Returns what node_apply() does. */
-int sim_reload(struct sim *sim, size_t host);
+int sim_reload(struct sim *sim, size_t number);
 /* Applies a request, as from `wg`. */
 void sim_set(struct sim *sim, size_t host, const struct request *request);
 /* The part of a section that `wg` can express. @prefix is storage for the block. */
@@ -157,7 +160,7 @@ void sim_sign(const struct sim *sim, size_t host, enum rp_profile profile, uint8
 void *sim_alloc(size_t len);
 struct instant sim_now(const struct sim_host *host);
 struct endpoint sim_endpoint(size_t host, uint16_t port);
-void sim_on_event(void *host, const struct node_event *event);
+void sim_on_event(void *context, const struct node_event *event);
 #define SIM_PORT 51820
 #define SIM_SECOND_PORT 9999
 #define SIM_SOURCE_AT 15 /* The bytes of a packet that hold the numbers of its hosts. */
