@@ -3,6 +3,7 @@
 #include "tun/offload.h"
 
 #include <errno.h>
+#include <linux/ip.h>
 #include <linux/net_namespace.h>
 #include <linux/rtnetlink.h>
 #include <sys/stat.h>
@@ -127,6 +128,22 @@ int link_suppress_link_local(struct netlink *nl, uint32_t ifindex)
 	int error = netlink_call(nl, NULL, NULL);
 
 	return error == -EAFNOSUPPORT ? 0 : error;
+}
+
+int link_promote_secondaries(struct netlink *nl, uint32_t ifindex)
+{
+	begin_link(nl, RTM_NEWLINK, ifindex);
+
+	struct nlmsghdr *request = netlink_request(nl);
+	struct nlattr *families = mnl_attr_nest_start(request, IFLA_AF_SPEC);
+	struct nlattr *v4 = mnl_attr_nest_start(request, AF_INET);
+	struct nlattr *settings = mnl_attr_nest_start(request, IFLA_INET_CONF);
+
+	mnl_attr_put_u32(request, IPV4_DEVCONF_PROMOTE_SECONDARIES, 1);
+	mnl_attr_nest_end(request, settings);
+	mnl_attr_nest_end(request, v4);
+	mnl_attr_nest_end(request, families);
+	return netlink_call(nl, NULL, NULL);
 }
 
 int link_set_up(struct netlink *nl, uint32_t ifindex)

@@ -22,6 +22,9 @@ MUST_USE int link_listen_everywhere(struct netlink *nl);
 MUST_USE int link_set_mtu(struct netlink *nl, uint32_t ifindex, uint32_t mtu);
 /* Keeps the kernel from making up an fe80:: address, as its own WireGuard does. */
 MUST_USE int link_suppress_link_local(struct netlink *nl, uint32_t ifindex);
+/* Keeps an IPv4 address when an older one of its subnet is deleted. Otherwise both go, and with the
+ * link's last address go its routes. */
+MUST_USE int link_promote_secondaries(struct netlink *nl, uint32_t ifindex);
 MUST_USE int link_set_up(struct netlink *nl, uint32_t ifindex);
 MUST_USE int link_delete(struct netlink *nl, uint32_t ifindex);
 

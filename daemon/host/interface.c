@@ -46,6 +46,8 @@ bool interface_prepare(struct host *host, struct error *error)
 		failure = link_set_mtu(&network->netlink, link.ifindex, WG_DEFAULT_MTU);
 	if (!failure)
 		failure = link_suppress_link_local(&network->netlink, link.ifindex);
+	if (!failure)
+		failure = link_promote_secondaries(&network->netlink, link.ifindex);
 	if (failure)
 		error_set(error, "cannot set up the interface: %s", strerror(-failure));
 	return !failure;
