@@ -5,6 +5,7 @@
 #include "crypto/init.h"
 #include "daemon/host/sidecar.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -64,10 +65,13 @@ static bool write_file(const struct config_path *file, const struct sym_key *key
 {
 	WIPED(key_text) text = key_to_base64(key->bytes);
 	struct error error;
+	int failure = file_replace(file->path, text.text, KEY_BASE64_LEN, 0600, &error);
 
-	if (file_replace(file->path, text.text, KEY_BASE64_LEN, 0600, &error) == 0)
+	if (!failure)
 		return true;
 	log_error("cannot replace a key: %s", error.text);
+	if (failure == -EINVAL) /* Not a file of ours: a device, say. */
+		return false;
 	return unlink(file->path) == 0 &&
 	       file_replace(file->path, text.text, KEY_BASE64_LEN, 0600, &error) == 0;
 }
@@ -112,6 +116,15 @@ static bool same_file(const struct key_out *a, const struct key_out *b)
 	return a && b && a->file && b->file && strcmp(a->file->path, b->file->path) == 0;
 }
 
+bool key_outs_check(const struct key_outs *outs, struct error *error)
+{
+	struct dh_public nobody;
+
+	rng_fill(crypto_rng(), &nobody, sizeof(nobody));
+	return !outs->count || !*outs->device ||
+	       sidecar_set_key(outs->device, &nobody, &(struct sym_key){0}, error);
+}
+
 bool key_outs_prepare(const struct key_outs *outs, const struct key_outs *old, struct error *error)
 {
 	WIPED(sym_key) random = {0};
@@ -131,6 +144,10 @@ bool key_outs_prepare(const struct key_outs *outs, const struct key_outs *old, s
 
 void key_outs_inherit(struct key_outs *outs, struct key_outs *old)
 {
+	struct error error;
+
+	if (!key_outs_prepare(outs, old, &error))
+		log_error("%s", error.text);
 	for (size_t i = 0; i < old->count; i++) {
 		struct key_out *before = &old->items[i], *out = find(outs, &before->peer);
 

@@ -25,11 +25,13 @@ struct key_outs {
 MUST_USE bool key_outs_init(struct key_outs *outs, const struct config *config);
 void key_outs_fini(struct key_outs *outs);
 
+/* Whether the device, if there is one, takes keys from us. Changes nothing. */
+MUST_USE bool key_outs_check(const struct key_outs *outs, struct error *error);
 /* Puts a random key wherever @old, which may be empty, has not been in charge: on the device, and
  * in a file that exists. Returns false if the device cannot be reached. */
 MUST_USE bool key_outs_prepare(const struct key_outs *outs, const struct key_outs *old,
 			       struct error *error);
-/* Takes over from @old, and expires the keys that it leaves behind. */
+/* Prepares what is new, takes over from @old, and expires the keys that it leaves behind. */
 void key_outs_inherit(struct key_outs *outs, struct key_outs *old);
 
 /* Ignores news of a peer that has no output. */

@@ -133,14 +133,16 @@ static bool set_link(struct host *host, struct transition *t, struct error *erro
 	return !failure;
 }
 
-/* Removing an address can take others, and routes, along with it. So all is added once more. */
-static void settle(struct host *host, const struct plan *plan, struct plan *sorted)
+/* Removing an address can take others, and routes, along with it. So all is added once more. With
+ * @undoing that is needed anyway, because the firewall has followed the other plan. */
+static void settle(struct host *host, const struct plan *plan, struct plan *sorted, bool undoing)
 {
 	struct plan *owned = &host->state.owned;
 	struct error error;
 
 	network_remove(&host->network, owned, sorted);
-	if (owned->count != sorted->count && !network_add(&host->network, plan, &error))
+	if ((undoing || owned->count != sorted->count) &&
+	    !network_add(&host->network, plan, &error))
 		log_warning("%s", error.text);
 	plan_fini(owned);
 	*owned = *sorted;
@@ -155,7 +157,7 @@ static void undo(struct host *host, struct transition *t)
 	    link_set_mtu(&host->network.netlink, host->network.ifindex, t->old_mtu) < 0)
 		log_warning("cannot restore the MTU");
 	if (!t->old_plan.failed)
-		settle(host, &t->old_plan, &t->old_plan);
+		settle(host, &t->old_plan, &t->old_plan, true);
 	if (!dns_set(host, &host->file.config, &error))
 		log_warning("%s", error.text);
 	sockets_premark(&host->sockets, host->sockets.mark);
@@ -191,8 +193,7 @@ static int carry_out(struct host *host, struct transition *t, struct error *erro
 	if (t->mark)
 		sockets_premark(&host->sockets, t->mark);
 	if (!set_link(host, t, error) || !network_add(&host->network, &t->plan, error) ||
-	    !dns_set(host, &t->file->config, error) ||
-	    (t->is_reload && !key_outs_prepare(&t->file->outs, &host->file.outs, error)))
+	    !dns_set(host, &t->file->config, error))
 		return -EIO;
 	return follow(host, t, error);
 }
@@ -207,7 +208,7 @@ int reconcile(struct host *host, struct loaded *file, struct error *error)
 	int failure = carry_out(host, &t, error);
 
 	if (!failure) {
-		settle(host, &t.plan, &t.sorted_plan);
+		settle(host, &t.plan, &t.sorted_plan, false);
 		if (!t.mark && host->sockets.mark)
 			drop_mark(host);
 		host->state.file_mtu = host->file.config.mtu;

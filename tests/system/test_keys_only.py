@@ -2,6 +2,7 @@
 
 import base64
 import re
+import socket
 import stat
 
 import pytest
@@ -177,3 +178,28 @@ def test_a_sidecar_sets_a_random_key_on_expiry(a, b):
     wait_until(lambda: psk_on(a) == key, "the key in the device")
     server.kill()
     wait_until(lambda: psk_on(a) not in (key, "(none)"), "the key to expire", 185)
+
+
+def test_a_key_never_replaces_what_is_not_a_file(a, b):
+    a.sh("mkfifo key")
+    client, _ = start_both(a, b)
+    client.process.wait_for_log("cannot replace a key")
+    client.stop()
+    assert stat.S_ISFIFO((a.directory / "key").stat().st_mode)
+
+
+def test_a_failed_reload_leaves_the_device_and_the_key_files_alone(a, b):
+    StockWireGuard(a, config(a, peer(b, pq=False)))
+    client, _ = start_both(a, b)
+    other = a.write("other", "not yet ours")
+    keys = {"calls": True, "PublicKey": b.keys.public, "RosenpassKeyOut": "other"}
+    with a.socket(socket.AF_INET, socket.SOCK_DGRAM) as busy:
+        busy.bind(("", 7))
+        for own in ({"RosenpassListenPort": 7}, {"RosenpassDevice": "absent0"}):
+            text = keys_config(a, b, interface={"RosenpassDevice": "wg0"} | own, **keys)
+            client.file.write_text(text)
+            assert a.wgctl("reload", "--socket", client.socket_path, check=False).returncode == 1
+            assert (psk_on(a), other.read_text()) == ("(none)", "not yet ours")
+    client.reload(keys_config(a, b, interface={"RosenpassDevice": "wg0"}, **keys))
+    assert psk_on(a) != "(none)"
+    assert other.read_text() != "not yet ours"

@@ -1,6 +1,7 @@
 """A reload makes the running tunnel follow its file."""
 
 import signal
+import socket
 
 import pytest
 
@@ -96,6 +97,30 @@ def test_a_default_route_can_come_and_go_and_keeps_its_mark_and_port(a, b):
         wgd.reload(split)
     assert stream.lost == []
     assert wgd.status()["listen_port"] == port
+    assert snapshot(a) == before
+
+
+def test_a_new_address_never_lets_the_default_route_lapse(a, b):
+    be_gateway(b, a)
+    for link in ("all", "default"):
+        a.sysctl(f"net.ipv4.conf.{link}.promote_secondaries", 0)
+    section = peer(b, Endpoint=FAR_ENDPOINT[4], AllowedIPs=EVERYTHING)
+    wgd = Wgd(a, config(a, section, Address="10.0.0.1/24")).start()
+    # The kernel flushes routes without a notice, so mark ours: one made anew lacks the mark.
+    a.ip("route change default dev wg0 table 51820 mtu 1399")
+    wgd.reload(config(a, section, Address="10.0.0.9/24"))
+    assert "mtu 1399" in a.sh("ip route show table 51820")
+    assert "10.0.0.1/" not in a.sh("ip address show wg0")
+
+
+def test_a_reload_that_fails_late_leaves_the_firewall_whole(a, b):
+    section = peer(b, AllowedIPs=EVERYTHING)
+    wgd = Wgd(a, config(a, section, Address="10.0.0.1/24, 10.1.0.1/24")).start()
+    before = snapshot(a)
+    with a.socket(socket.AF_INET, socket.SOCK_DGRAM) as busy:
+        busy.bind(("", 7))
+        wgd.file.write_text(config(a, section, Address="10.0.0.1/24", ListenPort=7))
+        assert "port 7" in a.wgctl("reload", "wg0", check=False).stderr
     assert snapshot(a) == before
 
 
