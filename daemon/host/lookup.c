@@ -4,6 +4,7 @@
 #include "base/number.h"
 
 #include <ares.h>
+#include <glob.h>
 #include <netdb.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,6 +17,9 @@
 #define QUERY_TIMEOUT_MS 1500
 #define QUERY_TRIES 2
 #define RESOLV_CONF_MAX 65536
+#define RESOLVED_PATH "/run/systemd/resolve/resolv.conf"
+/* Each kind of resolvconf has its own name for the directory in the middle. */
+#define RESOLVCONF_RECORDS "/run/resolvconf/*/*"
 
 static void add_address(struct lookup_answer *answer, const struct sockaddr *address, size_t len)
 {
@@ -122,8 +126,19 @@ int lookup_main(const char *host, const char *mark, const char *servers)
 									       : EXIT_FAILURE;
 }
 
+static bool is_among(const struct ip_addr *address, const struct config_texts *texts)
+{
+	struct ip_addr other;
+
+	for (size_t i = 0; i < texts->count; i++)
+		if (ip_addr_parse(&other, texts->items[i]) && ip_addr_compare(&other, address) == 0)
+			return true;
+	return false;
+}
+
 /* Leaves out servers with a scope, which the list has no form for. */
-static void note_servers_of(struct buffer *servers, const char *path)
+static void note_servers_of(struct buffer *servers, const char *path,
+			    const struct config_texts *ours)
 {
 	struct buffer text = {0};
 	struct error unread;
@@ -133,7 +148,8 @@ static void note_servers_of(struct buffer *servers, const char *path)
 	if (file_read(&text, NULL, path, RESOLV_CONF_MAX, &unread) == 0)
 		rest = text.data;
 	for (const char *line; (line = strsep(&rest, "\n"));)
-		if (sscanf(line, " nameserver %46s", word) == 1 && ip_addr_parse(&address, word))
+		if (sscanf(line, " nameserver %46s", word) == 1 && ip_addr_parse(&address, word) &&
+		    !is_among(&address, ours))
 			buffer_printf(servers, "%s%s", servers->len ? "," : "", word);
 	buffer_fini(&text);
 }
@@ -142,6 +158,17 @@ static void note_servers_of(struct buffer *servers, const char *path)
  * come first. */
 void lookup_note_servers(struct buffer *servers)
 {
-	note_servers_of(servers, "/run/systemd/resolve/resolv.conf");
-	note_servers_of(servers, "/etc/resolv.conf");
+	note_servers_of(servers, RESOLVED_PATH, &(struct config_texts){0});
+	note_servers_of(servers, "/etc/resolv.conf", &(struct config_texts){0});
+}
+
+void lookup_note_other_servers(struct buffer *servers, const struct config_texts *ours)
+{
+	glob_t records;
+
+	note_servers_of(servers, RESOLVED_PATH, ours);
+	if (glob(RESOLVCONF_RECORDS, 0, NULL, &records) == 0)
+		for (size_t i = 0; i < records.gl_pathc; i++)
+			note_servers_of(servers, records.gl_pathv[i], ours);
+	globfree(&records);
 }

@@ -20,3 +20,5 @@ int lookup_main(const char *host, const char *mark, const char *servers);
 
 /* Appends the system's present name servers, as SERVERS lists them. */
 void lookup_note_servers(struct buffer *servers);
+/* The same while @ours have taken their place: those that other interfaces have announced. */
+void lookup_note_other_servers(struct buffer *servers, const struct config_texts *ours);

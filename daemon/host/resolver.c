@@ -24,6 +24,20 @@ void resolver_note_servers(struct host *host)
 	lookup_note_servers(&host->state.servers);
 }
 
+/* The network may have come up, or changed, since our DNS took over. */
+static void refresh_servers(struct host *host)
+{
+	struct buffer others = {0};
+
+	lookup_note_other_servers(&others, &host->file.config.dns_servers);
+	if (others.len && !others.failed) {
+		buffer_fini(&host->state.servers);
+		host->state.servers = others;
+	} else {
+		buffer_fini(&others);
+	}
+}
+
 static void tell_engine(struct host *host, const struct name *name)
 {
 	struct request change = {0};
@@ -62,6 +76,8 @@ static void take_answer(struct host *host, struct name *name, const struct looku
 		log_warning("cannot resolve %s, and will keep trying: %.*s", name->host,
 			    (int)sizeof(answer->failure), answer->failure);
 	}
+	if (!answer->count && host->state.dns_set)
+		refresh_servers(host);
 	name_advance(name);
 	if (!endpoint_is_set(&name->current)) {
 		name->due_ns = instant_now().ns +

@@ -68,6 +68,18 @@ def test_a_silent_peer_is_resolved_again_while_the_full_tunnel_is_down(a, b, dns
     assert wgd.peer()["endpoint"] == f"{ELSEWHERE}:{PORT}"
 
 
+def test_a_name_server_that_comes_after_the_tunnel_took_over_dns_is_asked(a, b, dns):
+    a.write("/etc/resolv.conf", "", 0o644)
+    install_resolvconf(a)
+    Wgd(b, config(b, peer(a, Endpoint=None))).start()
+    section = peer(b, Endpoint=f"{NAME}:{PORT}", AllowedIPs=EVERYTHING)
+    wgd = Wgd(a, config(a, section, DNS=b.inner4)).start()
+    wgd.process.wait_for_log("cannot resolve")
+    a.sh(f"""mkdir -p /run/resolvconf/interfaces
+        echo nameserver {RESOLVER} >/run/resolvconf/interfaces/eth0.dhcp""")
+    wait_for_ping(a, WORLD[4], timeout=SLOW)
+
+
 def test_a_crashed_full_tunnel_returns_without_dns(a, b, dns):
     install_resolvconf(a)
     Wgd(b, config(b, peer(a, Endpoint=None))).start()
