@@ -41,7 +41,7 @@ static bool run_one(struct host *host, const char *hook, struct error *error)
 	    putenv(variable.data) != 0) {
 		error_set(error, "cannot be run: out of memory");
 	} else {
-		host->in_hook = true;
+		host->in_hook = host->has_run_hook = true;
 		ran = child_run(host, argv, NULL, error) == 0;
 		host->in_hook = false;
 	}

@@ -32,7 +32,7 @@ struct host {
 	bool reload_wanted;
 	uint64_t reload_ticket; /* The engine's latest, and the one being served. */
 	uint64_t served_ticket;
-	bool in_hook;
+	bool in_hook, has_run_hook;
 
 	struct loaded file; /* Empty without a file. */
 	struct state state;

@@ -2,6 +2,7 @@
  *
  * The interface is persistent. After a crash it stays, without carrier, and its routes go on
  * swallowing traffic. Only a stop signal, --down or a first start that fails takes it away. */
+#include "base/number.h"
 #include "daemon/engine/sandbox.h"
 #include "daemon/host/follow.h"
 #include "daemon/host/hooks.h"
@@ -13,6 +14,7 @@
 
 #include <errno.h>
 #include <linux/capability.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -152,6 +154,16 @@ static int reload(struct host *host, struct error *error)
 	return failure;
 }
 
+/* The unit starts us again after every status but 2. A first start that fails runs no down hook, so
+ * each further try would add the same firewall rules once more. */
+static bool is_systemd_service(void)
+{
+	const char *text = getenv("SYSTEMD_EXEC_PID");
+	uint64_t pid;
+
+	return text && number_parse(&pid, text, INT_MAX) && (pid_t)pid == getpid();
+}
+
 static enum exit_status run_locked(struct host *host)
 {
 	struct error error;
@@ -167,9 +179,12 @@ static enum exit_status run_locked(struct host *host)
 	if (!acquire(host, adopting, &error))
 		return fail(&error);
 	if (!bring_up(host, &error)) {
+		const bool is_final = !adopting && host->has_run_hook && is_systemd_service();
+
 		if (!adopting || host->stop_wanted)
 			teardown(host, host->state.was_up);
-		return fail(&error);
+		fail(&error);
+		return is_final ? EXIT_USAGE : EXIT_FAILED;
 	}
 	log_info("%s, on UDP port %u", adopting ? "adopted after a crash" : "up",
 		 host->sockets.ports[PORT_MAIN].number);

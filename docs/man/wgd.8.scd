@@ -86,7 +86,8 @@ When a peer does not answer, its name is resolved again and each of up to 16
 addresses is tried in turn.
 
 These look-ups go round the tunnel, *in the clear*, to the name servers that the
-system had before *DNS* was set.
+system had before *DNS* was set. After a failure they go to those that other
+interfaces have since given to *resolvconf*(8) or systemd-resolved.
 
 # ENVIRONMENT
 
@@ -146,7 +147,9 @@ its own limit on descriptors to the hard one. *wgd.conf*(5) has the file's limit
 
 # EXIT STATUS
 
-0 for success, 1 for a failure, 2 for wrong usage or configuration.
+0 for success, 1 for a failure, 2 for wrong usage or configuration. As a systemd
+service, a first start that fails after a hook has run also gives 2, so that the
+unit does not run the hook again and again.
 
 # EXAMPLES
 

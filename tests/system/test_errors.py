@@ -117,3 +117,9 @@ def test_a_stop_leaves_nothing_behind(a, b, number):
     assert client.notified("STOPPING=1")
     assert snapshot(a) == before
     assert a.sh("ss -Hlun; pgrep wgd || true") == ""
+
+
+def test_systemd_is_told_not_to_repeat_the_hooks_of_a_failed_start(a):
+    as_service = ["sh", "-c", 'SYSTEMD_EXEC_PID=$$ exec "$@"', "service"]
+    wgd = Wgd(a, config(a, PostUp=["true", "false"]), wrapper=as_service)
+    assert wgd.spawn().process.wait() == 2

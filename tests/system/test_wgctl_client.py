@@ -13,6 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
+
 from lab import ROOT, built, peer_program
 
 HOSTILE = ['a"b\\', "a\nb\r", "$(touch x) `y` ../z", "\x1b[2J\x1b]0;t\x07", "\x9b2J", "\u202eab"]
