@@ -33,3 +33,5 @@ add_subdirectory(host)
 add_subdirectory(rosenpass)
 add_subdirectory(tun)
 add_subdirectory(wireguard)
+
+add_test(NAME laws_table COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/table)
