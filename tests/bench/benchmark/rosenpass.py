@@ -108,7 +108,7 @@ def _rotation_times(log: str) -> dict[str, list[float]]:
 
 def _wait_until_quiet(pids: list[int]) -> None:
     """A hub hashes all its peers' keys after it starts."""
-    for _ in range(60):
+    for _ in range(240):
         before = meters.cpu_seconds(pids)
         time.sleep(0.5)
         if meters.cpu_seconds(pids) - before < 0.01:

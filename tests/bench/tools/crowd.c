@@ -3,8 +3,8 @@
  *	bench_crowd KEYS COUNT HUB_KEYS HUB_ADDRESS PORT SECONDS
  *
  * KEYS/0 and so on, and HUB_KEYS, are directories as `wgctl keygen` makes them. Peer N binds
- * 198.18.0.1 + N, which must be local, and joins N / 50 seconds after the start. Each time that a
- * session takes up a new key, a line gives the peer's number and the time in seconds. */
+ * 198.18.0.1 + N, which must be local, and joins N / 50 seconds after the start, or later. Each
+ *time that a session takes up a new key, a line gives the peer's number and the time in seconds. */
 #include "base/bytes.h"
 #include "crypto/encoding.h"
 #include "crypto/init.h"
@@ -207,8 +207,12 @@ static void run(struct member *members, uint32_t count, const char *keys, const 
 	for (uint64_t now_ns = start_ns; now_ns - start_ns < duration_ns;
 	     now_ns = read_clock().ns) {
 		struct epoll_event ready;
+		bool join_is_due = joined < count && now_ns - start_ns >= joined * JOIN_GAP_NS;
 
-		if (joined < count && now_ns - start_ns >= joined * JOIN_GAP_NS) {
+		/* Exchanges under way come first, or a slow machine would finish none of them. */
+		if (epoll_wait(poller, &ready, 1, join_is_due ? 0 : TICK_MS) == 1) {
+			receive(ready.data.ptr, hub);
+		} else if (join_is_due) {
 			members[joined].number = joined;
 			join(&members[joined], keys, hub, poller);
 			settle(members[joined++].node);
@@ -217,8 +221,6 @@ static void run(struct member *members, uint32_t count, const char *keys, const 
 			if (node_deadline_ns(members[i].node) <= now_ns)
 				settle(members[i].node);
 		}
-		if (epoll_wait(poller, &ready, 1, TICK_MS) == 1)
-			receive(ready.data.ptr, hub);
 	}
 }
 
