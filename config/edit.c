@@ -364,7 +364,7 @@ int config_edit_commit(struct config_edit *edit, bool resolve, struct error *err
 			  error->text);
 	if (!result && !edit->locked)
 		result = file_create(edit->config.path, text.data, text.len, 0600, error);
-	else if (!result && strcmp(text.data, edit->text.data) != 0)
+	else if (!result && strcmp(buffer_text(&text), edit->text.data) != 0)
 		result = file_rewrite(edit->config.path, text.data, text.len, error);
 	config_fini(&changed);
 	buffer_fini(&text);

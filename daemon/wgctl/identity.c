@@ -77,11 +77,12 @@ static int note_identity(struct site *site)
 
 static int fill_card(struct site *site, struct card *card, const struct config *config)
 {
-	int result = value_new_name(config->name ? config->name : "", &site->error);
+	const char *name = config->name ? config->name : "";
+	int result = value_new_name(name, &site->error);
 
 	if (result)
 		return value_fail(&site->error, "# Name", 0, result, site->error.text);
-	memcpy(card->name, config->name, strlen(config->name) + 1);
+	memcpy(card->name, name, strlen(name) + 1);
 	if (config->public_endpoint)
 		result = read_endpoint(site, &card->endpoint, config->public_endpoint);
 	if (result)
@@ -131,22 +132,30 @@ static int announce(const struct site *site, const struct issue *issue, const ch
 }
 
 /* Commits the edit, and writes the card of the result. */
-static int issue_card(struct site *site)
+static int publish(struct site *site, const struct issue *issue)
 {
 	const struct site_path path = site_path(site, ".card");
-	CLEANUP(issue_fini) struct issue issue = {0};
-	int result = prepare_card(site, &issue);
+	int result = site_commit(site, false);
 
-	if (!result)
-		result = site_commit(site, false);
 	if (result)
 		return result;
-	result = file_replace(path.text, issue.text.data, issue.text.len, PUBLIC_FILE_MODE,
+	result = file_replace(path.text, issue->text.data, issue->text.len, PUBLIC_FILE_MODE,
 			      &site->error);
 	if (result)
 		error_set(&site->error, "%s; the other files are in order, so run: wgctl card %s",
 			  site->error.text, site->name);
-	return result ? result : announce(site, &issue, path.text);
+	return result ? result : announce(site, issue, path.text);
+}
+
+static int issue_card(struct site *site)
+{
+	struct issue issue = {0};
+	int result = prepare_card(site, &issue);
+
+	if (!result)
+		result = publish(site, &issue);
+	issue_fini(&issue);
+	return result;
 }
 
 static int make_keys(struct site *site, bool with_wireguard)

@@ -303,9 +303,16 @@ static int set_peer(struct job *job, struct import_peer *peer)
 	return result ? result : set_protocol(job, peer, at);
 }
 
+static void announce(const struct job *job)
+{
+	printf("Imported %zu %s. Stop Rosenpass, then run: wgd -c %s%s\n", job->import.peer_count,
+	       job->import.peer_count == 1 ? "peer" : "peers",
+	       show_text(site_path(job->site, ".conf").text).text,
+	       job->keys_only ? " --keys-only" : "");
+}
+
 static int import(struct site *site)
 {
-	CLEANUP(job_fini)
 	struct job job = {.site = site, .edit = &site->edit, .public = malloc(sizeof(*job.public))};
 	int result = job.public ? read_source(&job) : -ENOMEM;
 
@@ -317,13 +324,11 @@ static int import(struct site *site)
 		result = set_peer(&job, &job.import.peers[i]);
 	if (!result)
 		result = site_commit(site, true);
-	if (result)
-		return result;
 	site->wants_reload = false; /* Rosenpass still has the port. */
-	printf("Imported %zu %s. Stop Rosenpass, then run: wgd -c %s%s\n", job.import.peer_count,
-	       job.import.peer_count == 1 ? "peer" : "peers",
-	       show_text(site_path(site, ".conf").text).text, job.keys_only ? " --keys-only" : "");
-	return 0;
+	if (!result)
+		announce(&job);
+	job_fini(&job);
+	return result;
 }
 
 static enum exit_status run_import(const struct call *call)

@@ -227,9 +227,29 @@ static void announce(const struct addition *add)
 		printf("Check that it is what `wgctl card` prints on the other host.\n");
 }
 
+static int add_to_file(struct addition *add)
+{
+	struct site *site = add->site;
+
+	add->peer = site_find_key(site, &add->card->public_key);
+	add->known = add->peer == CONFIG_NEW_PEER ? NULL : &add->config->peers[add->peer];
+
+	int result = check_keys(add);
+
+	if (!result)
+		result = edit_peer(add);
+	if (!result)
+		result = site_commit(site, false);
+	if (result)
+		return result;
+	if (add->replaces_key)
+		site_delete_key(site, add->known);
+	announce(add);
+	return 0;
+}
+
 static int peer_add(struct site *site)
 {
-	CLEANUP(addition_fini)
 	struct addition add = {
 		.site = site, .config = &site->edit.config, .card = calloc(1, sizeof(struct card))};
 	int result = add.card ? read_card(&add) : -ENOMEM;
@@ -238,21 +258,10 @@ static int peer_add(struct site *site)
 		result = site_open(site);
 	if (!result)
 		result = config_resolve(&site->edit.config, &site->error);
-	if (result)
-		return result;
-	add.peer = site_find_key(site, &add.card->public_key);
-	add.known = add.peer == CONFIG_NEW_PEER ? NULL : &add.config->peers[add.peer];
-	result = check_keys(&add);
 	if (!result)
-		result = edit_peer(&add);
-	if (!result)
-		result = site_commit(site, false);
-	if (result)
-		return result;
-	if (add.replaces_key)
-		site_delete_key(site, add.known);
-	announce(&add);
-	return 0;
+		result = add_to_file(&add);
+	addition_fini(&add);
+	return result;
 }
 
 static enum exit_status run_peer_add(const struct call *call)
