@@ -13,9 +13,10 @@ units=('wgd@*' 'wgd-keys@*' 'wg-quick@*' 'rosenpass*' 'pings*')
 systemctl stop "${units[@]}"
 systemctl reset-failed
 ip link del wg0 || true
-rm -rf /etc/wireguard/* /etc/wgd /run/wgd* /run/private/wgd* /run/hooks /run/systemd/system/wgd*
+rm -rf /etc/wireguard/* /etc/wgd /run/wgd* /run/private/wgd* /run/hooks
 rm -f /etc/systemd/system/*.wants/wg*
-systemctl daemon-reload
+# Only after a drop-in, since this takes longer than most of the tests.
+if rm -r /run/systemd/system/wgd* 2>/dev/null; then systemctl daemon-reload; fi
 """
 
 

@@ -139,6 +139,15 @@ class Machine:
         return self.sh("""journalctl --sync; journalctl --cursor-file=/run/cursor --no-hostname \\
             --output=short-monotonic --exclude-identifier=qemu-ga""")
 
+    def wait_for_log(self, text: str) -> None:
+        """A read of the journal can come back empty while it is being written."""
+
+        def logged() -> bool:
+            print(news := self.journal())
+            return text in news
+
+        wait_until(logged, f"{text!r} in the journal", SLOW / 5)
+
     def kernel_wireguard(self, text: str) -> None:
         """Brings up wg0 from a wg-quick file, on the kernel's own driver."""
         self.write("/etc/wireguard/wg0.conf", text)

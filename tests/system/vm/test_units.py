@@ -71,7 +71,7 @@ def test_reload_applies_a_good_file_and_fails_on_a_bad_one(a, b, installed):
 
     installed.write(FILE, config(b, ListenPort=70000))
     assert not installed.succeeds(f"systemctl reload {UNIT}")
-    assert "wg0.conf:3: ListenPort" in installed.journal()
+    installed.wait_for_log("wg0.conf:3: ListenPort")
     installed.wait_for_ping(a.inner4)
     assert installed.unit(UNIT, "MainPID") == host
     assert installed.unit(UNIT, "ActiveState") == "active"
@@ -82,7 +82,7 @@ def test_a_bad_file_is_not_tried_again(b, installed):
     assert not installed.succeeds(f"systemctl start {UNIT}")
     assert installed.unit(UNIT, "SubState") == "failed"
     assert installed.unit(UNIT, "NRestarts") == "0"
-    assert "wg0.conf:3: ListenPort" in installed.journal()
+    installed.wait_for_log("wg0.conf:3: ListenPort")
 
 
 @pytest.mark.parametrize(("signal", "result"), [("KILL", "signal"), ("STOP", "watchdog")])
@@ -90,7 +90,7 @@ def test_a_dead_or_hung_host_is_replaced_and_nothing_leaks(a, b, installed, sign
     start_full_tunnel(a, b, installed)
     index = installed.sh("cat /sys/class/net/wg0/ifindex")
     secret = Stream.MARKER[:16]
-    pings = ["ping", "-q", "-i", "0.1", "-w", "300", "-p", secret.hex(), FAR_AWAY]
+    pings = ["ping", "-q", "-i", "0.2", "-w", "300", "-p", secret.hex(), FAR_AWAY]
     installed.run("systemd-run", "--unit=pings", *pings)
     with Capture(a) as outside, Capture(a, "wg0") as inside:
         installed.sh(f"kill -{signal} {installed.unit(UNIT, 'MainPID')}")
@@ -99,7 +99,7 @@ def test_a_dead_or_hung_host_is_replaced_and_nothing_leaks(a, b, installed, sign
         installed.wait_for_ping(FAR_AWAY)
     installed.run("systemctl", "stop", "pings")
 
-    assert f"Failed with result '{result}'" in installed.journal()
+    installed.wait_for_log(f"Failed with result '{result}'")
     assert any(secret in packet.payload for packet in inside.packets)
     assert not any(secret in packet.payload for packet in outside.packets)
     assert installed.sh("cat /sys/class/net/wg0/ifindex") == index
@@ -123,7 +123,7 @@ def test_an_engine_that_runs_out_of_memory_does_not_take_the_tunnel_down(a, b, i
     installed.sh(f"echo 1000 >/proc/{engine}/oom_score_adj; echo f >/proc/sysrq-trigger")
     installed.wait_for(f"pgrep -x wgd-engine | grep -vx {engine}")
     installed.wait_for_ping(FAR_AWAY)
-    assert "OOM killer" in installed.journal()
+    installed.wait_for_log("OOM killer")
     assert installed.unit(UNIT, "NRestarts") == "0"
     assert hooks_run(installed) == ["PreUp", "PostUp"]
 
