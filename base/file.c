@@ -226,6 +226,13 @@ int file_rewrite(const char *path, const void *bytes, size_t len, struct error *
 	return report(error, path, write_file(target, &draft));
 }
 
+bool file_is_same(const char *a, const char *b)
+{
+	struct stat x, y;
+
+	return stat(a, &x) == 0 && stat(b, &y) == 0 && x.st_dev == y.st_dev && x.st_ino == y.st_ino;
+}
+
 int file_lock(const char *path, struct error *error)
 {
 	const struct timespec pause = {.tv_nsec = NS_PER_S / LOCK_TRIES_PER_S};

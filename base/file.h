@@ -28,6 +28,9 @@ MUST_USE int file_create(const char *path, const void *bytes, size_t len, mode_t
  * owner, the group and their permissions; others get none. */
 MUST_USE int file_rewrite(const char *path, const void *bytes, size_t len, struct error *error);
 
+/* Whether both paths lead to one file that exists. */
+bool file_is_same(const char *a, const char *b);
+
 /* Takes the lock that editors of @path share, waiting at most FILE_LOCK_WAIT_S. It lies on the
  * directory, since the file itself is replaced. Returns a descriptor to close, or -errno. */
 #define FILE_LOCK_WAIT_S 30

@@ -13,10 +13,18 @@ static void put_text(struct buffer *out, const char *key, const char *value)
 		buffer_printf(out, "%s = %s\n", key, value);
 }
 
-static void put_texts(struct buffer *out, const char *key, const struct config_texts *list)
+static void put_hooks(struct buffer *out, const char *key, const struct config_texts *list)
 {
-	for (size_t i = 0; i < list->count; i++)
-		put_text(out, key, list->items[i]);
+	for (size_t i = 0; i < list->count; i++) {
+		const char *rest = list->items[i];
+		size_t len;
+
+		buffer_printf(out, "%s = ", key);
+		for (const char *secret; (secret = value_find_secret(rest, &len));
+		     rest = secret + len)
+			buffer_printf(out, "%.*s" HIDDEN, (int)(secret - rest), rest);
+		buffer_printf(out, "%s\n", rest);
+	}
 }
 
 static void put_number(struct buffer *out, const char *key, uint32_t value)
@@ -79,10 +87,10 @@ static void put_interface(struct buffer *out, const struct config *config)
 	put_number(out, "MTU", config->mtu);
 	put_text(out, "Table", config->table == CONFIG_TABLE_OFF ? "off" : NULL);
 	put_number(out, "Table", config->table_id);
-	put_texts(out, "PreUp", &config->hooks[CONFIG_PRE_UP]);
-	put_texts(out, "PostUp", &config->hooks[CONFIG_POST_UP]);
-	put_texts(out, "PreDown", &config->hooks[CONFIG_PRE_DOWN]);
-	put_texts(out, "PostDown", &config->hooks[CONFIG_POST_DOWN]);
+	put_hooks(out, "PreUp", &config->hooks[CONFIG_PRE_UP]);
+	put_hooks(out, "PostUp", &config->hooks[CONFIG_POST_UP]);
+	put_hooks(out, "PreDown", &config->hooks[CONFIG_PRE_DOWN]);
+	put_hooks(out, "PostDown", &config->hooks[CONFIG_POST_DOWN]);
 	put_text(out, "SaveConfig", config->save_config ? "true" : NULL);
 	put_text(out, "RosenpassSecretKey", config->rosenpass_secret_file.text ? HIDDEN : NULL);
 	put_key_id(out, &config->rosenpass_key);

@@ -167,11 +167,17 @@ static int read_address(struct card_reader *reader, const char *value)
 	return prefixes_add(&reader->card->addresses, &address);
 }
 
+int card_read_endpoint(struct config_endpoint *out, const char *text, struct error *why)
+{
+	if (!strchr(text, '%'))
+		return value_endpoint(out, text, why);
+	error_set(why, "a scope means nothing on another host");
+	return -EINVAL;
+}
+
 static int read_endpoint(struct card_reader *reader, const char *value)
 {
-	if (strchr(value, '%'))
-		return refuse(reader, "a scope means nothing on another host");
-	return value_endpoint(&reader->card->endpoint, value, &reader->why);
+	return card_read_endpoint(&reader->card->endpoint, value, &reader->why);
 }
 
 static int read_checksum(struct card_reader *reader, const char *value)

@@ -46,6 +46,9 @@ MUST_USE int card_parse(struct card *card, const char *path, const char *text, s
 			struct error *error);
 void card_format(struct buffer *out, const struct card *card);
 
+/* As value_endpoint(), but without a scope. */
+MUST_USE int card_read_endpoint(struct config_endpoint *out, const char *text, struct error *why);
+
 /* Returns 0 or -ENOMEM. */
 MUST_USE int card_fingerprint(struct fingerprint *out, const struct card *card);
 /* Whether @typed is all of @fingerprint, whatever its letter case, blanks, dashes and colons. */

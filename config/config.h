@@ -21,6 +21,8 @@
 #define CONFIG_LIST_MAX (1U << 17)     /* Addresses, servers, domains, hooks of one kind. */
 #define CONFIG_NAME_MAX 64
 #define CONFIG_LABEL_MAX 1024
+#define CONFIG_MTU_MIN 68
+#define CONFIG_MTU_MAX 65535
 
 enum config_mode {
 	CONFIG_TUNNEL,
@@ -58,8 +60,9 @@ struct config_texts {
 };
 
 struct config_peer {
-	unsigned line; /* Of its first [Peer]. */
-	char *name;    /* UTF-8 without control characters, or NULL. Need not be unique. */
+	unsigned line;	       /* Of its first [Peer]. */
+	char *name;	       /* UTF-8 without control characters, or NULL. Need not be unique. */
+	bool marked_classical; /* By the note "# Protection", as a client without Rosenpass. */
 	bool has_public_key;
 	struct dh_public public_key; /* Without one (keys only), loading puts the key id here. */
 	struct sym_key preshared_key;

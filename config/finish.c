@@ -27,6 +27,7 @@ static void merge(struct config_peer *first, struct config_peer *later,
 {
 	if (later->name)
 		SWAP(first->name, later->name);
+	first->marked_classical |= later->marked_classical;
 	if (named->has_preshared_key)
 		first->preshared_key = later->preshared_key;
 	if (named->has_keepalive)

@@ -9,9 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define MTU_MIN 68
-#define MTU_MAX 65535
-
 static int refuse(struct reader *reader, const char *value, const char *complaint)
 {
 	error_set(&reader->why, "%s %s", value_quote(value).text, complaint);
@@ -122,7 +119,7 @@ static int read_mtu(struct reader *reader, char *value)
 {
 	uint64_t mtu = 0;
 
-	if (*value && (!number_parse(&mtu, value, MTU_MAX) || mtu < MTU_MIN))
+	if (*value && (!number_parse(&mtu, value, CONFIG_MTU_MAX) || mtu < CONFIG_MTU_MIN))
 		return refuse(reader, value, "is not a number from 68 to 65535");
 	reader->config->mtu = (uint32_t)mtu;
 	return 0;

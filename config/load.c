@@ -237,6 +237,12 @@ int config_resolve(struct config *config, struct error *error)
 
 static bool holds_secret(const struct config *config)
 {
+	size_t len;
+
+	for (size_t kind = 0; kind < CONFIG_HOOK_COUNT; kind++)
+		for (size_t i = 0; i < config->hooks[kind].count; i++)
+			if (value_find_secret(config->hooks[kind].items[i], &len))
+				return true;
 	for (size_t i = 0; i < config->peer_count; i++)
 		if (!secret_is_zero(&config->peers[i].preshared_key, KEY_LEN))
 			return true;

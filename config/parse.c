@@ -85,6 +85,11 @@ static int read_note(struct walk *walk, const struct line *line)
 
 	if (!section)
 		return 0;
+	if (section->peer != CONFIG_INTERFACE && walk->previous != LINE_EMPTY &&
+	    line_note(line, "Protection", &span)) {
+		config->peers[section->peer].marked_classical = true;
+		section->last_line = line->number;
+	}
 	if (line_note(line, "Name", &span))
 		out = section->peer == CONFIG_INTERFACE ? &config->name
 							: &config->peers[section->peer].name;

@@ -40,6 +40,25 @@ bool value_may_be_secret(const char *text)
 	return false;
 }
 
+const char *value_find_secret(const char *command, size_t *len)
+{
+	const size_t word_len = strlen("peer ");
+
+	for (const char *at = command; *at;) {
+		const size_t run = strspn(at, ALPHANUMERICS "+/");
+		const bool is_base64 = run == KEY_BASE64_LEN - 1 && at[run] == '=';
+		const bool is_hex = run == KEY_HEX_LEN && strspn(at, DIGITS "abcdefABCDEF") == run;
+		const bool is_public = (size_t)(at - command) >= word_len &&
+				       strncmp(at - word_len, "peer ", word_len) == 0;
+
+		*len = run + is_base64;
+		if ((is_base64 || is_hex) && !is_public)
+			return at;
+		at += MAX(run, 1);
+	}
+	return NULL;
+}
+
 struct quoted value_quote(const char *text)
 {
 	struct quoted out = {"a value that looks like a key"};

@@ -16,6 +16,9 @@ struct quoted {
 struct quoted value_quote(const char *text);
 /* Whether @text holds a run of characters that looks like a key in base64 or hex. */
 bool value_may_be_secret(const char *text);
+/* The first whole key in a shell @command, in base64 or hex, and its length. NULL if there is none.
+ * One that follows "peer " is public, and is passed over. */
+const char *value_find_secret(const char *command, size_t *len);
 
 /* Adds the place: sets @error to "PATH:LINE: @cause", or to the words for -ENOMEM, and returns
  * @result. Line 0 is the file as a whole. @cause may be @error->text. */

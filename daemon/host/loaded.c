@@ -92,6 +92,9 @@ static bool make_digest(struct key_id *out, const struct config *config)
 	buffer_append(&text, &config->private_key, sizeof(config->private_key));
 	for (size_t i = 0; i < config->peer_count; i++)
 		buffer_append(&text, &config->peers[i].preshared_key, sizeof(struct sym_key));
+	for (size_t kind = 0; kind < CONFIG_HOOK_COUNT; kind++)
+		for (size_t i = 0; i < config->hooks[kind].count; i++)
+			buffer_printf(&text, "%s\n", config->hooks[kind].items[i]);
 
 	bool made = !text.failed;
 

@@ -10,8 +10,6 @@
 /* IPv6, UDP and WireGuard's own headers. */
 #define TUNNEL_OVERHEAD 80
 #define USUAL_PATH_MTU 1500
-#define MTU_MIN 68
-#define MTU_MAX 65535
 #define IPV6_MTU_MIN 1280
 
 /* What the tunnel is to become, and what it was. */
@@ -91,9 +89,9 @@ static uint32_t automatic_mtu(struct host *host, const struct transition *t)
 	}
 	if (!mtu)
 		mtu = network_default_mtu(&host->network);
-	if (mtu < TUNNEL_OVERHEAD + MTU_MIN)
+	if (mtu < TUNNEL_OVERHEAD + CONFIG_MTU_MIN)
 		mtu = USUAL_PATH_MTU;
-	return MIN(mtu - TUNNEL_OVERHEAD, MTU_MAX);
+	return MIN(mtu - TUNNEL_OVERHEAD, CONFIG_MTU_MAX);
 }
 
 static bool has_ipv6_address(const struct plan *plan)

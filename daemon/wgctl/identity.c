@@ -42,13 +42,6 @@ static void issue_fini(struct issue *issue)
 	buffer_fini(&issue->text);
 }
 
-static int read_endpoint(struct site *site, struct config_endpoint *out, const char *text)
-{
-	if (strchr(text, '%'))
-		return site_refuse(site, "a scope means nothing on another host");
-	return value_endpoint(out, text, &site->error);
-}
-
 /* The name and the endpoint are kept in comments, so that the card comes out the same again. */
 static int note_identity(struct site *site)
 {
@@ -69,7 +62,8 @@ static int note_identity(struct site *site)
 	if (name)
 		config_edit_set(&site->edit, CONFIG_INTERFACE, "# Name", name);
 	if (!result && address)
-		result = site_option(site, "endpoint", read_endpoint(site, &endpoint, address));
+		result = site_option(site, "endpoint",
+				     card_read_endpoint(&endpoint, address, &site->error));
 	config_edit_set_endpoint(&site->edit, CONFIG_INTERFACE, "# PublicEndpoint", &endpoint);
 	free(endpoint.host);
 	return result;
@@ -84,7 +78,7 @@ static int fill_card(struct site *site, struct card *card, const struct config *
 		return value_fail(&site->error, "# Name", 0, result, site->error.text);
 	memcpy(card->name, name, strlen(name) + 1);
 	if (config->public_endpoint)
-		result = read_endpoint(site, &card->endpoint, config->public_endpoint);
+		result = card_read_endpoint(&card->endpoint, config->public_endpoint, &site->error);
 	if (result)
 		return value_fail(&site->error, "# PublicEndpoint", 0, result, site->error.text);
 	if (config->addresses.count > CARD_ADDRESSES_MAX)

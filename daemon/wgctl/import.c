@@ -96,13 +96,6 @@ static int read_source(struct job *job)
 		      : import_parse_toml(&job->import, job->source, text.data, text.len, error);
 }
 
-static bool same_file(const char *a, const char *b)
-{
-	struct stat x, y;
-
-	return stat(a, &x) == 0 && stat(b, &y) == 0 && x.st_dev == y.st_dev && x.st_ino == y.st_ino;
-}
-
 static int begin_from_wireguard(struct job *job, const char *path)
 {
 	struct site *site = job->site;
@@ -122,7 +115,7 @@ static int begin_from_wireguard(struct job *job, const char *path)
 			if (strstr(config.hooks[hook].items[i], "rosenpass"))
 				log_warning("a hook mentions rosenpass; take it out if it starts "
 					    "or stops that program");
-	if (same_file(path, site_path(site, ".conf").text))
+	if (file_is_same(path, site_path(site, ".conf").text))
 		return site_open(site);
 	return site_begin(site, text.data, CONFIG_TUNNEL);
 }

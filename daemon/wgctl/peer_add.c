@@ -75,13 +75,28 @@ static int check_keys(struct addition *add)
 		if (i == add->peer && !same && peer->rosenpass_key.file.text)
 			add->replaces_key = true;
 	}
-	/* Anyone can put a peer's WireGuard key on a card, and would so cut that peer off. */
-	if (add->replaces_key && !call_has(site->call, "replace"))
-		return site_refuse(site,
-				   "the peer %s has another Rosenpass key; if the card is truly "
-				   "from it, add --replace",
-				   site_peer_label(&config->peers[add->peer]).text);
 	return 0;
+}
+
+/* Anyone can put a peer's WireGuard key on a card, and would so cut that peer off. */
+static int check_takeover(struct addition *add)
+{
+	const struct config_peer *known = add->known;
+	const char *doubt = add->replaces_key ? "has another Rosenpass key" : NULL;
+
+	if (!known || call_has(add->site->call, "replace"))
+		return 0;
+	if (!known->rosenpass_key.file.text && known->marked_classical)
+		doubt = "is marked classical";
+	else if (!known->rosenpass_key.file.text && known->name &&
+		 strcmp(known->name, add->card->name) != 0)
+		doubt = "has another name";
+	if (!doubt)
+		return 0;
+	return site_refuse(add->site,
+			   "the card has the key of the peer %s, which %s; if it is truly from "
+			   "that peer, add --replace",
+			   site_peer_label(known).text, doubt);
 }
 
 static int set_name(struct addition *add)
@@ -237,6 +252,8 @@ static int add_to_file(struct addition *add)
 	int result = check_keys(add);
 
 	if (!result)
+		result = check_takeover(add);
+	if (!result)
 		result = edit_peer(add);
 	if (!result)
 		result = site_commit(site, false);
@@ -291,7 +308,8 @@ const struct command peer_add_command = {
 		    {"keepalive", "SECONDS", "keep a NAT open by sending this often", false},
 		    {"optional", NULL, "stay classical while the peer does not speak Rosenpass",
 		     false},
-		    {"replace", NULL, "let the card change a known peer's Rosenpass key", false},
+		    {"replace", NULL,
+		     "accept a card that contradicts what the file says of its peer", false},
 		    DIR_OPTION},
 	.run = run_peer_add,
 };

@@ -1,5 +1,6 @@
 #include "daemon/wgctl/reload.h"
 
+#include "base/file.h"
 #include "base/log.h"
 #include "daemon/wgctl/commands.h"
 #include "daemon/wgctl/daemons.h"
@@ -8,7 +9,6 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 /* A reload may wait for names to resolve. */
 #define RELOAD_PATIENCE_S 120
@@ -45,14 +45,6 @@ static enum exit_status reload(const char *socket_path, const char *name)
 	return result == -EINVAL ? EXIT_USAGE : EXIT_FAILED;
 }
 
-static bool is_same_file(const char *a, const char *b)
-{
-	struct stat first, second;
-
-	return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-	       first.st_ino == second.st_ino;
-}
-
 static enum exit_status reload_at(const char *socket_path, const char *name,
 				  const char *config_path)
 {
@@ -75,7 +67,7 @@ static enum exit_status reload_at(const char *socket_path, const char *name,
 	/* Such as one under wg-quick. A peer that was removed from the file is still let in. */
 	if (!*field_text(status, "config"))
 		log_warning("%s was not reloaded: its daemon names no file", show_text(name).text);
-	if (!is_same_file(field_text(status, "config"), config_path))
+	if (!file_is_same(field_text(status, "config"), config_path))
 		return EXIT_OK;
 	client_fini(&client);
 	return reload(socket_path, name);

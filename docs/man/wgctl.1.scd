@@ -88,7 +88,9 @@ upgraded in place, and keeps its addresses and endpoint.
 	packets can force that, so use it only to convert a live link.
 
 *--replace*
-	Let the card change a known peer's Rosenpass key.
+	Let the card change a known peer's Rosenpass key, or upgrade a peer that has
+	another name or that *peer new* made. Anyone can put a peer's public key on a
+	card, and a false card would cut that peer off.
 
 ## peer new _name_ _peer_
 

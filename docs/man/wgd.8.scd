@@ -37,8 +37,8 @@ or hangs.
 *--check*
 	Print the file in canonical form, or _file_:_line_: and what is wrong. Files
 	that mean the same print the same bytes: peers and prefixes are sorted, defaults
-	left out and secrets hidden. It reads the key files, and needs neither root nor
-	DNS.
+	left out and secrets hidden, also keys in hooks. It reads the key files, and
+	needs neither root nor DNS.
 
 *--down*
 	Stop the tunnel if it runs, and remove whatever a crash left.

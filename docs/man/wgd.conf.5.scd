@@ -136,6 +136,9 @@ These are comments to stock tools.
 	header right below it, or else to the section that it stands in. One that is
 	over 64 bytes or has a control character is ignored.
 
+*# Protection =* _text_
+	Marks a peer that *wgctl peer new* made, so that no card upgrades it unasked.
+
 *# PublicEndpoint =* _host_:_port_
 	Under *[Interface]*: where peers reach this host, for its card.
 

@@ -255,6 +255,19 @@ def test_a_card_takes_nothing_from_another_peer(hub):
     assert pqpk not in hub.contents().values()
 
 
+def test_a_card_does_not_take_over_a_classical_peer_unasked(hub):
+    hub.run("peer new", "phone")
+    phone, laptop = hub.peers()["phone"]["public_key"], random_key()
+    hub.write(f"{hub.file.read_text()}\n[Peer]\n# Name = laptop\nPublicKey = {laptop}\n")
+    card = hub.forge("phone", key=phone)
+    hub.refuses("phone, which is marked classical", "peer add", card)
+    hub.refuses("laptop, which has another name", "peer add", hub.forge("x", key=laptop))
+    hub.run("peer add", hub.forge("laptop", key=laptop))
+    hub.run("peer add", card, "--replace")
+    assert [each["kind"] for each in hub.peers().values()] == ["post-quantum"] * 2
+    assert "classical" not in hub.file.read_text()
+
+
 def test_a_hostile_name_is_refused(lab, hub):
     card, empty = hub.forge(), Site(lab.host())
     for name in HOSTILE_NAMES:

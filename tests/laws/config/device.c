@@ -117,8 +117,12 @@ static void draw_peer_keys(struct device *device, struct device_peer *peer, stru
 	}
 	if (sometimes())
 		peer->keepalive_s = draw_number(text, "persistent_keepalive_interval", UINT16_MAX);
-	if (draw_flag(text, "replace_allowed_ips", 3))
+	if (draw_flag(text, "replace_allowed_ips", 3)) {
 		memset(peer->claimed, 0, sizeof(peer->claimed));
+		if (sometimes()) /* It also undoes what the block itself has added. */
+			buffer_append_text(text,
+					   "allowed_ip=198.18.0.0/15\nreplace_allowed_ips=true\n");
+	}
 	for (uint64_t count = law_below(5); count > 0; count--) {
 		const size_t prefix = law_below(PREFIX_COUNT);
 		const bool remove = sometimes();

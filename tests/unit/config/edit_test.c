@@ -98,7 +98,7 @@ static void a_name_stays_with_its_peer_in_a_file_without_empty_lines(void **stat
 static void a_removed_peer_leaves_the_users_comments_and_one_gap(void **state)
 {
 	(void)state;
-	begin(INTERFACE "\n# Name = a\n# Protection = classical\n" PEER_1 "\n" PEER_2);
+	begin(INTERFACE "\n# Name = a\n" PEER_1 "# Protection = classical\n\n" PEER_2);
 	config_edit_remove(&edit, 0);
 	expect(INTERFACE "\n" PEER_2);
 

@@ -137,6 +137,10 @@ static void a_secret_that_others_can_read_earns_a_warning(void **state)
 	assert_holds(warnings(INTERFACE "PrivateKey = " KEY_3, 0604, CONFIG_TUNNEL),
 		     CONF " holds a secret key");
 	assert_holds(warnings(PEER_1 "PresharedKey = " KEY_3, 0644, CONFIG_TUNNEL), "chmod 600");
+	assert_holds(warnings(INTERFACE "PostDown = echo " KEY_3, 0644, CONFIG_TUNNEL),
+		     "chmod 600");
+	assert_string_equal(
+		warnings(INTERFACE "PreUp = wg set %i peer " KEY_1, 0644, CONFIG_TUNNEL), "");
 	assert_holds(warnings(OUR_PAIR, 0644, CONFIG_TUNNEL), "sk holds a secret key");
 	assert_string_equal(warnings(OUR_PAIR "PrivateKey = " KEY_3, 0640, CONFIG_TUNNEL), "");
 	assert_holds(warnings(OUR_PAIR "MTU = 1400", 0600, CONFIG_KEYS_ONLY),
