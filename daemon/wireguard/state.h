@@ -26,11 +26,12 @@ struct wg_peer {
 	uint64_t tx_bytes, rx_bytes;
 	uint64_t heard_ns;
 	uint16_t keepalive_s;
+	bool keepalive_staged; /* Any staged packet will do in its place. */
+	bool endpoint_listed;  /* In the device's by_endpoint. */
 	struct wg_timers timers;
 
 	struct wg_prefixes prefixes;
 	struct wg_staged staged;
-	bool keepalive_staged; /* Any staged packet will do in its place. */
 
 	struct dh_public key;
 	struct dh_shared static_shared; /* Computed at the first handshake. */
@@ -50,7 +51,6 @@ struct wg_peer {
 	void *owner;
 	LIST_ENTRY(wg_peer) link;
 	struct table_entry by_key, by_endpoint;
-	bool endpoint_listed;
 };
 
 struct wg_device {

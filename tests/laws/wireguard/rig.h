@@ -95,7 +95,7 @@ enum wg_verdict rig_send(struct rig *rig, const void *packet, size_t len);
 
 struct ip_addr rig_addr(const char *text);
 struct path rig_path(const char *remote, uint16_t port);
-void rig_route(struct remote *remote, const char *prefix);
+void rig_route(struct remote *remote, const char *text);
 struct wg_peer_report remote_report(const struct remote *remote);
 
 /* The far end writes an initiation with the rig's wall clock, or reads a response. */

@@ -338,9 +338,9 @@ static void configure_despite_failure(struct rig *rig)
 
 	LAW_CHECK(device || failure_is_past());
 	wg_device_free(device);
-	for (uint8_t i = 0; i < ARRAY_LEN(peers); i++) {
-		const struct dh_public key = {{9, i}};
-		const struct ip_prefix prefix = {{AF_INET, {172, 16, i}}, 24};
+	for (size_t i = 0; i < ARRAY_LEN(peers); i++) {
+		const struct dh_public key = {{9, (uint8_t)i}};
+		const struct ip_prefix prefix = {{AF_INET, {172, 16, (uint8_t)i}}, 24};
 		int error = wg_device_reserve_prefixes(rig->device, 2);
 
 		peers[i] = wg_peer_new(&key, NULL);
