@@ -229,15 +229,18 @@ static struct message *setup_message(const struct host *host)
 }
 
 /* Executed afresh, the engine has none of our memory, and of our environment only what it needs to
- * find its libraries. Returns its id or -errno. */
+ * find its libraries and to log. Returns its id or -errno. */
 static pid_t spawn_engine(int *channel_fd)
 {
-	char *environment[2] = {NULL};
+	static const char *const kept[] = {"LD_LIBRARY_PATH=", "JOURNAL_STREAM="};
+	char *environment[ARRAY_LEN(kept) + 1] = {NULL};
+	size_t count = 0;
 	int ends[2];
 
 	for (char **variable = environ; *variable; variable++)
-		if (strncmp(*variable, "LD_LIBRARY_PATH=", strlen("LD_LIBRARY_PATH=")) == 0)
-			environment[0] = *variable;
+		for (size_t i = 0; i < ARRAY_LEN(kept) && count < ARRAY_LEN(kept); i++)
+			if (strncmp(*variable, kept[i], strlen(kept[i])) == 0)
+				environment[count++] = *variable;
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
 		return -errno;
 

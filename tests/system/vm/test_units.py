@@ -51,6 +51,8 @@ def test_a_post_quantum_tunnel_starts_sandboxed_and_stops_without_a_trace(a, b, 
     assert status["peers"][0]["protection"] == "post-quantum"
     assert {layer for layer, active in status["sandbox"].items() if not active} == set()
     assert installed.sh("ps -o user= -C wgd-engine") == "wgd"
+    # The engine's lines, like the host's, give the journal a priority in place of a prefix.
+    installed.wait_for_log(f"]: wg0: peer {a.keys.public}: post-quantum")
 
     installed.run("systemctl", "stop", UNIT)
     assert installed.unit(UNIT, "Result") == "success"
