@@ -128,10 +128,11 @@ static void explain(struct error *error, const struct host *host, int failure)
 int follow_file(struct host *host, struct loaded *file, uint32_t mark, bool prune,
 		struct error *error)
 {
+	const bool is_other = file != &host->file;
 	struct commit commit = {.file = file};
 	int failure = supervisor_sync(host) ? request_compact(&host->state.model) : -EPIPE;
 
-	if (file != &host->file)
+	if (is_other)
 		names_inherit(&file->names, &host->file.names);
 	if (!failure)
 		failure = loaded_to_request(&commit.request, file);
@@ -139,8 +140,12 @@ int follow_file(struct host *host, struct loaded *file, uint32_t mark, bool prun
 		failure = compare_with_running(&commit.request, &host->state.model, prune);
 	commit.request.has_fwmark = true;
 	commit.request.fwmark = mark;
+	/* Each engine starts with the settings of the present file. */
+	if (!is_other)
+		strip_settings(&commit.request);
 	if (!failure)
-		failure = supervisor_ask(host, &commit.request, file, on_commit, &commit);
+		failure = supervisor_ask(host, &commit.request, is_other ? file : NULL, on_commit,
+					 &commit);
 	if (failure)
 		explain(error, host, failure);
 	request_fini(&commit.request);
