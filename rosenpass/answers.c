@@ -7,6 +7,8 @@ struct rp_answer *rp_answers_add(struct rp_answers *answers, const struct rp_pee
 {
 	struct rp_answer *answer = &answers->ring[answers->added++ % RP_ANSWERS_MAX];
 
+	if (answers->added - answers->expired > RP_ANSWERS_MAX)
+		answers->expired++;
 	*answer = (struct rp_answer){.peer = peer, .expires_ns = now->ns + RP_ANSWER_LIFETIME_NS};
 	memcpy(answer->hello_mac, hello_mac, RP_MAC_LEN);
 	return answer;
@@ -27,6 +29,20 @@ const struct rp_answer *rp_answers_with_biscuit(const struct rp_answers *answers
 		if (a->biscuit_number == number)
 			return a;
 	return NULL;
+}
+
+uint64_t rp_answers_deadline_ns(const struct rp_answers *answers)
+{
+	if (answers->expired == answers->added)
+		return TIME_NEVER;
+	return answers->ring[answers->expired % RP_ANSWERS_MAX].expires_ns;
+}
+
+void rp_answers_expire(struct rp_answers *answers, const struct instant *now)
+{
+	while (rp_answers_deadline_ns(answers) <= now->ns)
+		secret_wipe(&answers->ring[answers->expired++ % RP_ANSWERS_MAX].frame,
+			    sizeof(struct rp_frame));
 }
 
 void rp_answers_forget(struct rp_answers *answers, const struct rp_peer *peer)

@@ -85,9 +85,9 @@ static struct rp_known *find_known(const struct rp_inbox *inbox, const struct en
 	return NULL;
 }
 
-static bool within_rate(struct rp_rate *rate, const struct instant *now)
+static bool within_rate(struct rate *rate, const struct instant *now)
 {
-	return rp_rate_take(rate, RP_SOURCE_GAP_NS, RP_SOURCE_BURST, now);
+	return rate_take(rate, RP_SOURCE_GAP_NS, RP_SOURCE_BURST, now);
 }
 
 struct rp_known *rp_inbox_claim(struct rp_inbox *inbox, const struct endpoint *from,
@@ -98,12 +98,18 @@ struct rp_known *rp_inbox_claim(struct rp_inbox *inbox, const struct endpoint *f
 	return known && !known->waiting && within_rate(&known->rate, now) ? known : NULL;
 }
 
-static struct rp_rate *source_rate(struct rp_inbox *inbox, const struct ip_addr *addr)
+static struct rate *source_rate(struct rp_inbox *inbox, const struct ip_addr *addr)
 {
 	uint64_t hash =
 		short_hash(&inbox->hash_key, addr->bytes, MIN(ip_addr_len(addr), IPV6_NETWORK_LEN));
 
 	return &inbox->sources[hash % ARRAY_LEN(inbox->sources)];
+}
+
+bool rp_inbox_admit_source(struct rp_inbox *inbox, const struct endpoint *from,
+			   const struct instant *now)
+{
+	return within_rate(source_rate(inbox, &from->addr), now);
 }
 
 bool rp_inbox_is_loaded(const struct rp_inbox *inbox, const struct instant *now)
@@ -120,7 +126,7 @@ enum rp_verdict rp_inbox_put(struct rp_inbox *inbox, const struct rp_greeting *g
 	/* Room comes first: a flood from many sources must not use up every source's limit. */
 	if (!known && queue->count == RP_INBOX_QUEUE_MAX)
 		return RP_DROP_QUEUE_FULL;
-	if (!known && !within_rate(source_rate(inbox, &greeting->from.remote.addr), now))
+	if (!known && !rp_inbox_admit_source(inbox, &greeting->from.remote, now))
 		return RP_DROP_RATE_LIMITED;
 
 	struct rp_letter *letter = malloc(sizeof(*letter));
@@ -140,7 +146,7 @@ uint64_t rp_inbox_deadline_ns(const struct rp_inbox *inbox)
 {
 	if (!inbox->queues[RP_CLASS_COOKIE].count && !inbox->queues[RP_CLASS_STRANGER].count)
 		return TIME_NEVER;
-	return rp_rate_ready_ns(&inbox->stranger_time, RP_STRANGER_CREDIT_NS);
+	return rate_ready_ns(&inbox->stranger_time, RP_STRANGER_CREDIT_NS);
 }
 
 bool rp_inbox_take(struct rp_inbox *inbox, struct rp_greeting *out, const struct instant *now)
@@ -165,7 +171,7 @@ void rp_inbox_charge(struct rp_inbox *inbox, struct rp_bill *bill, uint64_t work
 		return;
 	work_ns = MIN(MAX(work_ns, WORK_MIN_NS), WORK_MAX_NS);
 	bill->work_ns += work_ns;
-	rp_rate_charge(&inbox->stranger_time, RP_STRANGER_SHARE * work_ns, now);
+	rate_charge(&inbox->stranger_time, RP_STRANGER_SHARE * work_ns, now);
 }
 
 void rp_inbox_refund(struct rp_inbox *inbox, const struct rp_bill *bill)
@@ -173,8 +179,8 @@ void rp_inbox_refund(struct rp_inbox *inbox, const struct rp_bill *bill)
 	struct rp_known *known = find_known(inbox, &bill->from);
 
 	if (bill->class != RP_CLASS_KNOWN)
-		rp_rate_refund(source_rate(inbox, &bill->from.addr), RP_SOURCE_GAP_NS);
+		rate_refund(source_rate(inbox, &bill->from.addr), RP_SOURCE_GAP_NS);
 	else if (known)
-		rp_rate_refund(&known->rate, RP_SOURCE_GAP_NS);
-	rp_rate_refund(&inbox->stranger_time, RP_STRANGER_SHARE * bill->work_ns);
+		rate_refund(&known->rate, RP_SOURCE_GAP_NS);
+	rate_refund(&inbox->stranger_time, RP_STRANGER_SHARE * bill->work_ns);
 }

@@ -8,10 +8,10 @@
 #pragma once
 
 #include "base/packet.h"
+#include "base/rate.h"
 #include "base/table.h"
 #include "crypto/short_hash.h"
 #include "rosenpass/message.h"
-#include "rosenpass/rate.h"
 
 #include <sys/queue.h>
 
@@ -46,7 +46,7 @@ struct rp_greeting {
 struct rp_known {
 	struct table_entry entry;
 	struct endpoint endpoint;
-	struct rp_rate rate;
+	struct rate rate;
 	struct rp_letter *waiting;
 };
 
@@ -57,8 +57,8 @@ struct rp_inbox {
 		TAILQ_HEAD(, rp_letter) letters;
 		size_t count;
 	} queues[RP_CLASS_COUNT];
-	struct rp_rate sources[1024]; /* Sources whose hashes collide share a limit. */
-	struct rp_rate stranger_time;
+	struct rate sources[1024]; /* Sources whose hashes collide share a limit. */
+	struct rate stranger_time;
 	uint64_t loaded_until_ns;
 };
 
@@ -74,6 +74,10 @@ void rp_inbox_know(struct rp_inbox *inbox, struct rp_known *known, const struct 
  * over its rate or has one waiting: then the InitHello is a stranger's. */
 struct rp_known *rp_inbox_claim(struct rp_inbox *inbox, const struct endpoint *from,
 				const struct instant *now);
+
+/* Charges one InitHello to the source @from. Returns false if that is over its rate. */
+MUST_USE bool rp_inbox_admit_source(struct rp_inbox *inbox, const struct endpoint *from,
+				    const struct instant *now);
 
 bool rp_inbox_is_loaded(const struct rp_inbox *inbox, const struct instant *now);
 

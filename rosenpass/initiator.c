@@ -86,7 +86,6 @@ static void send_hello(struct rp_peer *peer)
 	memcpy(greeting->mac, rp_frame_mac(&frame), RP_MAC_LEN);
 	if (greeting->has_cookie)
 		rp_cookie_stamp(&frame, &peer->server->suites[RP_SHAKE256], &greeting->cookie);
-	peer->report.hellos_unanswered++;
 	rp_server_send(peer->server, &peer->path, &frame);
 }
 
@@ -202,8 +201,8 @@ enum rp_verdict rp_on_resp_hello(struct rp_server *server, const struct rp_messa
 
 	if (greeting->has_resp)
 		return RP_DROP_QUEUE_FULL;
-	if (!rp_rate_take(expected ? &greeting->resps_from_peer : &greeting->resps_from_elsewhere,
-			  RESP_GAP_NS, RESP_BURST, now))
+	if (!rate_take(expected ? &greeting->resps_from_peer : &greeting->resps_from_elsewhere,
+		       RESP_GAP_NS, RESP_BURST, now))
 		return RP_DROP_RATE_LIMITED;
 	greeting->has_resp = true;
 	greeting->resp = resp;

@@ -81,7 +81,7 @@ struct rp_job *rp_job_take(struct rp_server *server, const struct instant *now)
 void rp_job_run(struct rp_job *job, struct rng *rng)
 {
 	job->task->run(job, rng);
-	rp_scrub_stack(RP_SCRUB_KEM_LEN);
+	secret_wipe_stack(RP_SCRUB_KEM_LEN);
 }
 
 static void release(struct rp_server *server)
@@ -108,5 +108,5 @@ void rp_job_finish(struct rp_server *server, struct rp_job *job, const struct in
 	server->job_out = false;
 	if (!job->task)
 		release(server);
-	rp_scrub_stack(RP_SCRUB_SYMMETRIC_LEN);
+	secret_wipe_stack(RP_SCRUB_SYMMETRIC_LEN);
 }

@@ -17,7 +17,6 @@ static_assert(sizeof(struct rp_peer) + sizeof(struct rp_key) < 4096, "a hub has 
 
 static void clear_evidence(struct rp_peer_report *report)
 {
-	report->hellos_unanswered = 0;
 	report->hello_answered_ns = report->psk_differs_ns = report->profile_differs_ns =
 		TIME_NEVER;
 }

@@ -11,7 +11,7 @@
 static enum rp_verdict ask_for_cookie(struct rp_server *server, const struct rp_greeting *greeting,
 				      const struct instant *now)
 {
-	if (!rp_rate_take(&server->cookie_replies, COOKIE_REPLY_GAP_NS, COOKIE_REPLY_BURST, now))
+	if (!rate_take(&server->cookie_replies, COOKIE_REPLY_GAP_NS, COOKIE_REPLY_BURST, now))
 		return RP_DROP_RATE_LIMITED;
 
 	struct path to = greeting->from;
@@ -32,7 +32,9 @@ static enum rp_verdict repeat_answer(struct rp_server *server, struct rp_answer 
 				     struct path to, const struct instant *now)
 {
 	/* A known endpoint has a limit of its own, which replays from elsewhere cannot use up. */
-	if (!known && !rp_rate_take(&answer->repeats, RP_SOURCE_GAP_NS, RP_SOURCE_BURST, now))
+	if (!known && !rate_take(&answer->repeats, RP_SOURCE_GAP_NS, RP_SOURCE_BURST, now))
+		return RP_DROP_RATE_LIMITED;
+	if (!known && !rp_inbox_admit_source(&server->inbox, &to.remote, now))
 		return RP_DROP_RATE_LIMITED;
 	rp_server_send(server, &to, &answer->frame);
 	return RP_OK;

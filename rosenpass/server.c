@@ -107,7 +107,7 @@ static enum rp_verdict receive(struct rp_server *server, const struct datagram *
 	verdict = message.type == RP_INIT_CONF
 			  ? rp_on_init_conf(server, &message, hash, datagram->from, now)
 			  : rp_on_empty_data(server, &message, hash, now);
-	rp_scrub_stack(RP_SCRUB_SYMMETRIC_LEN);
+	secret_wipe_stack(RP_SCRUB_SYMMETRIC_LEN);
 	return verdict;
 }
 
@@ -123,6 +123,7 @@ void rp_server_receive(struct rp_server *server, const struct datagram *datagram
 void rp_server_tick(struct rp_server *server, const struct instant *now)
 {
 	rp_biscuit_expire(&server->biscuits, now);
+	rp_answers_expire(&server->answers, now);
 	for (size_t i = 0; i < TIMERS_PER_TICK; i++) {
 		struct timer *timer = timer_take_due(&server->timers, now->ns);
 
@@ -136,8 +137,9 @@ uint64_t rp_server_deadline_ns(const struct rp_server *server)
 {
 	uint64_t inbox_ns = server->job_out ? TIME_NEVER : rp_inbox_deadline_ns(&server->inbox);
 	uint64_t biscuits_ns = rp_biscuit_deadline_ns(&server->biscuits);
+	uint64_t answers_ns = rp_answers_deadline_ns(&server->answers);
 
-	return MIN(timer_next_ns(&server->timers), MIN(inbox_ns, biscuits_ns));
+	return MIN(MIN(timer_next_ns(&server->timers), inbox_ns), MIN(biscuits_ns, answers_ns));
 }
 
 uint64_t rp_server_drops(const struct rp_server *server, enum rp_verdict reason)

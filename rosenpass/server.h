@@ -134,7 +134,6 @@ struct rp_peer_report {
 	uint8_t id[KEY_LEN]; /* The peer id; zero until the key has been hashed. */
 
 	/* Evidence, cleared by each new key. Times are TIME_NEVER for what has not happened. */
-	uint32_t hellos_unanswered;   /* InitHellos sent, resends included. */
 	uint64_t hello_answered_ns;   /* We answered its InitHello, and await InitConf. */
 	uint64_t psk_differs_ns;      /* An InitHello named this peer, and then its auth failed. */
 	uint64_t profile_differs_ns;  /* An InitHello named this peer, in @profile_seen. */

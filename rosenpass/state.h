@@ -32,7 +32,7 @@ struct rp_exchange {
 		bool has_resp; /* One waits for the worker. */
 		struct rp_resp_hello resp;
 		struct path resp_from;
-		struct rp_rate resps_from_peer, resps_from_elsewhere;
+		struct rate resps_from_peer, resps_from_elsewhere;
 	} greeting;
 
 	struct rp_init_conf conf;
@@ -127,7 +127,7 @@ struct rp_server {
 
 	struct rp_biscuit_jar biscuits;
 	struct rp_cookie_secrets cookies;
-	struct rp_rate cookie_replies;
+	struct rate cookie_replies;
 	struct rp_inbox inbox;
 	struct rp_answers answers;
 	uint64_t drops[RP_VERDICT_COUNT];

@@ -150,6 +150,9 @@ void handover_on_rosenpass(void *owner, const struct rp_event *event, const stru
 		keyring_confirm(&h->keys, h->own_key_id);
 		plan_take_up(h, TAKE_UP_AT_ONCE, now);
 	}
+	/* WireGuard drops waiting packets after its last retry, but without a key it makes none. */
+	if (event->kind == RP_EVENT_ABANDONED && !handover_may_initiate(exchange->peer, now))
+		wg_peer_give_up(exchange->peer->wireguard);
 	schedule_on_rosenpass(exchange, event->kind, now);
 	peer_wake(exchange->peer, now);
 }

@@ -21,7 +21,7 @@ static enum wg_verdict ask_for_cookie(struct wg_device *device, const struct dat
 	struct wg_cookie_reply reply;
 
 	if (!known &&
-	    !wg_bucket_take(&device->cookie_bucket, COOKIE_REPLY_COST_NS, COOKIE_REPLY_BURST, now))
+	    !rate_take(&device->cookie_bucket, COOKIE_REPLY_COST_NS, COOKIE_REPLY_BURST, now))
 		return WG_DROP_RATE_LIMITED;
 	wg_cookie_write_reply(&device->cookies, &reply, datagram->packet.data, datagram->packet.len,
 			      &to.remote, device->rng, now);
@@ -39,7 +39,7 @@ static enum wg_verdict offer_under_load(struct wg_device *device, const struct d
 	if (!wg_cookie_check_mac2(&device->cookies, datagram->packet.data, datagram->packet.len,
 				  from, device->rng, now))
 		return ask_for_cookie(device, datagram, known, now);
-	if (known ? !wg_bucket_take(&known->bucket, RATELIMIT_COST_NS, RATELIMIT_BURST, now)
+	if (known ? !rate_take(&known->bucket, RATELIMIT_COST_NS, RATELIMIT_BURST, now)
 		  : !wg_ratelimit_allow(&device->ratelimit, &from->addr, now))
 		return WG_DROP_RATE_LIMITED;
 	return enqueue(known ? &device->express : &device->backlog, datagram, now);

@@ -117,6 +117,11 @@ void wg_peer_set_endpoint(struct wg_peer *peer, const struct endpoint *endpoint)
 	wg_endpoints_set(peer, &(struct path){.remote = *endpoint});
 }
 
+void wg_peer_give_up(struct wg_peer *peer)
+{
+	wg_send_discard(peer, WG_DROP_GAVE_UP);
+}
+
 void wg_peer_forget_source(struct wg_peer *peer)
 {
 	path_forget_source(&peer->path);

@@ -7,20 +7,9 @@ struct wg_source {
 	struct table_entry entry;
 	TAILQ_ENTRY(wg_source) link;
 	struct ip_addr addr;
-	struct wg_bucket bucket;
+	struct rate bucket;
 	uint64_t used_ns;
 };
-
-bool wg_bucket_take(struct wg_bucket *bucket, uint64_t cost_ns, unsigned burst,
-		    const struct instant *now)
-{
-	uint64_t full_ns = MAX(bucket->full_ns, now->ns) + cost_ns;
-
-	if (full_ns - now->ns > burst * cost_ns)
-		return false;
-	bucket->full_ns = full_ns;
-	return true;
-}
 
 void wg_ratelimit_init(struct wg_ratelimit *limit, struct rng *rng)
 {
@@ -70,7 +59,7 @@ bool wg_ratelimit_allow(struct wg_ratelimit *limit, const struct ip_addr *addr,
 		return false;
 	source->used_ns = now->ns;
 	TAILQ_INSERT_TAIL(&limit->by_use, source, link);
-	return wg_bucket_take(&source->bucket, RATELIMIT_COST_NS, RATELIMIT_BURST, now);
+	return rate_take(&source->bucket, RATELIMIT_COST_NS, RATELIMIT_BURST, now);
 }
 
 static uint64_t idle_at_ns(const struct wg_source *source)

@@ -5,6 +5,7 @@
 #include "base/addr.h"
 #include "base/clock.h"
 #include "base/rng.h"
+#include "base/rate.h"
 #include "base/table.h"
 #include "crypto/short_hash.h"
 
@@ -15,15 +16,6 @@
 #define RATELIMIT_IDLE_NS NS_PER_S
 /* With this many sources, others are refused. */
 #define RATELIMIT_SOURCES_MAX 65536
-
-/* A token bucket, kept as the time at which it is full again. A zeroed one is full. */
-struct wg_bucket {
-	uint64_t full_ns;
-};
-
-/* Allows one event for each @cost_ns, and @burst of them at once. */
-MUST_USE bool wg_bucket_take(struct wg_bucket *bucket, uint64_t cost_ns, unsigned burst,
-			     const struct instant *now);
 
 struct wg_ratelimit {
 	struct short_hash_key hash_key;

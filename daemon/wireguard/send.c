@@ -122,7 +122,7 @@ static void report_unreachable(struct wg_device *device, const struct packet *pa
 	struct packet error = {.data = bytes,
 			       .len = wg_icmp_unreachable(bytes, packet->data, packet->len)};
 
-	if (error.len && wg_bucket_take(&device->icmp_bucket, ICMP_COST_NS, ICMP_BURST, now))
+	if (error.len && rate_take(&device->icmp_bucket, ICMP_COST_NS, ICMP_BURST, now))
 		device->wire->deliver(device->wire, &error, 1);
 }
 

@@ -42,7 +42,7 @@ struct wg_peer {
 	uint64_t initiation_sent_ns; /* Our last initiation. */
 	uint64_t initiation_taken_ns;
 	struct noise_timestamp greatest_timestamp;
-	struct wg_bucket bucket; /* For handshakes from its endpoint, under load. */
+	struct rate bucket; /* For handshakes from its endpoint, under load. */
 
 	struct timespec last_handshake;
 	uint64_t old_timestamp_ns, foreign_source_ns;
@@ -70,11 +70,11 @@ struct wg_device {
 	struct wg_allowed_ips allowed_ips;
 	struct timer_heap timers;
 	size_t staged_len;
-	struct wg_bucket icmp_bucket;
+	struct rate icmp_bucket;
 	uint64_t drops[WG_VERDICT_COUNT];
 
 	uint64_t loaded_ns; /* When the backlog was last long. */
-	struct wg_bucket cookie_bucket;
+	struct rate cookie_bucket;
 	struct wg_ratelimit ratelimit;
 	struct wg_backlog backlog;
 	struct wg_backlog express; /* Under load, for peers at their known endpoints. */

@@ -108,6 +108,8 @@ void wg_peer_flush(struct wg_peer *peer, const struct instant *now);
 /* Initiates without regard to the 5 s rule. Waits only as long as the responder's 20 ms rule and
  * the grain of the timestamp demand. */
 void wg_peer_initiate_now(struct wg_peer *peer, const struct instant *now);
+/* Drops the staged packets, for a policy that has given up on getting a key. */
+void wg_peer_give_up(struct wg_peer *peer);
 /* Whether a session that was made with key @id can still send or receive. */
 bool wg_peer_uses_psk(const struct wg_peer *peer, uint64_t id, const struct instant *now);
 /* Wipes every session that was made with key @id, without an event. */

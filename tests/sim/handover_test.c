@@ -28,6 +28,21 @@ static void rule1_a_packet_waits_for_the_first_key(void **state)
 	world_assert_protection(sim, PROTECTION_POST_QUANTUM);
 }
 
+static void rule1_a_packet_does_not_outwait_an_abandoned_exchange(void **state)
+{
+	struct sim *sim = *state;
+
+	sim_start(sim, ALICE);
+	sim_send(sim, ALICE, BOB);
+	sim_advance(sim, SECONDS(179));
+	assert_true(sim_status(sim, ALICE, BOB).wireguard.staged);
+	sim_advance(sim, SECONDS(2));
+	sim_start(sim, BOB);
+	sim_advance(sim, SECONDS(70));
+	world_assert_protection(sim, PROTECTION_POST_QUANTUM);
+	assert_int_equal(sim->hosts[BOB].tally[ALICE].received, 0);
+}
+
 static void rule1_a_classical_initiation_is_not_answered(void **state)
 {
 	struct sim *sim = *state;
@@ -337,6 +352,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		WORLD_TEST(rule1_R10_nothing_moves_before_the_first_exchange),
 		WORLD_TEST(rule1_a_packet_waits_for_the_first_key),
+		WORLD_TEST(rule1_a_packet_does_not_outwait_an_abandoned_exchange),
 		WORLD_TEST(rule1_a_classical_initiation_is_not_answered),
 		WORLD_TEST(rule1_R10_a_session_ends_with_its_key_whatever_is_reloaded),
 		WORLD_TEST(rule2_the_answer_uses_the_newest_confirmed_key),

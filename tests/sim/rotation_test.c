@@ -80,6 +80,18 @@ static void a_peer_that_is_absent_for_a_day_costs_under_5_MB_and_no_memory(void 
 	assert_in_range(mallinfo2().uordblks, 0, heap_len + 16384);
 }
 
+static void keepalives_to_an_absent_peer_cost_under_16_MB_a_day(void **state)
+{
+	struct sim *sim = *state;
+
+	sim->hosts[ALICE].peers[BOB].keepalive_s = 25;
+	sim_start(sim, ALICE);
+	sim_advance(sim, SECONDS(86400));
+	printf("absent for a day, with keepalives: %ju bytes\n",
+	       (uintmax_t)sim->hosts[ALICE].bytes);
+	assert_in_range(sim->hosts[ALICE].bytes, 1, 16000000);
+}
+
 static void an_idle_live_peer_costs_under_3_MB_a_day(void **state)
 {
 	struct sim *sim = *state;
@@ -201,6 +213,7 @@ int main(void)
 		WORLD_TEST(R7_the_last_initiator_rekeys_at_130_s),
 		WORLD_TEST(a_server_forgets_a_client_that_has_left),
 		WORLD_TEST(a_peer_that_is_absent_for_a_day_costs_under_5_MB_and_no_memory),
+		WORLD_TEST(keepalives_to_an_absent_peer_cost_under_16_MB_a_day),
 		WORLD_TEST(an_idle_live_peer_costs_under_3_MB_a_day),
 		WORLD_TEST(exchanges_use_the_second_port_where_one_is_named),
 		WORLD_TEST(R10_without_a_tunnel_keys_are_given_out_and_go_stale),

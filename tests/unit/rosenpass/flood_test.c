@@ -1,5 +1,5 @@
 /* What strangers can and cannot make a responder do. */
-#include "rosenpass/answers.h"
+#include "rosenpass/state.h"
 #include "tests/unit/rosenpass/fixture.h"
 
 #include <string.h>
@@ -169,6 +169,34 @@ static void a_repeat_is_answered_from_the_cache_for_five_seconds(void **state)
 	assert_memory_not_equal(c->bob.last.bytes, first.bytes, first.len);
 }
 
+static void answers_from_the_cache_count_against_their_source(void **state)
+{
+	struct couple *c = *state;
+	struct rp_frame hellos[3];
+	size_t answered = 0;
+
+	for (size_t i = 0; i < ARRAY_LEN(hellos); i++) {
+		hellos[i] = party_greet(&c->alice);
+		party_answer(&c->bob, &hellos[i]);
+	}
+	for (size_t i = 0; i < ARRAY_LEN(hellos) * RP_SOURCE_BURST; i++)
+		answered +=
+			party_post(&c->bob, &hellos[i % ARRAY_LEN(hellos)], STRANGER(0)) == RP_OK;
+	assert_int_equal(answered, RP_SOURCE_BURST);
+}
+
+static void G3_a_cached_answer_is_wiped_when_it_expires(void **state)
+{
+	struct couple *c = *state;
+	const struct rp_frame hello = party_greet(&c->alice), resp = party_answer(&c->bob, &hello);
+	const struct rp_answers *cache = &c->bob.server->answers;
+
+	party_wait(&c->bob, RP_ANSWER_LIFETIME_NS - 1);
+	assert_non_null(memmem(cache, sizeof(*cache), resp.bytes, resp.len));
+	party_wait(&c->bob, RP_ANSWER_LIFETIME_NS);
+	assert_null(memmem(cache, sizeof(*cache), resp.bytes, resp.len));
+}
+
 static void cookies_are_asked_for_only_under_load_and_at_a_bounded_rate(void **state)
 {
 	struct party *bob = &((struct couple *)*state)->bob;
@@ -221,6 +249,8 @@ int main(void)
 		COUPLE_TEST(strangers_get_a_tenth_of_the_workers_time),
 		COUPLE_TEST(exchanges_that_complete_are_not_limited),
 		COUPLE_TEST(a_repeat_is_answered_from_the_cache_for_five_seconds),
+		COUPLE_TEST(answers_from_the_cache_count_against_their_source),
+		COUPLE_TEST(G3_a_cached_answer_is_wiped_when_it_expires),
 		COUPLE_TEST(cookies_are_asked_for_only_under_load_and_at_a_bounded_rate),
 		COUPLE_TEST(forged_resp_hellos_from_elsewhere_do_not_stop_an_exchange),
 	};
