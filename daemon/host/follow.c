@@ -154,7 +154,8 @@ int follow_file(struct host *host, struct loaded *file, uint32_t mark, bool prun
 
 int follow_read_again(struct host *host, struct loaded *out, struct error *error)
 {
-	int failure = loaded_read(out, host->config_path, host->mode, &host->file, error);
+	/* Spelt as at the start, since files that keys go to are told apart by their paths. */
+	int failure = loaded_read(out, host->file.config.path, host->mode, &host->file, error);
 
 	return failure && failure != -ENOMEM ? -EINVAL : failure;
 }

@@ -6,6 +6,8 @@
 #include "daemon/host/sidecar.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -116,10 +118,24 @@ static bool same_file(const struct key_out *a, const struct key_out *b)
 	return a && b && a->file && b->file && strcmp(a->file->path, b->file->path) == 0;
 }
 
+static bool may_create(const char *path, struct error *error)
+{
+	char directory[PATH_MAX];
+
+	snprintf(directory, sizeof(directory), "%s", path);
+	if (faccessat(AT_FDCWD, dirname(directory), W_OK, AT_EACCESS) == 0)
+		return true;
+	error_set(error, "cannot write keys to %s: %m", path);
+	return false;
+}
+
 bool key_outs_check(const struct key_outs *outs, struct error *error)
 {
 	struct dh_public nobody;
 
+	for (size_t i = 0; i < outs->count; i++)
+		if (outs->items[i].file && !may_create(outs->items[i].file->path, error))
+			return false;
 	rng_fill(crypto_rng(), &nobody, sizeof(nobody));
 	return !outs->count || !*outs->device ||
 	       sidecar_set_key(outs->device, &nobody, &(struct sym_key){0}, error);

@@ -25,7 +25,8 @@ struct key_outs {
 MUST_USE bool key_outs_init(struct key_outs *outs, const struct config *config);
 void key_outs_fini(struct key_outs *outs);
 
-/* Whether the device, if there is one, takes keys from us. Changes nothing. */
+/* Whether each file's directory, and the device if there is one, take keys from us. Changes
+ * nothing. */
 MUST_USE bool key_outs_check(const struct key_outs *outs, struct error *error);
 /* Puts a random key wherever @old, which may be empty, has not been in charge: on the device, and
  * in a file that exists. Returns false if the device cannot be reached. */

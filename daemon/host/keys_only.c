@@ -24,11 +24,8 @@ static bool open_control(struct host *host, const char *path, struct error *erro
 static int follow(struct host *host, struct loaded *file, struct error *error)
 {
 	/* A reload must change nothing until it is committed. */
-	bool ready = file == &host->file
-			     ? key_outs_prepare(&file->outs, &(struct key_outs){0}, error)
-			     : key_outs_check(&file->outs, error);
-
-	if (!ready)
+	if (!key_outs_check(&file->outs, error) ||
+	    (file == &host->file && !key_outs_prepare(&file->outs, &(struct key_outs){0}, error)))
 		return -ENODEV;
 	return follow_file(host, file, file->config.fwmark, true, error);
 }

@@ -1,4 +1,5 @@
 /* wgd. One executable is the host, the engine and the look-up of a name: argv[0] tells which. */
+#include "base/file.h"
 #include "crypto/init.h"
 #include "daemon/engine/engine.h"
 #include "daemon/engine/sandbox.h"
@@ -61,6 +62,22 @@ static const char *absolute(const char *path)
 	return whole;
 }
 
+/* A file that cannot be loaded does not keep a tunnel up, and gives its hooks if it parses. With no
+ * tunnel to take down, its fault is the news: the name may be mistyped. */
+static enum exit_status down_despite(struct host *host, const char *path, int failure,
+				     const struct error *fault)
+{
+	CLEANUP(buffer_fini) struct buffer text = {0};
+	struct error unused;
+
+	if (!state_may_exist(host->name))
+		return refuse_file(failure, fault);
+	if (file_read(&text, NULL, path, CONFIG_FILE_MAX, &unused) < 0 ||
+	    config_parse(&host->file.config, path, text.data, text.len, CONFIG_TUNNEL, &unused) < 0)
+		log_warning("going on without the file's hooks: %s", fault->text);
+	return tunnel_down(host);
+}
+
 static enum exit_status run_with_file(struct host *host, const struct options *options)
 {
 	struct error error;
@@ -69,11 +86,9 @@ static enum exit_status run_with_file(struct host *host, const struct options *o
 
 	host->config_path = absolute(options->config_path);
 	log_init("wgd", host->name);
-	if (options->action == ACTION_DOWN) {
-		if (failure)
-			log_warning("going on without the file's hooks: %s", error.text);
-		return tunnel_down(host);
-	}
+	if (options->action == ACTION_DOWN)
+		return failure ? down_despite(host, options->config_path, failure, &error)
+			       : tunnel_down(host);
 	if (failure)
 		return refuse_file(failure, &error);
 	return options->keys_only ? keys_only_run(host, options->socket_path) : tunnel_run(host);

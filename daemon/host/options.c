@@ -98,9 +98,11 @@ static bool take_name(struct options *options, const char *interface, struct err
 	const char *base = interface ? interface : basename(options->config_path);
 	size_t len = strlen(base), max_len = options->keys_only ? NAME_MAX / 4 : IFNAMSIZ - 1;
 
-	if (!interface && len > strlen(".conf") &&
-	    strcmp(base + len - strlen(".conf"), ".conf") == 0)
+	if (len > strlen(".conf") && strcmp(base + len - strlen(".conf"), ".conf") == 0) {
+		if (interface)
+			return refuse(error, "a file goes after -c");
 		len -= strlen(".conf");
+	}
 	snprintf(options->name, sizeof(options->name), "%.*s", (int)len, base);
 	if (options->action == ACTION_CHECK || is_valid_name(options->name, max_len))
 		return true;

@@ -229,3 +229,8 @@ void state_remove(const char *name)
 {
 	unlink(state_path(name).text);
 }
+
+bool state_may_exist(const char *name)
+{
+	return access(state_path(name).text, F_OK) == 0 || errno != ENOENT;
+}

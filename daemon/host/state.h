@@ -38,3 +38,5 @@ MUST_USE bool state_write(const struct state *state, const struct names *names, 
 MUST_USE int state_read(struct state *state, struct names *names, const char *name,
 			struct error *error);
 void state_remove(const char *name);
+/* False only if there is surely no state: no tunnel of this name runs or has crashed. */
+bool state_may_exist(const char *name);

@@ -103,12 +103,19 @@ static void examine_absent(struct findings *findings, const struct call *call, c
 	const char *directory = call_value(call, "dir");
 	CLEANUP(config_fini) struct config config = {0};
 	char path[PATH_MAX];
+	struct error error;
 
 	findings_add(findings, NULL, "not_running", CAUSED_BY(NOT_RUNNING), "no daemon is running");
 	snprintf(path, sizeof(path), "%s/%s.conf", directory ? directory : "/etc/wireguard", name);
-	if (call_has(call, "socket") || (!directory && access(path, F_OK) < 0))
+	if (call_has(call, "socket"))
 		return;
+	if (!directory && access(path, F_OK) < 0) {
+		findings_note(findings, NULL, "%s: %s", path, strerror(errno));
+		return;
+	}
 	read_config(findings, &config, path, CONFIG_TUNNEL);
+	if (config_resolve(&config, &error) == -EINVAL)
+		findings_add(findings, NULL, "bad_file", CAUSED_BY(BAD_FILE), "%s", error.text);
 	check_names(findings, &config, NULL, NULL);
 }
 

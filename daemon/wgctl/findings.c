@@ -13,7 +13,7 @@ static const struct {
 	[CAUSE_NOT_RUNNING] =
 		{"not_running", "wgd was not started, or it ended",
 		 "start it with systemctl start wgd@NAME or wgd -c FILE; its log says "
-		 "why it ended"},
+		 "why it ended. After a crash, wgd -c FILE --down removes what is left"},
 	[CAUSE_BAD_FILE] = {"bad_file", "the file is missing or has a fault",
 			    "correct it until wgd -c FILE --check passes"},
 	[CAUSE_LINK_DOWN] = {"link_down", "something took the interface down",

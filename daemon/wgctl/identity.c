@@ -5,6 +5,7 @@
 #include "config/values.h"
 #include "crypto/encoding.h"
 #include "crypto/init.h"
+#include "daemon/wgctl/addresses.h"
 #include "daemon/wgctl/commands.h"
 #include "daemon/wgctl/fields.h"
 #include "daemon/wgctl/keygen.h"
@@ -81,6 +82,9 @@ static int fill_card(struct site *site, struct card *card, const struct config *
 		result = card_read_endpoint(&card->endpoint, config->public_endpoint, &site->error);
 	if (result)
 		return value_fail(&site->error, "# PublicEndpoint", 0, result, site->error.text);
+	if (card->endpoint.host && !config->listen_port)
+		log_warning("the card has an endpoint, but %s has no ListenPort for it",
+			    config->path);
 	if (config->addresses.count > CARD_ADDRESSES_MAX)
 		log_warning("a card holds only the first %d addresses", CARD_ADDRESSES_MAX);
 	for (size_t i = 0; !result && i < MIN(config->addresses.count, CARD_ADDRESSES_MAX); i++)
@@ -191,6 +195,10 @@ static int set_addresses(struct site *site)
 
 	if (!result && addresses.count == 0)
 		result = site_refuse(site, "init needs --address, such as --address 10.7.0.1/24");
+	for (size_t i = 0; !result && i < addresses.count; i++)
+		if (addresses.items[i].len == address_single(&addresses.items[i].addr).len)
+			log_warning("%s has no subnet, so each peer will need --allowed-ips",
+				    ip_prefix_format(&addresses.items[i]).text);
 	config_edit_set_prefixes(&site->edit, CONFIG_INTERFACE, "Address", &addresses);
 	free(addresses.items);
 	return result;

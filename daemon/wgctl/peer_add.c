@@ -239,7 +239,7 @@ static void announce(const struct addition *add)
 		printf(" %s", ip_prefix_format(&add->allowed_ips.items[i]).text);
 	printf("\nFingerprint: %s\n", add->fingerprint.text);
 	if (!call_has(add->site->call, "fingerprint"))
-		printf("Check that it is what `wgctl card` prints on the other host.\n");
+		printf("Check that it is what `wgctl card NAME` prints on the other host.\n");
 }
 
 static int add_to_file(struct addition *add)

@@ -8,6 +8,7 @@
 #include "daemon/wgctl/keygen.h"
 #include "daemon/wgctl/reload.h"
 
+#include <fnmatch.h>
 #include <stdarg.h>
 #include <string.h>
 #include <unistd.h>
@@ -81,6 +82,8 @@ enum exit_status site_run(const struct call *call, int (*work)(struct site *site
 	if (!value_is_interface_name(site.name))
 		return call_refuse(
 			call, "the name of an interface is up to 15 letters, digits and _=+.-");
+	if (fnmatch("*.conf", site.name, 0) == 0)
+		return call_refuse(call, "give the interface's name, without .conf");
 	if (!*site.directory || strlen(site.directory) > DIRECTORY_MAX)
 		return call_refuse(call, "--dir is empty or too long");
 

@@ -3,8 +3,7 @@
  *	NAME.conf		the configuration, with the WireGuard key
  *	NAME.pqsk, NAME.pqpk	the Rosenpass key pair
  *	NAME.card		what peers are sent
- *	NAME.peers/ID.pqpk	their Rosenpass keys, named by content so that no stranger picks a
- *path
+ *	NAME.peers/ID.pqpk	their Rosenpass keys, named by content: no stranger picks a path
  *
  * Changing the configuration is the one step that counts. Files that it needs are made before it,
  * and are taken away again if it does not happen.

@@ -41,7 +41,8 @@ or hangs.
 	needs neither root nor DNS.
 
 *--down*
-	Stop the tunnel if it runs, and remove whatever a crash left.
+	Stop the tunnel if it runs, and remove whatever a crash left. A fault in _file_
+	is an error only if there is nothing to remove.
 
 *--keys-only*
 	Run Rosenpass alone, with no interface and no need for root. Keys go to each
@@ -77,6 +78,8 @@ or hangs.
 The interface of *wgd -c* stays, without carrier, and its routes go on swallowing
 traffic, so none leaves in the clear. The next start adopts it, with its resolved
 endpoints and what *wg* had set, and runs no hook twice. *--down* removes it.
+Endpoints that were learned from a peer's packets are lost, so such a peer is out
+of reach until it calls again: within 20 s of its next packet.
 
 # HOST NAMES
 

@@ -138,6 +138,15 @@ def test_a_failed_restart_keeps_the_routes(a, b, fault):
     assert not a.has_link()
 
 
+def test_down_runs_the_hooks_though_a_key_file_is_gone(a, b):
+    client, _ = full_tunnel(a, b, **HOOKS)
+    client.kill()
+    a.sh(f"rm {a.keys.pqsk}")
+    a.run(*client.command, "--down")
+    assert calls(a) == list(HOOKS)
+    assert not a.has_link()
+
+
 def test_down_stops_a_running_daemon_and_may_be_repeated(a, b):
     before = snapshot(a)
     client, _ = full_tunnel(a, b, DNS=b.inner4, **HOOKS)

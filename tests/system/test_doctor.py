@@ -274,6 +274,13 @@ def test_a_name_that_does_not_resolve(a, b, running):
     assert "hub.invalid" in report.text
 
 
+def test_a_key_file_that_keeps_the_daemon_from_starting(a, b):
+    Wgd(a, config(a, peer(b), RosenpassSecretKey="absent.pqsk"))
+    report = Report(a, "--dir", a.directory)
+    assert report.causes == {"not_running", "bad_file"}
+    assert "absent.pqsk" in report.text
+
+
 def test_a_link_that_is_down_and_a_file_that_broke(a, b):
     daemon = Wgd(a, config(a, peer(b, Endpoint=None))).start()
     a.ip("link set wg0 down")

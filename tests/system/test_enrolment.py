@@ -571,3 +571,11 @@ def test_a_kill_at_any_step_leaves_the_old_file_or_the_new(edit):
 
     assert outcomes[-1] != old
     assert {shape(text) for text in outcomes} == {shape(old), shape(outcomes[-1])}
+
+
+def test_slips_that_would_show_only_later_are_named(a):
+    site = Site(a)
+    assert "no subnet" in site.run("init", "--address", "10.7.0.1").stderr
+    assert "no ListenPort" in site.run("card", "--endpoint", "192.0.2.1:51820").stderr
+    words = ["init", "--dir", site.directory, "wg1.conf", "--address", "10.8.0.1/24"]
+    assert "without .conf" in a.wgctl(*words, check=False).stderr

@@ -90,7 +90,16 @@ def test_a_link_that_is_not_ours_is_left_alone(a):
 
 
 @pytest.mark.parametrize(
-    "words", [[], ["--nonsense"], ["-c"], ["wg0", "wg1"], ["-c", "x.conf", "--check", "--down"]]
+    "words",
+    [
+        [],
+        ["--nonsense"],
+        ["-c"],
+        ["wg0", "wg1"],
+        ["wg0.conf"],
+        ["-c", "typo.conf", "--down"],
+        ["-c", "x.conf", "--check", "--down"],
+    ],
 )
 def test_wrong_usage(lab, words):
     result = lab.host().run(built("wgd"), *words, check=False)

@@ -203,3 +203,19 @@ def test_a_failed_reload_leaves_the_device_and_the_key_files_alone(a, b):
     client.reload(keys_config(a, b, interface={"RosenpassDevice": "wg0"}, **keys))
     assert psk_on(a) != "(none)"
     assert other.read_text() != "not yet ours"
+
+
+def test_a_reload_keeps_the_key_of_a_daemon_started_by_a_relative_path(a, b):
+    Wgd.keys_only(b, keys_config(b, a, calls=False)).start()
+    client = Wgd.keys_only(a, keys_config(a, b, calls=True))
+    client.command[client.command.index(client.file)] = client.file.name
+    client.start()
+    same_key(a, b)
+    client.reload(client.file.read_text())
+    assert "stale" not in client.log
+
+
+def test_a_key_file_in_no_directory_is_refused_at_start(a, b):
+    wgd = Wgd.keys_only(a, keys_config(a, b, calls=True, RosenpassKeyOut="absent/key"))
+    assert wgd.spawn().process.wait() == 1
+    assert "absent/key: No such file" in wgd.log
