@@ -1,10 +1,11 @@
 #!/bin/bash
-# Process 1 of a test host. It makes /run and /etc private, then reaps orphans until its input
-# closes. The kernel then ends every process of the host and removes its namespaces.
+# Process 1 of a test host. It makes /run, /etc and /dev/shm private, then reaps orphans until its
+# input closes. The kernel then ends every process of the host and removes its namespaces.
 set -eu
 
 mount -t sysfs sysfs /sys
 mount -t tmpfs -o mode=755 tmpfs /run
+mount -t tmpfs tmpfs /dev/shm
 mkdir -p /run/etc/upper /run/etc/work /run/bin
 mount -t overlay -o lowerdir=/etc,upperdir=/run/etc/upper,workdir=/run/etc/work overlay /etc
 rm -rf /etc/resolv.conf /etc/hosts /etc/wireguard /etc/resolvconf
