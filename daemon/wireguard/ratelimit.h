@@ -4,8 +4,8 @@
 
 #include "base/addr.h"
 #include "base/clock.h"
-#include "base/rng.h"
 #include "base/rate.h"
+#include "base/rng.h"
 #include "base/table.h"
 #include "crypto/short_hash.h"
 

@@ -66,16 +66,16 @@ static void send_one(struct flood *flood)
 {
 	size_t turn = flood->tried++;
 	struct iovec bytes = {flood->datagrams + turn % flood->count * flood->len, flood->len};
-	struct {
+	const struct in_pktinfo info = {
+		.ipi_spec_dst = {htonl(FIRST_SOURCE + (uint32_t)(turn % flood->sources))}};
+	union {
 		struct cmsghdr header;
-		struct in_pktinfo info;
-	} source = {
-		{CMSG_LEN(sizeof(source.info)), IPPROTO_IP, IP_PKTINFO},
-		{.ipi_spec_dst = {htonl(FIRST_SOURCE + (uint32_t)(turn % flood->sources))}},
-	};
+		char bytes[CMSG_SPACE(sizeof(info))];
+	} source = {.header = {CMSG_LEN(sizeof(info)), IPPROTO_IP, IP_PKTINFO}};
 	struct msghdr message = {&flood->target, sizeof(flood->target), &bytes, 1,
 				 &source,	 sizeof(source),	0};
 
+	memcpy(source.bytes + CMSG_LEN(0), &info, sizeof(info));
 	if (sendmsg(flood->fd, &message, 0) >= 0)
 		flood->sent++;
 }

@@ -1,5 +1,5 @@
-/* Law G3: once an exchange is over, none of its secrets is left in either server, in their peers, or
- * on the stack that did the work. The linker shows us each secret as it is made. */
+/* Law G3: once an exchange is over, none of its secrets is left in either server, in their peers,
+ * or on the stack that did the work. The linker shows us each secret as it is made. */
 #include "base/bytes.h"
 #include "rosenpass/scrub.h"
 #include "rosenpass/state.h"
@@ -63,9 +63,8 @@ void __wrap_mceliece_encaps(struct sym_key *shared, uint8_t *ct, enum mceliece_f
 /* The first chaining key is a digest of the responder's public key, and is meant to stay. */
 static bool holds_a_secret(const struct couple *c, const void *memory, size_t len)
 {
-	const struct sym_key *first =
-		rp_key_digest(c->bob.setup.ours->key, rp_profile_hash(c->bob.setup.profile),
-			      RP_DIGEST_CK_INIT);
+	const struct sym_key *first = rp_key_digest(
+		c->bob.setup.ours->key, rp_profile_hash(c->bob.setup.profile), RP_DIGEST_CK_INIT);
 
 	for (const struct sym_key *secret = secrets; secret < secrets + secret_count; secret++)
 		if (memcmp(secret, first, KEY_LEN) != 0 && memmem(memory, len, secret, KEY_LEN / 2))
