@@ -31,5 +31,5 @@ foreach(completion ${completions})
 endforeach()
 
 file(GLOB notes CONFIGURE_DEPENDS *.md)
-install(FILES ${notes} TYPE DOC)
-install(DIRECTORY docs TYPE DOC FILES_MATCHING PATTERN *.md PATTERN man EXCLUDE)
+install(FILES ${notes} LICENSE TYPE DOC)
+install(DIRECTORY docs TYPE DOC FILES_MATCHING PATTERN *.md PATTERN *.scd)
