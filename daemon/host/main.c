@@ -144,7 +144,7 @@ int main(int argc, char **argv)
 	open_standard_streams();
 	log_init("wgd", NULL);
 	if (options_parse(&options, argc, argv, &error))
-		return run(&options);
+		return (int)run(&options);
 	log_error("%s (see wgd --help)", error.text);
 	return EXIT_USAGE;
 }

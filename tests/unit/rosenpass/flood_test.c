@@ -103,7 +103,8 @@ static void a_source_is_an_ipv4_address_or_an_ipv6_network(void **state)
 {
 	struct party *bob = &((struct couple *)*state)->bob;
 	const struct rp_frame junk = forge(bob, RP_V02_188);
-	struct path v4 = STRANGER(0), v6 = {.remote = {{AF_INET6, {0x20, 0x01, 0x0d, 0xb8}}, 1}};
+	struct path v4 = STRANGER(0),
+		    v6 = {.remote = {.addr = {AF_INET6, {0x20, 0x01, 0x0d, 0xb8}}, .port = 1}};
 
 	for (size_t i = 0; i <= RP_SOURCE_BURST; i++) {
 		enum rp_verdict expected = i < RP_SOURCE_BURST ? RP_OK : RP_DROP_RATE_LIMITED;
