@@ -93,13 +93,13 @@ static bool is_valid_name(const char *name, size_t max_len)
 	       strcmp(name, "..") != 0;
 }
 
-static bool take_name(struct options *options, const char *interface, struct error *error)
+/* @base is the file's name, or without a file the interface's. */
+static bool take_name(struct options *options, const char *base, struct error *error)
 {
-	const char *base = interface ? interface : basename(options->config_path);
 	size_t len = strlen(base), max_len = options->keys_only ? NAME_MAX / 4 : IFNAMSIZ - 1;
 
 	if (len > strlen(".conf") && strcmp(base + len - strlen(".conf"), ".conf") == 0) {
-		if (interface)
+		if (!options->config_path)
 			return refuse(error, "a file goes after -c");
 		len -= strlen(".conf");
 	}
@@ -121,7 +121,9 @@ static bool take_operands(struct options *options, int count, char **operands, s
 		return refuse(error, "--socket needs --keys-only");
 	if (options->keys_only && options->action == ACTION_DOWN)
 		return refuse(error, "--keys-only leaves nothing for --down to remove");
-	return take_name(options, count ? operands[0] : NULL, error);
+	return take_name(options,
+			 options->config_path ? basename(options->config_path) : operands[0],
+			 error);
 }
 
 /* As wireguard-go, whose level for an unknown word is "error". */

@@ -12,8 +12,8 @@ static uint8_t plain[LEN_MAX + 32], sealed[LEN_MAX + 32];
 struct probe {
 	uint8_t *original;
 	size_t len;
-	enum wg_verdict verdict;
 	size_t inner_len;
+	enum wg_verdict verdict;
 	bool opened;
 };
 
