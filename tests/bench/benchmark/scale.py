@@ -130,14 +130,17 @@ def _through_hub(record: Record, name: str, hub: End, spokes: Host, seconds: int
 
 
 def spread(record: Record, effort: Effort) -> None:
-    """Each contender in turn is the hub that sends. The far ends are always wgd."""
-    with fresh_lab() as lab:
-        hub, spokes = lab.pair()
-        addresses = ", ".join(f"10.1.{number}.1/24" for number in range(ACTIVE_PEERS))
-        text = config(hub, *_start_spokes(spokes, hub), Address=addresses)
-        for _ in range(effort.turns):
-            for contender in (wgd(), *stock_contenders()):
-                with record.attempt(contender.name), closing(contender.start(hub, text)) as end:
+    """Each contender in turn is the hub that sends. The far ends are always wgd.
+
+    They start afresh for each: after one program's timestamps, another's can count as replays.
+    """
+    addresses = ", ".join(f"10.1.{number}.1/24" for number in range(ACTIVE_PEERS))
+    for _ in range(effort.turns):
+        for contender in (wgd(), *stock_contenders()):
+            with record.attempt(contender.name), fresh_lab() as lab:
+                hub, spokes = lab.pair()
+                text = config(hub, *_start_spokes(spokes, hub), Address=addresses)
+                with closing(contender.start(hub, text)) as end:
                     _through_hub(record, contender.name, end, spokes, effort.seconds)
     worst = min(record.ratios("wgd", stock_names(), TCP_1))
     record.at_least("100 active peers, against the best peer", worst, 1)
