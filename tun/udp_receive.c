@@ -53,7 +53,7 @@ static void prepare(struct udp_receiver *r, size_t i)
 
 void udp_receive(struct udp_receiver *r, int fd, enum port port)
 {
-	size_t wanted = r->wanted ? r->wanted : UDP_MESSAGES_MAX, longest = 1;
+	size_t wanted = r->wanted ? r->wanted : UDP_MESSAGES_MAX, total_len = 0;
 
 	for (size_t i = 0; i < wanted; i++)
 		prepare(r, i);
@@ -71,10 +71,14 @@ void udp_receive(struct udp_receiver *r, int fd, enum port port)
 		a->tos = 0;
 		for (struct cmsghdr *c = CMSG_FIRSTHDR(message); c; c = CMSG_NXTHDR(message, c))
 			read_control(a, c);
-		longest = MAX(longest, r->messages[i].msg_len);
+		total_len += r->messages[i].msg_len;
 	}
-	/* Growing by steps keeps most of the buffers' pages untouched. */
-	r->wanted = MIN(MIN(ENOUGH_LEN / longest, 2 * wanted), UDP_MESSAGES_MAX);
+
+	/* By the mean, so that a flood of short datagrams among long ones is still read in batches.
+	 * Growing by steps keeps most of the buffers' pages untouched. */
+	size_t enough = total_len ? ENOUGH_LEN * r->count / total_len : UDP_MESSAGES_MAX;
+
+	r->wanted = MIN(MIN(enough, 2 * wanted), UDP_MESSAGES_MAX);
 }
 
 size_t udp_next_batch(struct udp_receiver *r)

@@ -140,3 +140,20 @@ LAW(O4, merged_datagrams_come_apart_as_they_were_sent, 300)
 		LAW_CHECK(next == arrivals + arrivals_read);
 	} while (arrivals_read < arrival_count);
 }
+
+/* Or else a flood beside a TCP stream would cost a system call for every two datagrams. */
+LAW(O4, a_long_datagram_among_short_ones_keeps_the_batches_large, 20)
+{
+	static struct udp_receiver receiver;
+
+	arrival_count = ARRIVALS_MAX;
+	arrivals_read = receiver.wanted = 0;
+	for (size_t i = 0; i < arrival_count; i++) {
+		draw_arrival(&arrivals[i], i);
+		arrivals[i].len = 148;
+	}
+	arrivals[law_below(UDP_MESSAGES_MAX)].len = UDP_PAYLOAD_MAX;
+	udp_receive(&receiver, -1, PORT_MAIN);
+	udp_receive(&receiver, -1, PORT_MAIN);
+	LAW_CHECK(arrivals_read == arrival_count);
+}
