@@ -55,6 +55,7 @@ static void compress(struct blake2s *state, bool last)
 	if (last)
 		v[14] = ~v[14];
 
+#pragma GCC unroll 10 /* With constant indices, the words stay in registers. */
 	for (size_t round = 0; round < ARRAY_LEN(sigma); round++) {
 		const uint8_t *s = sigma[round];
 
