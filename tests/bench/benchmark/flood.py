@@ -192,6 +192,7 @@ def _endure(record: Record, contender: Contender, floods: list[Flood], seconds: 
                 process = scene.start_flood(*flood, seconds + 5, IDLE_PORT)
                 usual.append(scene.throughput(seconds))
                 process.stop()
+                assert json.loads(process.log)["sent"], "no flood reached the idle port"
     with fresh_lab() as lab:
         scene = Scene(lab, contender)
         with scene.watching_keys():

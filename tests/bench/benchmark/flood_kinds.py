@@ -11,6 +11,7 @@ from lab.capture import INIT_HELLO, INITIATION, TRANSPORT
 
 # More than a cache of answers or a replay window holds.
 DISTINCT = 10_000
+FULL_TRANSPORT_LEN = 1420 + 32
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,9 @@ class Overheard:
     def transport(self) -> bytes:
         with Capture(self.client) as capture:
             ping(self.client, self.server.inner4, "-s", 1392, wait=0.2)
-        return max((p.payload for p in capture.of_type(TRANSPORT, outgoing=True)), key=len)
+        # What is left of a TCP stream may be there too, as one datagram of many segments.
+        sent = (p.payload for p in capture.of_type(TRANSPORT, outgoing=True))
+        return next(payload for payload in sent if len(payload) == FULL_TRANSPORT_LEN)
 
 
 def _random(_: Overheard) -> list[bytes]:
