@@ -169,4 +169,5 @@ def setting() -> dict[str, str]:
         "processor": f"{cpu['Model name']} (family {cpu.get('CPU family')}, model {cpu['Model']})",
         "cores": str(len(os.sched_getaffinity(0))),
         "Linux": os.uname().release.split("-")[0],
+        "TCP": Path("/proc/sys/net/ipv4/tcp_congestion_control").read_text().strip(),
     } | {name: _version(program) for name, program in programs.items()}
