@@ -1,6 +1,7 @@
 /* Law C1 for the vector kernels, with keys and sums that the AEAD would meet only by chance. */
 #include "base/bytes.h"
 #include "crypto/vector/aead.h"
+#include "tests/laws/crypto/ifma_model.h"
 #include "tests/laws/law.h"
 
 #include <sodium.h>
@@ -58,25 +59,32 @@ static void model_tag(uint8_t tag[BLOCK], struct text *text, const struct poly13
 	crypto_onetimeauth_poly1305(tag, text->bytes, padded + BLOCK, job->key);
 }
 
+static void check_kernel(const struct poly1305_kernel *kernel, struct poly1305_job *jobs,
+			 struct text *texts, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		jobs[i].text = texts[i].bytes;
+		jobs[i].tag = memset(texts[i].tag, 0xa5, BLOCK);
+	}
+	poly1305_batch(kernel, jobs, count);
+	for (size_t i = 0; i < count; i++) {
+		uint8_t expected[BLOCK];
+
+		model_tag(expected, &texts[i], &jobs[i]);
+		LAW_CHECK(memcmp(texts[i].tag, expected, BLOCK) == 0);
+	}
+}
+
 static void check_tags(struct poly1305_job *jobs, struct text *texts, size_t count)
 {
 	for (enum aead_path path = 0; path < AEAD_PATH_COUNT; path++) {
 		const struct vector_aead *aead = vector_aead_find(path);
 
-		if (!aead)
-			continue;
-		for (size_t i = 0; i < count; i++) {
-			jobs[i].text = texts[i].bytes;
-			jobs[i].tag = memset(texts[i].tag, 0xa5, BLOCK);
-		}
-		poly1305_batch(aead->poly1305, jobs, count);
-		for (size_t i = 0; i < count; i++) {
-			uint8_t expected[BLOCK];
-
-			model_tag(expected, &texts[i], &jobs[i]);
-			LAW_CHECK(memcmp(texts[i].tag, expected, BLOCK) == 0);
-		}
+		if (aead)
+			check_kernel(aead->poly1305, jobs, texts, count);
 	}
+	if (vector_aead_find(AEAD_PATH_AVX2))
+		check_kernel(&poly1305_ifma_model, jobs, texts, count);
 }
 
 /* A block at or near 0, 2^128 or a power of two, where carries run far; or any block. */
