@@ -2,6 +2,8 @@
 #include "base/bytes.h"
 #include "rosenpass/state.h"
 
+#include <stdlib.h>
+
 #define RESEND_FIRST_NS (500 * NS_PER_MS)
 #define RESEND_MAX_NS (10 * NS_PER_S)
 #define ONCE_WAIT_NS (10 * NS_PER_S)
@@ -44,6 +46,12 @@ static struct rp_peer *find_waiting(const struct rp_server *server, const uint8_
 											  : NULL;
 }
 
+static void drop_waiting(struct rp_greeting_state *greeting)
+{
+	secret_free(greeting->waiting, sizeof(*greeting->waiting));
+	greeting->waiting = NULL;
+}
+
 static bool job_is_ours(const struct rp_peer *peer);
 
 void rp_peer_cancel(struct rp_peer *peer)
@@ -59,6 +67,7 @@ void rp_peer_cancel(struct rp_peer *peer)
 	if (job_is_ours(peer))
 		rp_job_void(server);
 	timer_set(&server->timers, &peer->timer, TIME_NEVER);
+	drop_waiting(&peer->exchange.greeting);
 	secret_wipe(&peer->exchange, sizeof(peer->exchange));
 	set_step(peer, RP_STEP_NONE);
 }
@@ -199,14 +208,15 @@ enum rp_verdict rp_on_resp_hello(struct rp_server *server, const struct rp_messa
 	struct rp_greeting_state *greeting = &peer->exchange.greeting;
 	bool expected = endpoint_equal(&from->remote, &peer->path.remote);
 
-	if (greeting->has_resp)
+	if (greeting->waiting)
 		return RP_DROP_QUEUE_FULL;
 	if (!rate_take(expected ? &greeting->resps_from_peer : &greeting->resps_from_elsewhere,
 		       RESP_GAP_NS, RESP_BURST, now))
 		return RP_DROP_RATE_LIMITED;
-	greeting->has_resp = true;
-	greeting->resp = resp;
-	greeting->resp_from = *from;
+	greeting->waiting = malloc(sizeof(*greeting->waiting));
+	if (!greeting->waiting)
+		return RP_DROP_NO_MEMORY;
+	*greeting->waiting = (struct rp_waiting_resp){resp, *from};
 	rp_peer_enqueue(peer, &server->initiating);
 	return RP_OK;
 }
@@ -231,6 +241,7 @@ static const struct rp_task *finish_confirming(struct rp_server *server, struct 
 		return NULL;
 	}
 	rp_peer_enqueue(peer, NULL); /* A second RespHello may be waiting. */
+	drop_waiting(&exchange->greeting);
 	secret_wipe(&exchange->greeting, sizeof(exchange->greeting));
 	rp_init_conf_create(&job->chain, &exchange->conf, &job->initiator.resp);
 	rp_chain_extract(&job->chain, &exchange->txkr, &job->chain.suite->responder_encryption);
@@ -295,7 +306,7 @@ void rp_initiator_prepare_job(struct rp_peer *peer, struct rp_job *job)
 	job->task = &confirming_task;
 	job->chain = greeting->chain;
 	job->initiator.ephemeral = greeting->ephemeral;
-	job->initiator.resp = greeting->resp;
-	job->initiator.from = greeting->resp_from;
-	greeting->has_resp = false;
+	job->initiator.resp = greeting->waiting->resp;
+	job->initiator.from = greeting->waiting->from;
+	drop_waiting(greeting);
 }

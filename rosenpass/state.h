@@ -7,6 +7,12 @@
 #include "rosenpass/cookie.h"
 #include "rosenpass/handshake.h"
 
+/* A RespHello that waits for the worker. Few peers have one at a time, so it is allocated. */
+struct rp_waiting_resp {
+	struct rp_resp_hello resp;
+	struct path from;
+};
+
 /* Our one exchange with a peer, as its initiator. Wiped whenever it ends. */
 struct rp_exchange {
 	enum rp_step {
@@ -29,9 +35,7 @@ struct rp_exchange {
 		bool has_cookie;
 		bool hurried; /* A CookieReply has had its resend since the last timed one. */
 
-		bool has_resp; /* One waits for the worker. */
-		struct rp_resp_hello resp;
-		struct path resp_from;
+		struct rp_waiting_resp *waiting; /* Owned, or NULL. */
 		struct rate resps_from_peer, resps_from_elsewhere;
 	} greeting;
 

@@ -125,10 +125,7 @@ static struct snapshot snapshot(const struct party *party)
 	peer.report.hello_answered_ns = peer.report.psk_differs_ns = 0;
 	peer.at_path.rate = peer.at_last_source.rate = (struct rate){0};
 	peer.exchange.greeting.resps_from_peer = (struct rate){0};
-	/* Nothing reads these while no RespHello waits. */
-	LAW_CHECK(!peer.exchange.greeting.has_resp && !peer.queue);
-	memset(&peer.exchange.greeting.resp, 0, sizeof(peer.exchange.greeting.resp));
-	memset(&peer.exchange.greeting.resp_from, 0, sizeof(peer.exchange.greeting.resp_from));
+	LAW_CHECK(!peer.exchange.greeting.waiting && !peer.queue);
 	memset(&peer.link, 0, sizeof(peer.link));
 	memcpy(out.bytes, &peer, sizeof(peer));
 	return out;
