@@ -113,9 +113,14 @@ def test_a_link_that_refuses_joined_sends_still_carries_everything(a, b, limit, 
 
 
 @pytest.mark.parametrize("cipher", ["libsodium", "avx2", "avx512"])
-def test_each_cipher_path_talks_to_wireguard_go(a, b, cipher):
+def test_each_cipher_path_talks_to_wireguard_go_unless_the_processor_lacks_it(a, b, cipher):
     needs = {"libsodium": set(), "avx2": {"avx2"}, "avx512": {"avx512f", "avx512bw"}}[cipher]
+    if not needs <= set(Path("/proc/cpuinfo").read_text().split()):
+        wgd = Wgd(a, config(a, peer(b, pq=False)), env={"WGD_CIPHER": cipher})
+        wgd.spawn()
+        assert wgd.process.wait() == 2
+        assert "where the processor has them" in wgd.log
+        return
     wgd = beside_wireguard_go(a, b, WGD_CIPHER=cipher)
-    if needs <= set(Path("/proc/cpuinfo").read_text().split()):
-        assert wgd.status()["cipher"] == cipher
+    assert wgd.status()["cipher"] == cipher
     exchange_all_kinds(a, b)
