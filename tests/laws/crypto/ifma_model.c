@@ -14,8 +14,9 @@ INLINE __m512i multiply_add(__m512i sum, __m512i a, __m512i b, int shift)
 	for (int i = 0; i < 8; i++) {
 		__uint128_t product =
 			(__uint128_t)((uint64_t)a[i] & LOW_52) * ((uint64_t)b[i] & LOW_52);
+		uint64_t total = (uint64_t)sum[i] + ((uint64_t)(product >> shift) & LOW_52);
 
-		sum[i] = (long long)((uint64_t)sum[i] + ((uint64_t)(product >> shift) & LOW_52));
+		sum[i] = (long long)total;
 	}
 	return sum;
 }
