@@ -183,3 +183,5 @@ struct config_link {
  * automatic mark. MTU is written only if the file has one. */
 MUST_USE int config_save(const struct config *config, const struct request *running,
 			 const struct config_link *link, struct error *error);
+/* Writes all of @running to a new file that `wg setconf` reads. */
+MUST_USE int config_save_copy(const char *path, const struct request *running, struct error *error);

@@ -1,4 +1,5 @@
-/* config_save(): a merge of three, the file as loaded, the device, and the file as it is now. */
+/* config_save(): a merge of three, the file as loaded, the device, and the file as it is now.
+ * A value is written where the device's differs from the loaded one, and the file's does not. */
 #include "config/edit.h"
 #include "config/index.h"
 #include "config/values.h"
@@ -7,6 +8,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 struct save {
 	struct config_edit edit;
@@ -26,6 +28,19 @@ static bool same_set(struct save *save, const struct config_prefixes *a,
 		same = prefixes_find(&sorted, &b->items[i]) != NULL;
 	free(sorted.items);
 	return same;
+}
+
+static bool same_endpoint(const struct config_endpoint *a, const struct config_endpoint *b)
+{
+	if (!a->host || !b->host)
+		return !a->host && !b->host;
+	return strcmp(a->host, b->host) == 0 && strcmp(a->scope, b->scope) == 0 &&
+	       a->port == b->port;
+}
+
+static bool is_due(uint32_t loaded, uint32_t present, uint32_t running)
+{
+	return present == loaded && running != loaded;
 }
 
 static void save_prefixes(struct save *save, size_t peer, const struct config_peer *loaded,
@@ -50,7 +65,9 @@ static void save_endpoint(struct save *save, size_t peer, const struct config_en
 	struct config_endpoint endpoint = {
 		.host = address.text, .port = now->port, .numeric = *now};
 
-	if (is_named || !endpoint_is_set(now) || endpoint_equal(now, &loaded->numeric))
+	/* A peer can send from port 0, which no file may name. */
+	if (is_named || !endpoint_is_set(now) || !now->port ||
+	    endpoint_equal(now, &loaded->numeric))
 		return;
 	/* An interface's name outlasts its index. */
 	if (now->scope_id && !(if_indextoname(now->scope_id, endpoint.scope) &&
@@ -77,11 +94,16 @@ static void save_peer(struct save *save, const struct request_peer *block)
 	}
 	if (!loaded)
 		loaded = &blank;
-	if (!secret_equal(&loaded->preshared_key, &block->preshared_key, KEY_LEN))
+	if (!present)
+		present = &blank;
+	if (secret_equal(&loaded->preshared_key, &present->preshared_key, KEY_LEN) &&
+	    !secret_equal(&loaded->preshared_key, &block->preshared_key, KEY_LEN))
 		config_edit_set_key(&save->edit, peer, "PresharedKey", block->preshared_key.bytes);
-	save_prefixes(save, peer, loaded, block);
-	save_endpoint(save, peer, &loaded->endpoint, &block->endpoint);
-	if (loaded->keepalive_s != block->keepalive_s)
+	if (same_set(save, &loaded->allowed_ips, &present->allowed_ips))
+		save_prefixes(save, peer, loaded, block);
+	if (same_endpoint(&loaded->endpoint, &present->endpoint))
+		save_endpoint(save, peer, &loaded->endpoint, &block->endpoint);
+	if (is_due(loaded->keepalive_s, present->keepalive_s, block->keepalive_s))
 		config_edit_set_number(&save->edit, peer, "PersistentKeepalive",
 				       block->keepalive_s);
 }
@@ -99,6 +121,7 @@ static bool same_private_key(const struct dh_secret *a, const struct dh_secret *
 static void save_interface(struct save *save, const struct config *loaded,
 			   const struct request *running, const struct config_link *link)
 {
+	const struct config *present = &save->edit.config;
 	const struct config_prefixes addresses = {.items = (struct ip_prefix *)link->addresses,
 						  .count = link->address_count};
 	/* A key that a hook sets is kept out of the file on purpose. */
@@ -107,22 +130,25 @@ static void save_interface(struct save *save, const struct config *loaded,
 		(loaded->hooks[CONFIG_PRE_UP].count || loaded->hooks[CONFIG_POST_UP].count);
 
 	if (running->has_private_key && !key_from_hook &&
+	    same_private_key(&present->private_key, &loaded->private_key) &&
 	    !same_private_key(&running->private_key, &loaded->private_key))
 		config_edit_set_key(&save->edit, CONFIG_INTERFACE, "PrivateKey",
 				    running->private_key.bytes);
-	if (running->has_listen_port && running->listen_port != loaded->listen_port)
+	if (running->has_listen_port &&
+	    is_due(loaded->listen_port, present->listen_port, running->listen_port))
 		config_edit_set_number(&save->edit, CONFIG_INTERFACE, "ListenPort",
 				       running->listen_port);
-	if (running->has_fwmark && running->fwmark != loaded->fwmark) {
+	if (running->has_fwmark && is_due(loaded->fwmark, present->fwmark, running->fwmark)) {
 		char mark[sizeof("0xffffffff")];
 
 		snprintf(mark, sizeof(mark), "%#x", running->fwmark);
 		config_edit_set(&save->edit, CONFIG_INTERFACE, "FwMark",
 				running->fwmark ? mark : "");
 	}
-	if (!same_set(save, &loaded->addresses, &addresses))
+	if (same_set(save, &loaded->addresses, &present->addresses) &&
+	    !same_set(save, &loaded->addresses, &addresses))
 		config_edit_set_prefixes(&save->edit, CONFIG_INTERFACE, "Address", &addresses);
-	if (loaded->mtu && link->mtu && link->mtu != loaded->mtu)
+	if (loaded->mtu && link->mtu && is_due(loaded->mtu, present->mtu, link->mtu))
 		config_edit_set_number(&save->edit, CONFIG_INTERFACE, "MTU", link->mtu);
 }
 
@@ -147,19 +173,36 @@ static int collect(struct save *save, const struct config *loaded, const struct 
 	return 0;
 }
 
+/* @result is that of beginning the edit. */
+static int finish(struct save *save, int result, const struct config *loaded,
+		  const struct request *running, const struct config_link *link,
+		  struct error *error)
+{
+	if (!result && collect(save, loaded, running, link))
+		result = value_fail(error, save->edit.config.path, 0, -ENOMEM, "");
+	if (!result)
+		result = config_edit_commit(&save->edit, false, error);
+	free(save->running);
+	config_index_fini(&save->loaded);
+	config_index_fini(&save->present);
+	config_edit_fini(&save->edit);
+	return result;
+}
+
 int config_save(const struct config *config, const struct request *running,
 		const struct config_link *link, struct error *error)
 {
 	struct save save = {0};
 	int result = config_edit_open(&save.edit, config->path, config->mode, error);
 
-	if (!result && collect(&save, config, running, link))
-		result = value_fail(error, config->path, 0, -ENOMEM, "");
-	if (!result)
-		result = config_edit_commit(&save.edit, false, error);
-	free(save.running);
-	config_index_fini(&save.loaded);
-	config_index_fini(&save.present);
-	config_edit_fini(&save.edit);
-	return result;
+	return finish(&save, result, config, running, link, error);
+}
+
+int config_save_copy(const char *path, const struct request *running, struct error *error)
+{
+	static const char empty[] = "[Interface]\n";
+	struct save save = {0};
+	int result = config_edit_init(&save.edit, path, empty, strlen(empty), CONFIG_TUNNEL, error);
+
+	return finish(&save, result, &save.edit.config, running, &(struct config_link){0}, error);
 }

@@ -77,6 +77,32 @@ static void edits_made_since_loading_stay(void **state)
 	expect("public_key=" HEX_2 "\nallowed_ip=::/0", INTERFACE PEER_2 "AllowedIPs = ::/0\n");
 }
 
+static void an_edited_value_wins_over_the_devices(void **state)
+{
+	static const char edited[] =
+		INTERFACE "PrivateKey = " KEY_2 "\nListenPort = 2\nFwMark = 2\nAddress = ::2\n"
+			  "MTU = 1402\n" PEER_1 "PresharedKey = " KEY_2 "\nAllowedIPs = ::2\n"
+			  "Endpoint = vpn.example:2\nPersistentKeepalive = 2\n";
+
+	(void)state;
+	start(INTERFACE "MTU = 1401\n" PEER_1);
+	scratch_write(CONF, edited);
+	assert_int_equal(save("private_key=" HEX_3 "\nlisten_port=3\nfwmark=3\npublic_key=" HEX_1
+			      "\npreshared_key=" HEX_3 "\nallowed_ip=::3/128\n"
+			      "endpoint=192.0.2.3:3\npersistent_keepalive_interval=3",
+			      "::3", 1403),
+			 0);
+	assert_string_equal(scratch_read(CONF), edited);
+}
+
+static void an_endpoint_with_port_0_spoils_nothing_else(void **state)
+{
+	(void)state;
+	start(PEER_1);
+	expect("public_key=" HEX_1 "\nendpoint=192.0.2.1:0\nallowed_ip=::/0",
+	       PEER_1 "AllowedIPs = ::/0\n");
+}
+
 static void a_key_from_a_hook_stays_out_of_the_file(void **state)
 {
 	(void)state;
@@ -127,6 +153,8 @@ int main(void)
 		cmocka_unit_test(names_and_rosenpass_keys_stay),
 		cmocka_unit_test(a_removed_peer_goes_though_the_device_keeps_its_settings),
 		cmocka_unit_test(edits_made_since_loading_stay),
+		cmocka_unit_test(an_edited_value_wins_over_the_devices),
+		cmocka_unit_test(an_endpoint_with_port_0_spoils_nothing_else),
 		cmocka_unit_test(a_key_from_a_hook_stays_out_of_the_file),
 		cmocka_unit_test(a_scope_is_saved_by_name_where_it_has_one),
 		cmocka_unit_test(the_link_is_saved_but_not_an_automatic_mtu),
