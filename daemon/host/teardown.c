@@ -6,7 +6,10 @@
 #include "daemon/host/host.h"
 
 #include <errno.h>
+#include <limits.h>
+#include <stdio.h>
 #include <string.h>
+#include <time.h>
 
 static void note_address(const struct ip_prefix *address, void *list)
 {
@@ -24,6 +27,20 @@ static int learn_running(struct host *host)
 		supervisor_sync(host);
 	}
 	return request_compact(&host->state.model);
+}
+
+/* The state file is about to go, and with it the only record of what `wg` has changed. */
+static void rescue_config(const struct host *host)
+{
+	char path[PATH_MAX];
+	struct error error;
+
+	snprintf(path, sizeof(path), STATE_DIRECTORY "/%s.unsaved-%lld", host->name,
+		 (long long)time(NULL));
+	if (config_save_copy(path, &host->state.model, &error) == 0)
+		log_warning("what the interface had is in %s, for `wg addconf`", path);
+	else
+		log_error("what `wg` has changed is lost: %s", error.text);
 }
 
 static bool save_config(struct host *host, struct error *error)
@@ -56,11 +73,21 @@ static bool save_config(struct host *host, struct error *error)
 	return !failure;
 }
 
-/* The model stands for the file only if that has not been edited since a crash. */
-static bool should_save(const struct host *host)
+static bool save_or_rescue(struct host *host)
 {
-	return host->file.config.save_config && host->state.was_up &&
-	       secret_equal(&host->state.file_digest, &host->file.digest, sizeof(struct key_id));
+	struct error error;
+
+	/* The model stands for the file only if that has not been edited since a crash. */
+	if (!secret_equal(&host->state.file_digest, &host->file.digest, sizeof(struct key_id))) {
+		log_warning("the configuration is not saved, since the file changed after a crash");
+		rescue_config(host);
+		return true;
+	}
+	if (save_config(host, &error))
+		return true;
+	log_error("%s", error.text);
+	rescue_config(host);
+	return false;
 }
 
 static void remove_link(struct host *host)
@@ -90,8 +117,8 @@ bool teardown(struct host *host, bool as_user_asked)
 	struct error error;
 	bool done = !as_user_asked || report(hooks_run(host, CONFIG_PRE_DOWN, &error), &error);
 
-	if (as_user_asked && should_save(host))
-		done &= report(save_config(host, &error), &error);
+	if (as_user_asked && host->file.config.save_config && host->state.was_up)
+		done &= save_or_rescue(host);
 	resolver_stop(host);
 	link_watch_stop(host);
 	supervisor_stop(host);

@@ -123,6 +123,16 @@ static bool run_up_hooks(struct host *host, enum config_hook kind, struct error 
 	return host->state.was_up || hooks_run(host, kind, error);
 }
 
+static void warn_of_cut_hook(const struct state *state)
+{
+	const uint32_t pre = state->hooks_begun[CONFIG_PRE_UP];
+	const uint32_t post = state->hooks_begun[CONFIG_POST_UP];
+
+	if (!state->was_up && (pre || post))
+		log_warning("%s %u may not have finished before the crash, and is not run again",
+			    post ? "PostUp" : "PreUp", post ? post : pre);
+}
+
 static bool bring_up(struct host *host, struct error *error)
 {
 	host->state.hooks_begun[CONFIG_PRE_DOWN] = host->state.hooks_begun[CONFIG_POST_DOWN] = 0;
@@ -155,7 +165,7 @@ static int reload(struct host *host, struct error *error)
 }
 
 /* The unit starts us again after every status but 2. A first start that fails runs no down hook, so
- * each further try would add the same firewall rules once more. */
+ * each further try would add the same firewall rules once more. And a stop must stay a stop. */
 static bool is_systemd_service(void)
 {
 	const char *text = getenv("SYSTEMD_EXEC_PID");
@@ -178,6 +188,7 @@ static enum exit_status run_locked(struct host *host)
 	}
 	if (!acquire(host, adopting, &error))
 		return fail(&error);
+	warn_of_cut_hook(&host->state);
 	if (!bring_up(host, &error)) {
 		const bool is_final = !adopting && host->has_run_hook && is_systemd_service();
 
@@ -193,7 +204,9 @@ static enum exit_status run_locked(struct host *host)
 	bool done = teardown(host, true);
 
 	log_info("down");
-	return done ? EXIT_OK : EXIT_FAILED;
+	if (done)
+		return EXIT_OK;
+	return is_systemd_service() ? EXIT_USAGE : EXIT_FAILED;
 }
 
 enum exit_status tunnel_run(struct host *host)
@@ -241,6 +254,11 @@ enum exit_status tunnel_down(struct host *host)
 	enum exit_status status = EXIT_OK;
 	int failure = find_remains(host, &error);
 
+	if (failure == -ENOENT && if_nametoindex(host->name)) {
+		error_set(&error, "the interface is left alone, since " STATE_DIRECTORY
+				  " has no record of it");
+		failure = -EEXIST;
+	}
 	if (failure && failure != -ENOENT)
 		status = fail(&error);
 	if (!failure && !teardown(host, host->state.was_up))

@@ -42,7 +42,9 @@ or hangs.
 
 *--down*
 	Stop the tunnel if it runs, and remove whatever a crash left. A fault in _file_
-	is an error only if there is nothing to remove.
+	is an error only if there is nothing to remove. A running daemon reports a
+	failed down hook in its own log and status. An interface that _/run/wgd_ has no
+	record of is left alone, with status 1.
 
 *--keys-only*
 	Run Rosenpass alone, with no interface and no need for root. Keys go to each
@@ -80,6 +82,10 @@ traffic, so none leaves in the clear. The next start adopts it, with its resolve
 endpoints and what *wg* had set, and runs no hook twice. *--down* removes it.
 Endpoints that were learned from a peer's packets are lost, so such a peer is out
 of reach until it calls again: within 20 s of its next packet.
+
+Both need _/run/wgd_, so in a container keep that for as long as the network
+namespace. systemd-resolved passes over a link without carrier, and meanwhile
+asks the other links' name servers.
 
 # HOST NAMES
 
@@ -129,6 +135,10 @@ _/run/wgd/name.state_
 	What the next start needs after a crash. It holds secret keys, and has mode
 	0600.
 
+_/run/wgd/name.unsaved-time_
+	What *SaveConfig* could not write, for *wg addconf*. It holds secret keys, and
+	has mode 0600.
+
 _/run/wgd/name.lock_
 	Held while the tunnel runs.
 
@@ -151,8 +161,8 @@ its own limit on descriptors to the hard one. *wgd.conf*(5) has the file's limit
 # EXIT STATUS
 
 0 for success, 1 for a failure, 2 for wrong usage or configuration. As a systemd
-service, a first start that fails after a hook has run also gives 2, so that the
-unit does not run the hook again and again.
+service, two failures also give 2, so that the unit is not started again: a first
+start that fails after a hook has run, and a stop whose hook or save fails.
 
 # EXAMPLES
 

@@ -100,6 +100,13 @@ def test_the_next_start_adopts_the_interface_and_runs_no_hook_twice(a, b):
     assert snapshot(a) == clean
 
 
+def test_a_hook_that_a_crash_cut_short_is_named(a):
+    wgd = Wgd(a, config(a, PreUp="true", PostUp=["true", "kill -9 $PPID"]))
+    assert wgd.spawn().process.wait() != 0
+    assert "may not have finished" not in wgd.log
+    assert "PostUp 2 may not have finished" in wgd.start().log
+
+
 def test_a_hook_that_fails_after_a_crash_is_not_skipped_by_the_next_start(a, b):
     wgd = Wgd(a, config(a, peer(b), PostUp="kill -9 $PPID"))
     assert wgd.spawn().process.wait() != 0
@@ -145,6 +152,27 @@ def test_down_runs_the_hooks_though_a_key_file_is_gone(a, b):
     a.run(*client.command, "--down")
     assert calls(a) == list(HOOKS)
     assert not a.has_link()
+
+
+def test_down_keeps_what_wg_added_though_the_file_was_edited_after_the_crash(a):
+    added = random_key()
+    wgd = Wgd(a, config(a, SaveConfig="true")).start()
+    a.wg("set", "wg0", "peer", added)
+    wait_until(lambda: "public_key=" in a.sh("cat /run/wgd/wg0.state"), "the change to be recorded")
+    wgd.kill()
+    wgd.file.write_text(edited := config(a, SaveConfig="true", MTU=1300))
+    down(wgd)
+    assert wgd.file.read_text() == edited
+    assert added in a.sh("cat /run/wgd/wg0.unsaved-*")
+
+
+def test_down_says_so_if_it_has_no_record_of_the_interface(a):
+    wgd = Wgd(a, config(a)).start()
+    wgd.kill()
+    a.sh("rm -r /run/wgd")
+    result = a.run(*wgd.command, "--down", check=False)
+    assert (result.returncode, "has no record of it" in result.stderr) == (1, True)
+    assert a.has_link()
 
 
 def test_down_stops_a_running_daemon_and_may_be_repeated(a, b):

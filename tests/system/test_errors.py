@@ -128,7 +128,15 @@ def test_a_stop_leaves_nothing_behind(a, b, number):
     assert a.sh("ss -Hlun; pgrep wgd || true") == ""
 
 
+AS_SERVICE = ["sh", "-c", 'SYSTEMD_EXEC_PID=$$ exec "$@"', "service"]
+
+
+def test_systemd_is_told_not_to_undo_a_stop_whose_hook_fails(a):
+    wgd = Wgd(a, config(a, PreDown="false"), wrapper=AS_SERVICE).start()
+    assert wgd.process.stop() == 2
+    assert not a.has_link()
+
+
 def test_systemd_is_told_not_to_repeat_the_hooks_of_a_failed_start(a):
-    as_service = ["sh", "-c", 'SYSTEMD_EXEC_PID=$$ exec "$@"', "service"]
-    wgd = Wgd(a, config(a, PostUp=["true", "false"]), wrapper=as_service)
+    wgd = Wgd(a, config(a, PostUp=["true", "false"]), wrapper=AS_SERVICE)
     assert wgd.spawn().process.wait() == 2

@@ -91,12 +91,19 @@ def test_a_full_disk_loses_no_configuration_file(a, b):
     wgd = Wgd(a, "")
     wgd.command[-1] = "/etc/wireguard/wg0.conf"
     wgd.start()
-    a.wg("set", "wg0", "peer", random_key())
+    a.wg("set", "wg0", "peer", random_key(), "allowed-ips", "10.8.0.0/16")
+    running = a.wg("showconf", "wg0")
     with full_disk(a, "/etc/wireguard"):
         assert wgd.process.stop() == 1
     assert "No space left" in wgd.log
     assert file.read_text() == text
     assert [path.name for path in file.parent.iterdir()] == ["wg0.conf"]
+
+    (copy,) = a.path("/run/wgd").glob("wg0.unsaved-*")
+    assert (f"/run/wgd/{copy.name}" in wgd.log, copy.stat().st_mode & 0o777) == (True, 0o600)
+    wgd.start()
+    a.wg("addconf", "wg0", f"/run/wgd/{copy.name}")
+    assert a.wg("showconf", "wg0") == running
 
 
 def test_a_full_run_directory_does_not_stop_the_tunnel(a, b):
