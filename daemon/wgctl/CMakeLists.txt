@@ -29,6 +29,7 @@ add_library(wgd_wgctl STATIC
   site.c
   status.c
   target.c
+  unsaved.c
   watch.c)
 target_link_libraries(wgd_wgctl PUBLIC wgd_config PkgConfig::jansson PkgConfig::qrencode)
 

@@ -6,6 +6,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fnmatch.h>
+#include <ifaddrs.h>
 #include <net/if.h>
 #include <stdlib.h>
 #include <string.h>
@@ -201,4 +202,17 @@ bool daemons_print_json(const struct daemons *daemons, bool one_line)
 			return print_json(NULL, one_line);
 	}
 	return print_json(list, one_line);
+}
+
+bool interface_is_running(const char *name)
+{
+	struct ifaddrs *links;
+	bool running = false;
+
+	if (getifaddrs(&links) < 0)
+		return false;
+	for (const struct ifaddrs *link = links; link; link = link->ifa_next)
+		running |= strcmp(link->ifa_name, name) == 0 && link->ifa_flags & IFF_RUNNING;
+	freeifaddrs(links);
+	return running;
 }

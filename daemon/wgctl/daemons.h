@@ -48,3 +48,5 @@ MUST_USE int daemon_read_status(json_t **out, struct client *client, const char 
 MUST_USE bool daemon_refresh(struct daemon *daemon);
 /* The socket of interface @name, to be freed; or NULL. */
 char *daemon_socket_path(const char *name);
+/* Whether a link of this name carries traffic, whoever drives it. A crashed wgd's does not. */
+bool interface_is_running(const char *name);

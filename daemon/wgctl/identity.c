@@ -253,6 +253,8 @@ static int upgrade(struct site *site)
 
 static int card(struct site *site)
 {
+	site->spares_daemon = true; /* Only comments change. */
+
 	int result = site_open(site);
 
 	if (!result && !site->edit.config.rosenpass_secret_file.text)
@@ -262,7 +264,6 @@ static int card(struct site *site)
 		result = note_identity(site);
 	if (!result)
 		result = issue_card(site);
-	site->wants_reload = false; /* Only comments have changed. */
 	return result;
 }
 

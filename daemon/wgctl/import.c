@@ -309,6 +309,7 @@ static int import(struct site *site)
 	struct job job = {.site = site, .edit = &site->edit, .public = malloc(sizeof(*job.public))};
 	int result = job.public ? read_source(&job) : -ENOMEM;
 
+	site->spares_daemon = true; /* Rosenpass still has the port. */
 	if (!result)
 		result = begin_file(&job);
 	if (!result)
@@ -317,7 +318,6 @@ static int import(struct site *site)
 		result = set_peer(&job, &job.import.peers[i]);
 	if (!result)
 		result = site_commit(site, true);
-	site->wants_reload = false; /* Rosenpass still has the port. */
 	if (!result)
 		announce(&job);
 	job_fini(&job);

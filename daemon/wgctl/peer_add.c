@@ -249,8 +249,12 @@ static int add_to_file(struct addition *add)
 	add->peer = site_find_key(site, &add->card->public_key);
 	add->known = add->peer == CONFIG_NEW_PEER ? NULL : &add->config->peers[add->peer];
 
-	int result = check_keys(add);
+	int result = add->known ? site_restore_key(site, add->peer, &add->card->rosenpass_key) : 0;
 
+	if (!result)
+		result = config_resolve(&site->edit.config, &site->error);
+	if (!result)
+		result = check_keys(add);
 	if (!result)
 		result = check_takeover(add);
 	if (!result)
@@ -273,8 +277,6 @@ static int peer_add(struct site *site)
 
 	if (!result)
 		result = site_open(site);
-	if (!result)
-		result = config_resolve(&site->edit.config, &site->error);
 	if (!result)
 		result = add_to_file(&add);
 	addition_fini(&add);

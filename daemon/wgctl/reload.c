@@ -52,8 +52,12 @@ static enum exit_status reload_at(const char *socket_path, const char *name,
 	json_auto_t *status = NULL;
 	int error = daemon_read_status(&status, &client, socket_path);
 
-	if (error == -ENOENT || error == -ECONNREFUSED)
+	if (error == -ENOENT || error == -ECONNREFUSED) {
+		if (interface_is_running(name)) /* Such as the kernel's, which has no socket. */
+			log_warning("%s was not reloaded: wgd does not run it",
+				    show_text(name).text);
 		return EXIT_OK;
+	}
 	/* Somebody else's daemon, which happens to have the same name. */
 	if (error == -EACCES || error == -EPROTONOSUPPORT) {
 		client_complain(&client, error);

@@ -7,6 +7,7 @@
 #include "crypto/encoding.h"
 #include "daemon/wgctl/keygen.h"
 #include "daemon/wgctl/reload.h"
+#include "daemon/wgctl/unsaved.h"
 
 #include <fnmatch.h>
 #include <stdarg.h>
@@ -104,8 +105,10 @@ enum exit_status site_run(const struct call *call, int (*work)(struct site *site
 
 int site_open(struct site *site)
 {
-	return config_edit_open(&site->edit, site_path(site, ".conf").text, CONFIG_TUNNEL,
-				&site->error);
+	int result = config_edit_open(&site->edit, site_path(site, ".conf").text, CONFIG_TUNNEL,
+				      &site->error);
+
+	return result ? result : unsaved_check(site);
 }
 
 static int make_directory(struct site *site, const char *path)
@@ -143,7 +146,7 @@ int site_commit(struct site *site, bool resolve)
 	if (result)
 		return result;
 	buffer_truncate(&site->made, 0);
-	site->wants_reload = site->edit.locked;
+	site->wants_reload = site->edit.locked && !site->spares_daemon;
 	return 0;
 }
 
@@ -182,23 +185,43 @@ void site_use_pair(struct site *site)
 			site_relative(site, ".pqpk").text);
 }
 
+static struct site_path key_suffix(const struct mceliece_public *key)
+{
+	struct site_path suffix;
+
+	snprintf(suffix.text, sizeof(suffix.text), PEERS_SUFFIX "/%.*s.pqpk", ID_DIGITS,
+		 key_to_hex(key_id_of(key).bytes).text);
+	return suffix;
+}
+
 int site_store_key(struct site *site, size_t peer, const struct mceliece_public *key)
 {
-	char suffix[sizeof(PEERS_SUFFIX "/.pqpk") + ID_DIGITS];
+	const struct site_path suffix = key_suffix(key), path = site_path(site, suffix.text);
 	int result = make_directory(site, site_path(site, PEERS_SUFFIX).text);
 
 	if (result)
 		return result;
-	snprintf(suffix, sizeof(suffix), PEERS_SUFFIX "/%.*s.pqpk", ID_DIGITS,
-		 key_to_hex(key_id_of(key).bytes).text);
-	config_edit_set(&site->edit, peer, "RosenpassPublicKey", site_relative(site, suffix).text);
-
-	const struct site_path path = site_path(site, suffix);
-
+	config_edit_set(&site->edit, peer, "RosenpassPublicKey",
+			site_relative(site, suffix.text).text);
 	if (access(path.text, F_OK) < 0)
 		note_made(site, path.text);
 	return file_replace(path.text, key->bytes, sizeof(key->bytes), PUBLIC_FILE_MODE,
 			    &site->error);
+}
+
+int site_restore_key(struct site *site, size_t peer, const struct mceliece_public *key)
+{
+	const char *named = site->edit.config.peers[peer].rosenpass_key.file.text;
+
+	if (!named || strcmp(named, site_relative(site, key_suffix(key).text).text) != 0)
+		return 0;
+
+	int result = site_store_key(site, peer, key);
+
+	/* It stays whatever follows, so that several lost keys can come back one by one. */
+	if (!result)
+		buffer_truncate(&site->made, 0);
+	return result;
 }
 
 void site_delete_key(const struct site *site, const struct config_peer *peer)

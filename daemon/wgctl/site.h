@@ -28,6 +28,7 @@ struct site {
 	const char *name, *directory;
 	struct config_edit edit;
 	struct buffer made; /* Paths to take away, each with its NUL. */
+	bool spares_daemon; /* Set first, by a command that is never to reload. */
 	bool wants_reload;
 	struct error error;
 };
@@ -66,6 +67,9 @@ MUST_USE int site_store_pair(struct site *site, const void *secret, size_t secre
 void site_use_pair(struct site *site);
 /* Stores a peer's key, and names it in the edit. */
 MUST_USE int site_store_key(struct site *site, size_t peer, const struct mceliece_public *key);
+/* Writes the file of a peer's key again, which may be lost or damaged, if the configuration has the
+ * name that site_store_key() gives to @key. Comes before any other file is made. */
+MUST_USE int site_restore_key(struct site *site, size_t peer, const struct mceliece_public *key);
 /* Deletes a key file that is no longer named, if site_store_key() made it. */
 void site_delete_key(const struct site *site, const struct config_peer *peer);
 

@@ -32,6 +32,9 @@ Edits keep comments and order, are atomic, and are safe when two run at once. A
 command that changes a peer or a key reloads the daemon that runs from that file.
 All but *keygen* take *--dir* _dir_, in place of _/etc/wireguard_.
 
+A file with *SaveConfig* is not edited while another program runs its interface,
+or while the daemon has a peer that the file lacks: one of the two would be lost.
+
 ## init _name_ --address _address/length_
 
 Writes _name_.conf, the Rosenpass keys _name_.pqsk and _name_.pqpk, and
@@ -66,7 +69,8 @@ and *--json* as *init* does, and keeps new values in comments in _name_.conf.
 Adds a post-quantum peer, and prints the card's fingerprint. The peer gets those
 of the card's single addresses that lie in our subnets, never one of ours. An
 overlap with another peer is refused. A peer that the file has already is
-upgraded in place, and keeps its addresses and endpoint.
+upgraded in place, and keeps its addresses and endpoint. Adding a card again
+restores that peer's key file, if it is lost or damaged.
 
 *--fingerprint* _digits_
 	Refuse a card with any other fingerprint.

@@ -255,6 +255,24 @@ def test_a_card_takes_nothing_from_another_peer(hub):
     assert pqpk not in hub.contents().values()
 
 
+def test_cards_bring_back_key_files_that_are_lost_or_damaged(hub):
+    cards = [hub.forge(f"guest{n}", [f"10.0.0.{n}/24"]) for n in (8, 9)]
+    for card in cards:
+        hub.run("peer add", card)
+    before = hub.contents()
+
+    next((hub.here / "wg0.peers").iterdir()).write_text("cut")
+    for card in cards:
+        hub.host.run(*hub.command("peer add", card), check=False)
+    assert hub.contents() == before
+
+    shutil.rmtree(hub.here / "wg0.peers")
+    first = hub.host.run(*hub.command("peer add", cards[0]), check=False)
+    assert (first.returncode, "No such file" in first.stderr) == (2, True)
+    hub.run("peer add", cards[1])
+    assert hub.contents() == before
+
+
 def test_a_card_does_not_take_over_a_classical_peer_unasked(hub):
     hub.run("peer new", "phone")
     phone, laptop = hub.peers()["phone"]["public_key"], random_key()
@@ -368,6 +386,36 @@ def test_stock_tools_accept_a_classical_file_with_names(a):
     site.run("peer new", "phone", "--endpoint", a.endpoint())
     wg_quick(a, "up", site.directory / "wg0.conf")
     assert a.wg("show", "wg0", "peers") == site.peers()["phone"]["public_key"]
+
+
+def test_no_edit_is_made_that_wg_quicks_saveconfig_would_undo(a):
+    site = Site(a).write(config(a, SaveConfig="true"))
+    wg_quick(a, "up", site.directory / "wg0.conf")
+    site.refuses("stop it first", "upgrade")
+    wg_quick(a, "down", site.directory / "wg0.conf")
+    site.run("upgrade")
+
+
+def test_an_edit_says_that_it_did_not_reach_a_link_without_a_socket(a):
+    site = Site(a).write(config(a))
+    assert "not reloaded" not in site.run("peer new", "one", "--endpoint", a.endpoint()).stderr
+    a.sh("ip link add wg0 type veth; ip link set wg0 up; ip link set veth0 up")
+    wait_until(lambda: a.ip_json("link show wg0")[0]["operstate"] == "UP", "a carrier")
+    assert "not reloaded" in site.run("peer remove", "one").stderr
+
+
+def test_an_edit_drops_no_peer_that_saveconfig_has_yet_to_write(a):
+    added = random_key()
+    site = Site(a).write(config(a, SaveConfig="true"))
+    daemon = site.start()
+    site.run("upgrade")
+    a.wg("set", "wg0", "peer", added)
+    site.refuses("has not yet written", "peer add", site.forge())
+    site.run("card")
+    daemon.stop()
+    daemon.start()
+    site.run("peer add", site.forge())
+    assert added in a.wg("show", "wg0", "peers")
 
 
 def test_a_live_classical_link_is_upgraded_in_place(a, b):
