@@ -7,6 +7,8 @@
 #include "rosenpass/cookie.h"
 #include "rosenpass/handshake.h"
 
+#include <assert.h>
+
 /* A RespHello that waits for the worker. Few peers have one at a time, so it is allocated. */
 struct rp_waiting_resp {
 	struct rp_resp_hello resp;
@@ -136,6 +138,7 @@ struct rp_server {
 	struct rp_answers answers;
 	uint64_t drops[RP_VERDICT_COUNT];
 };
+static_assert(sizeof(struct rp_server) < SECRET_HEAP_MAX, "the biscuit keys must be lockable");
 
 /* server.c */
 

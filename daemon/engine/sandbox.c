@@ -111,7 +111,7 @@ void sandbox_lock_memory(struct sandbox *sandbox)
 		setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){limit.rlim_max, limit.rlim_max});
 	mallopt(M_ARENA_MAX, 1);
 	/* Left to adapt, this would rise, and a big request's buffers would stay in the heap. */
-	mallopt(M_MMAP_THRESHOLD, 128 * 1024);
+	mallopt(M_MMAP_THRESHOLD, SECRET_HEAP_MAX);
 	sandbox->heap_start = (char *)sbrk(0) - mallinfo2().arena;
 	sandbox->heap_end = sandbox->heap_start;
 	sandbox->memory_lock = sandbox_lock_stack(MAIN_STACK_LEN);

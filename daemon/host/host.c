@@ -202,16 +202,28 @@ static void settle_memory(struct host *host, struct sandbox *locks)
 	mlock2(host, sizeof(*host), MLOCK_ONFAULT);
 }
 
+/* The arrays of peers hold preshared keys, and outgrow the heap at some hundreds of peers. */
+static void lock_keys(const struct host *host, struct sandbox *locks)
+{
+	const struct config *file = &host->file.config;
+	const struct request *model = &host->state.model;
+
+	sandbox_lock_heap(locks);
+	mlock2(file->peers, file->peer_count * sizeof(*file->peers), MLOCK_ONFAULT);
+	mlock2(model->peers, model->peer_count * sizeof(*model->peers), MLOCK_ONFAULT);
+}
+
 void host_serve(struct host *host, reload_fn *reload)
 {
 	struct sandbox locks = {0};
 
 	while (!host->stop_wanted) {
 		settle_memory(host, &locks);
+		lock_keys(host, &locks);
 		notify("READY=1");
 		while (!host->stop_wanted && !host->reload_wanted) {
 			ev_run(host->loop, EVRUN_ONCE);
-			sandbox_lock_heap(&locks);
+			lock_keys(host, &locks);
 		}
 		if (!host->stop_wanted)
 			serve_reload(host, reload);

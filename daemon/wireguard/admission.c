@@ -4,7 +4,7 @@
 
 static void note_load(struct wg_device *device, const struct instant *now)
 {
-	if (device->backlog.count + device->express.count >= LOAD_THRESHOLD)
+	if (device->backlog->count + device->express->count >= LOAD_THRESHOLD)
 		device->loaded_ns = now->ns;
 }
 
@@ -42,7 +42,7 @@ static enum wg_verdict offer_under_load(struct wg_device *device, const struct d
 	if (known ? !rate_take(&known->bucket, RATELIMIT_COST_NS, RATELIMIT_BURST, now)
 		  : !wg_ratelimit_allow(&device->ratelimit, &from->addr, now))
 		return WG_DROP_RATE_LIMITED;
-	return enqueue(known ? &device->express : &device->backlog, datagram, now);
+	return enqueue(known ? device->express : device->backlog, datagram, now);
 }
 
 enum wg_verdict wg_admission_offer(struct wg_device *device, const struct datagram *datagram,
@@ -55,17 +55,17 @@ enum wg_verdict wg_admission_offer(struct wg_device *device, const struct datagr
 	note_load(device, now);
 	if (age_ns(device->loaded_ns, now) < LOAD_LINGER_NS)
 		return offer_under_load(device, datagram, now);
-	return enqueue(&device->backlog, datagram, now);
+	return enqueue(device->backlog, datagram, now);
 }
 
 const struct wg_waiting *wg_admission_next(struct wg_device *device, const struct instant *now)
 {
 	note_load(device, now);
-	return wg_backlog_pop(device->express.count ? &device->express : &device->backlog);
+	return wg_backlog_pop(device->express->count ? device->express : device->backlog);
 }
 
 void wg_admission_discard(struct wg_device *device, enum wg_verdict reason)
 {
-	while (wg_backlog_pop(&device->express) || wg_backlog_pop(&device->backlog))
+	while (wg_backlog_pop(device->express) || wg_backlog_pop(device->backlog))
 		wg_count(device, reason);
 }

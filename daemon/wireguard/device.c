@@ -22,6 +22,12 @@ struct wg_device *wg_device_new(struct wire *wire, struct rng *rng, const struct
 	device->loaded_ns = TIME_NEVER;
 	rng_fill(rng, &device->hash_key, sizeof(device->hash_key));
 	wg_ratelimit_init(&device->ratelimit, rng);
+	device->backlog = calloc(1, sizeof(*device->backlog));
+	device->express = calloc(1, sizeof(*device->express));
+	if (!device->backlog || !device->express) {
+		wg_device_free(device);
+		return NULL;
+	}
 	return device;
 }
 
@@ -35,6 +41,8 @@ void wg_device_free(struct wg_device *device)
 	table_fini(&device->by_key);
 	table_fini(&device->by_endpoint);
 	table_fini(&device->indices);
+	free(device->backlog);
+	free(device->express);
 	secret_free(device, sizeof(*device));
 }
 
@@ -117,8 +125,8 @@ void wg_device_tick(struct wg_device *device, const struct instant *now)
 
 uint64_t wg_device_deadline_ns(const struct wg_device *device)
 {
-	uint64_t backlog_ns = wg_backlog_since_ns(&device->backlog);
-	uint64_t express_ns = wg_backlog_since_ns(&device->express);
+	uint64_t backlog_ns = wg_backlog_since_ns(device->backlog);
+	uint64_t express_ns = wg_backlog_since_ns(device->express);
 	uint64_t ratelimit_ns = wg_ratelimit_deadline_ns(&device->ratelimit);
 
 	return MIN(MIN(backlog_ns, express_ns), MIN(ratelimit_ns, timer_next_ns(&device->timers)));

@@ -10,6 +10,8 @@
 #include "daemon/wireguard/timers.h"
 #include "daemon/wireguard/wireguard.h"
 
+#include <assert.h>
+
 /* An initiation of ours that awaits its response. All zero while there is none. An initiation of
  * the peer's is answered at once, so it needs no place here and leaves ours alone. */
 struct wg_pending {
@@ -76,9 +78,10 @@ struct wg_device {
 	uint64_t loaded_ns; /* When the backlog was last long. */
 	struct rate cookie_bucket;
 	struct wg_ratelimit ratelimit;
-	struct wg_backlog backlog;
-	struct wg_backlog express; /* Under load, for peers at their known endpoints. */
+	struct wg_backlog *backlog;
+	struct wg_backlog *express; /* Under load, for peers at their known endpoints. */
 };
+static_assert(sizeof(struct wg_device) < SECRET_HEAP_MAX, "the private key must be lockable");
 
 static inline void wg_count(struct wg_device *device, enum wg_verdict verdict)
 {

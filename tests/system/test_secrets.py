@@ -31,8 +31,8 @@ def candidates(memory):
                 yield window
 
 
-def holds_exchanged_key(memory, key):
-    raw = base64.b64decode(key)
+def holds_key(memory, key):
+    raw = base64.b64decode(key)[1:-1]  # A private key is clamped at both ends.
     return any(form in memory for form in (raw, key.encode(), raw.hex().encode()))
 
 
@@ -72,7 +72,7 @@ class Secrets:
 
     def found_in(self, memory):
         sessions = [holds_session_key(memory, message) for message in self.messages]
-        return [holds_exchanged_key(memory, self.exchanged), *sessions]
+        return [holds_key(memory, self.exchanged), *sessions]
 
 
 def test_the_host_keeps_no_exchanged_or_session_key(a, b):
@@ -80,6 +80,27 @@ def test_the_host_keeps_no_exchanged_or_session_key(a, b):
     assert all(secrets.found_in(writable_memory(secrets.client.engine)))
     secrets.client.reload(secrets.client.file.read_text())
     assert not any(secrets.found_in(writable_memory(secrets.client.process.pid)))
+
+
+@pytest.mark.parametrize("others", [0, 3000])
+def test_no_key_can_be_swapped_out(a, b, others):
+    secrets = Secrets(a, b)
+    client, preshared = secrets.client, [random_key(), random_key()]
+    crowd = "".join(f"[Peer]\nPublicKey = {random_key()}\n" for _ in range(others))
+    last = f"[Peer]\nPublicKey = {random_key()}\nPresharedKey = {preshared[0]}\n"
+    client.reload(f"{client.file.read_text()}\n{crowd}{last}")
+    (a.directory / "psk").write_text(preshared[1])
+    a.wg("set", "wg0", "peer", random_key(), "preshared-key", a.directory / "psk")
+    hexadecimal = base64.b64decode(preshared[1]).hex()
+    wait_until(lambda: hexadecimal in a.path("/run/wgd/wg0.state").read_text(), "the state file")
+    client.status()
+
+    for pid in (client.process.pid, client.engine):
+        everything, unlocked = writable_memory(pid), writable_memory(pid, without="lo")
+        for key in (a.keys.private, *preshared):
+            assert holds_key(everything, key)
+            assert not holds_key(unlocked, key)
+        assert not any(secrets.found_in(unlocked))
 
 
 @pytest.mark.parametrize("change", ["another preshared key", "no such peer"])

@@ -271,10 +271,10 @@ LAW(D4, a_flood_stops_neither_transport_nor_a_known_peer, 6)
 	LAW_CHECK(offer(rig, &caller->path, message, 148) == WG_OK);
 	wg_device_tick(rig->device, &rig->now);
 	LAW_CHECK(remote_read_response(caller, rig_last_sent(rig)));
-	LAW_CHECK(rig->device->backlog.count > 1000); /* A tick is a small slice. */
+	LAW_CHECK(rig->device->backlog->count > 1000); /* A tick is a small slice. */
 	LAW_CHECK(wg_device_deadline_ns(rig->device) <= rig->now.ns);
 	LAW_CHECK(flood_from(rig, &caller->path) == 4); /* Being known lifts no limit. */
 
 	rig_advance(rig, SECONDS(2));
-	LAW_CHECK(rig->device->backlog.count == 0 && rig->device->ratelimit.table.count == 0);
+	LAW_CHECK(rig->device->backlog->count == 0 && rig->device->ratelimit.table.count == 0);
 }

@@ -1,6 +1,7 @@
 """What a process uses and holds, from /proc."""
 
 import os
+import re
 from pathlib import Path
 
 
@@ -30,13 +31,13 @@ def descriptors(pid: int) -> set[int]:
     return {int(entry.name) for entry in Path(f"/proc/{pid}/fd").iterdir()}
 
 
-def writable_memory(pid: int) -> bytes:
-    """The contents of every mapping that the process can write to."""
+def writable_memory(pid: int, without: str = "") -> bytes:
+    """The contents of every mapping that the process can write to, unless it has this VmFlag."""
     parts = []
+    smaps = Path(f"/proc/{pid}/smaps").read_text()
     with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
-        for line in Path(f"/proc/{pid}/maps").read_text().splitlines():
-            span, permissions = line.split()[:2]
-            if permissions.startswith("rw"):
-                start, end = (int(address, 16) for address in span.split("-"))
+        for first, last, flags in re.findall(r"(?ms)^(\w+)-(\w+) rw.*?^VmFlags:(.*?)$", smaps):
+            if without not in flags.split():
+                start, end = int(first, 16), int(last, 16)
                 parts.append(os.pread(memory.fileno(), end - start, start))
     return b"".join(parts)
