@@ -183,5 +183,8 @@ struct config_link {
  * automatic mark. MTU is written only if the file has one. */
 MUST_USE int config_save(const struct config *config, const struct request *running,
 			 const struct config_link *link, struct error *error);
+/* Whether that would change a file which holds @text and was loaded so: 1, 0 or -errno. */
+MUST_USE int config_save_would_change(const struct buffer *text, const struct request *running,
+				      struct error *error);
 /* Writes all of @running to a new file that `wg setconf` reads. */
 MUST_USE int config_save_copy(const char *path, const struct request *running, struct error *error);

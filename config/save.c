@@ -173,6 +173,14 @@ static int collect(struct save *save, const struct config *loaded, const struct 
 	return 0;
 }
 
+static void save_fini(struct save *save)
+{
+	free(save->running);
+	config_index_fini(&save->loaded);
+	config_index_fini(&save->present);
+	config_edit_fini(&save->edit);
+}
+
 /* @result is that of beginning the edit. */
 static int finish(struct save *save, int result, const struct config *loaded,
 		  const struct request *running, const struct config_link *link,
@@ -182,10 +190,7 @@ static int finish(struct save *save, int result, const struct config *loaded,
 		result = value_fail(error, save->edit.config.path, 0, -ENOMEM, "");
 	if (!result)
 		result = config_edit_commit(&save->edit, false, error);
-	free(save->running);
-	config_index_fini(&save->loaded);
-	config_index_fini(&save->present);
-	config_edit_fini(&save->edit);
+	save_fini(save);
 	return result;
 }
 
@@ -200,9 +205,31 @@ int config_save(const struct config *config, const struct request *running,
 
 int config_save_copy(const char *path, const struct request *running, struct error *error)
 {
-	static const char empty[] = "[Interface]\n";
+	static const char empty[] =
+		"# All that the interface had, without addresses or Rosenpass settings. It may be\n"
+		"# older than the interface's file: copy what you still want, then delete this.\n"
+		"[Interface]\n";
 	struct save save = {0};
 	int result = config_edit_init(&save.edit, path, empty, strlen(empty), CONFIG_TUNNEL, error);
 
 	return finish(&save, result, &save.edit.config, running, &(struct config_link){0}, error);
+}
+
+int config_save_would_change(const struct buffer *text, const struct request *running,
+			     struct error *error)
+{
+	CLEANUP(save_fini) struct save save = {0};
+	CLEANUP(config_fini) struct config meaning = {0};
+	CLEANUP(buffer_fini) struct buffer saved = {0};
+	const struct config *file = &save.edit.config;
+	int result = config_edit_init(&save.edit, "", text->data, text->len, CONFIG_TUNNEL, error);
+	const struct config_link link = {file->addresses.items, file->addresses.count, file->mtu};
+
+	if (!result)
+		result = collect(&save, file, running, &link);
+	if (!result)
+		result = config_edit_render(&save.edit, &saved, &meaning, error);
+	if (result)
+		return result;
+	return saved.len != text->len || !secret_equal(saved.data, text->data, text->len);
 }

@@ -8,6 +8,7 @@
 #include "daemon/wgctl/addresses.h"
 #include "daemon/wgctl/commands.h"
 #include "daemon/wgctl/site.h"
+#include "daemon/wgctl/unsaved.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -251,6 +252,8 @@ static int add_to_file(struct addition *add)
 
 	int result = add->known ? site_restore_key(site, add->peer, &add->card->rosenpass_key) : 0;
 
+	if (!result) /* Only now, since a restart or a reload needs that key. */
+		result = unsaved_check(site);
 	if (!result)
 		result = config_resolve(&site->edit.config, &site->error);
 	if (!result)
@@ -276,7 +279,7 @@ static int peer_add(struct site *site)
 	int result = add.card ? read_card(&add) : -ENOMEM;
 
 	if (!result)
-		result = site_open(site);
+		result = site_read(site);
 	if (!result)
 		result = add_to_file(&add);
 	addition_fini(&add);

@@ -11,6 +11,7 @@
 
 #include <fnmatch.h>
 #include <stdarg.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -103,10 +104,15 @@ enum exit_status site_run(const struct call *call, int (*work)(struct site *site
 				 : EXIT_OK;
 }
 
+int site_read(struct site *site)
+{
+	return config_edit_open(&site->edit, site_path(site, ".conf").text, CONFIG_TUNNEL,
+				&site->error);
+}
+
 int site_open(struct site *site)
 {
-	int result = config_edit_open(&site->edit, site_path(site, ".conf").text, CONFIG_TUNNEL,
-				      &site->error);
+	int result = site_read(site);
 
 	return result ? result : unsaved_check(site);
 }
@@ -216,12 +222,20 @@ int site_restore_key(struct site *site, size_t peer, const struct mceliece_publi
 	if (!named || strcmp(named, site_relative(site, key_suffix(key).text).text) != 0)
 		return 0;
 
-	int result = site_store_key(site, peer, key);
+	const struct site_path path = site_path(site, key_suffix(key).text);
+	struct mceliece_public *present = malloc(sizeof(*present));
+	int result = present ? key_file_read_public(present, path.text, &site->error) : -ENOMEM;
 
+	free(present);
+	if (result != -ENOENT && result != -EINVAL)
+		return result;
+	result = site_store_key(site, peer, key);
+	if (result)
+		return result;
 	/* It stays whatever follows, so that several lost keys can come back one by one. */
-	if (!result)
-		buffer_truncate(&site->made, 0);
-	return result;
+	buffer_truncate(&site->made, 0);
+	printf("Restored %s\n", show_text(path.text).text);
+	return 0;
 }
 
 void site_delete_key(const struct site *site, const struct config_peer *peer)

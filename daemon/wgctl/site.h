@@ -51,6 +51,8 @@ int site_option(struct site *site, const char *option, int result);
 struct site_path site_relative(const struct site *site, const char *suffix);
 struct site_path site_path(const struct site *site, const char *suffix);
 
+/* site_open() without unsaved_check(), which is then the caller's to make. */
+MUST_USE int site_read(struct site *site);
 /* Begins an edit of the configuration that exists, or of a new one that starts as @text. */
 MUST_USE int site_open(struct site *site);
 MUST_USE int site_begin(struct site *site, const char *text, enum config_mode mode);
@@ -67,8 +69,8 @@ MUST_USE int site_store_pair(struct site *site, const void *secret, size_t secre
 void site_use_pair(struct site *site);
 /* Stores a peer's key, and names it in the edit. */
 MUST_USE int site_store_key(struct site *site, size_t peer, const struct mceliece_public *key);
-/* Writes the file of a peer's key again, which may be lost or damaged, if the configuration has the
- * name that site_store_key() gives to @key. Comes before any other file is made. */
+/* Writes the file of a peer's key again, if it holds no key and the configuration has the name
+ * that site_store_key() gives to @key. Comes before any other file is made. */
 MUST_USE int site_restore_key(struct site *site, size_t peer, const struct mceliece_public *key);
 /* Deletes a key file that is no longer named, if site_store_key() made it. */
 void site_delete_key(const struct site *site, const struct config_peer *peer);

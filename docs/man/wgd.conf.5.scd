@@ -63,8 +63,9 @@ The section may recur or be left out.
 *SaveConfig* = true | false
 	On stopping, write back what has changed on the interface: keys, port, mark,
 	peers, addresses, and *MTU* if the file has one. Comments, host names,
-	Rosenpass keys and values edited since the last load stay. If the file cannot
-	be written, the log names a copy under _/run/wgd_. Default: false.
+	Rosenpass keys and values edited since the last load stay, unless *wg* has
+	removed their peer. A reload saves nothing first. If the file cannot be
+	written, the log names a copy under _/run/wgd_. Default: false.
 
 *RosenpassSecretKey* = _path_, *RosenpassPublicKey* = _path_
 	Our key pair, as *wgctl*(1) or Rosenpass writes it. Give both or neither. A new

@@ -273,6 +273,14 @@ def test_cards_bring_back_key_files_that_are_lost_or_damaged(hub):
     assert hub.contents() == before
 
 
+def test_an_old_card_does_not_undo_a_key_that_was_replaced_by_hand(hub):
+    card = hub.forge()
+    hub.run("peer add", card)
+    (stored,) = (hub.here / "wg0.peers").iterdir()
+    stored.write_bytes(stored.read_bytes()[::-1])
+    hub.refuses("has another Rosenpass key", "peer add", card)
+
+
 def test_a_card_does_not_take_over_a_classical_peer_unasked(hub):
     hub.run("peer new", "phone")
     phone, laptop = hub.peers()["phone"]["public_key"], random_key()
@@ -410,12 +418,21 @@ def test_an_edit_drops_no_peer_that_saveconfig_has_yet_to_write(a):
     daemon = site.start()
     site.run("upgrade")
     a.wg("set", "wg0", "peer", added)
-    site.refuses("has not yet written", "peer add", site.forge())
+    site.refuses("differs from its file", "peer add", site.forge())
     site.run("card")
     daemon.stop()
     daemon.start()
     site.run("peer add", site.forge())
     assert added in a.wg("show", "wg0", "peers")
+
+
+@pytest.mark.parametrize("change", ["remove", "allowed-ips 10.9.0.0/16", "preshared-key /dev/null"])
+def test_an_edit_undoes_no_change_that_saveconfig_has_yet_to_write(a, change):
+    site = Site(a).write(config(a, SaveConfig="true"))
+    site.start()
+    site.run("peer new", "phone", "--endpoint", a.endpoint())
+    a.wg("set", "wg0", "peer", site.peers()["phone"]["public_key"], *change.split())
+    site.refuses("differs from its file", "peer new", "tablet", "--endpoint", a.endpoint())
 
 
 def test_a_live_classical_link_is_upgraded_in_place(a, b):
