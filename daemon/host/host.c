@@ -67,6 +67,11 @@ void host_save_soon(struct host *host)
 	ev_timer_start(host->loop, &host->save_timer);
 }
 
+bool host_file_is_applied(const struct host *host)
+{
+	return secret_equal(&host->state.file_digest, &host->file.digest, sizeof(struct key_id));
+}
+
 static size_t weight_of(const struct request *request)
 {
 	size_t weight = PEER_WEIGHT * request->peer_count;

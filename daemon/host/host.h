@@ -65,6 +65,8 @@ typedef int reload_fn(struct host *host, struct error *error);
 /* Says that we are ready, and serves until told to stop. @reload returns 0 or -errno. */
 void host_serve(struct host *host, reload_fn *reload);
 
+/* Whether the model came from this file. After a crash it may have come from an older one. */
+bool host_file_is_applied(const struct host *host);
 /* Takes @change into the model of the engine's configuration, and leaves it empty. */
 void host_record(struct host *host, struct request *change);
 /* Writes the state file now, if there is one; or soon, with a failure logged. */

@@ -211,6 +211,7 @@ int reconcile(struct host *host, struct loaded *file, struct error *error)
 			drop_mark(host);
 		host->state.file_mtu = host->file.config.mtu;
 		host->state.file_mark = host->file.config.fwmark;
+		host->state.file_saves = host->file.config.save_config;
 		host->state.automatic_mark = t.automatic_mark;
 	} else if (t.is_reload) {
 		undo(host, &t);

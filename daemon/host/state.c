@@ -26,6 +26,7 @@ static const struct {
 	{"post_down_begun", offsetof(struct state, hooks_begun[CONFIG_POST_DOWN])},
 	{"file_mtu", offsetof(struct state, file_mtu)},
 	{"file_mark", offsetof(struct state, file_mark)},
+	{"file_saves", offsetof(struct state, file_saves)},
 	{"automatic_mark", offsetof(struct state, automatic_mark)},
 	{"dns_set", offsetof(struct state, dns_set)},
 };

@@ -10,6 +10,7 @@
 #include "daemon/host/interface.h"
 #include "daemon/host/lock.h"
 #include "daemon/host/reconcile.h"
+#include "daemon/host/saving.h"
 #include "daemon/host/teardown.h"
 
 #include <errno.h>
@@ -64,13 +65,11 @@ static int bind_ports(struct host *host, struct error *error)
 {
 	const struct config *config = &host->file.config;
 	const uint16_t before = host->state.model.listen_port;
-	const bool file_is_same =
-		secret_equal(&host->state.file_digest, &host->file.digest, sizeof(struct key_id));
 	int failure = -EADDRINUSE;
 
 	sockets_fini(&host->sockets);
 	host->sockets.mark = host->state.model.fwmark;
-	if (before && (file_is_same || !config->listen_port))
+	if (before && (host_file_is_applied(host) || !config->listen_port))
 		failure = sockets_bind(&host->sockets, PORT_MAIN, before, host->offloads, error);
 	if (failure)
 		failure = sockets_bind(&host->sockets, PORT_MAIN, config->listen_port,
@@ -136,6 +135,8 @@ static void warn_of_cut_hook(const struct state *state)
 static bool bring_up(struct host *host, struct error *error)
 {
 	host->state.hooks_begun[CONFIG_PRE_DOWN] = host->state.hooks_begun[CONFIG_POST_DOWN] = 0;
+	if (!host_file_is_applied(host))
+		saving_rescue(host);
 	if (!make_persistent(host, error) ||
 	    !key_outs_prepare(&host->file.outs, &(struct key_outs){0}, error) ||
 	    !supervisor_start(host, error) || !run_up_hooks(host, CONFIG_PRE_UP, error))
@@ -190,12 +191,12 @@ static enum exit_status run_locked(struct host *host)
 		return fail(&error);
 	warn_of_cut_hook(&host->state);
 	if (!bring_up(host, &error)) {
-		const bool is_final = !adopting && host->has_run_hook && is_systemd_service();
+		const bool is_final = host->stop_wanted || (!adopting && host->has_run_hook);
 
 		if (!adopting || host->stop_wanted)
 			teardown(host, host->state.was_up);
 		fail(&error);
-		return is_final ? EXIT_USAGE : EXIT_FAILED;
+		return is_final && is_systemd_service() ? EXIT_USAGE : EXIT_FAILED;
 	}
 	log_info("%s, on UDP port %u", adopting ? "adopted after a crash" : "up",
 		 host->sockets.ports[PORT_MAIN].number);

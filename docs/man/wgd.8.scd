@@ -136,8 +136,10 @@ _/run/wgd/name.state_
 	0600.
 
 _/run/wgd/name.unsaved-time_
-	What *SaveConfig* could not write, for *wg addconf*. It holds secret keys, and
-	has mode 0600.
+	The interface's keys and peers, if *SaveConfig* could not write them, or the file
+	was edited after a crash. It may hold peers that have since been removed, and
+	has no Rosenpass settings, so merge it by hand. Then delete it: it holds secret
+	keys. It has mode 0600.
 
 _/run/wgd/name.lock_
 	Held while the tunnel runs.
@@ -161,8 +163,9 @@ its own limit on descriptors to the hard one. *wgd.conf*(5) has the file's limit
 # EXIT STATUS
 
 0 for success, 1 for a failure, 2 for wrong usage or configuration. As a systemd
-service, two failures also give 2, so that the unit is not started again: a first
-start that fails after a hook has run, and a stop whose hook or save fails.
+service, some failures also give 2, so that the unit is not started again: a first
+start that fails after a hook has run, a start that is stopped, and a stop whose
+hook or save fails.
 
 # EXAMPLES
 

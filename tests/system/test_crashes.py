@@ -154,16 +154,33 @@ def test_down_runs_the_hooks_though_a_key_file_is_gone(a, b):
     assert not a.has_link()
 
 
-def test_down_keeps_what_wg_added_though_the_file_was_edited_after_the_crash(a):
+@pytest.mark.parametrize("then", ["a start", "--down", "--down with a typo"])
+def test_what_wg_added_is_kept_aside_if_the_file_was_edited_after_the_crash(a, then):
     added = random_key()
     wgd = Wgd(a, config(a, SaveConfig="true")).start()
     a.wg("set", "wg0", "peer", added)
     wait_until(lambda: "public_key=" in a.sh("cat /run/wgd/wg0.state"), "the change to be recorded")
     wgd.kill()
-    wgd.file.write_text(edited := config(a, SaveConfig="true", MTU=1300))
-    down(wgd)
+    edited = config(a, SaveConfig="true", MTU="l300" if "typo" in then else 1300)
+    wgd.file.write_text(edited)
+    if then == "a start":
+        wgd.start().stop()
+    else:
+        down(wgd)
     assert wgd.file.read_text() == edited
-    assert added in a.sh("cat /run/wgd/wg0.unsaved-*")
+    (copy,) = a.path("/run/wgd").glob("wg0.unsaved-*")
+    assert added in copy.read_text()
+
+
+def test_what_wg_added_is_saved_though_there_was_a_crash(a):
+    added = random_key()
+    wgd = Wgd(a, config(a, SaveConfig="true")).start()
+    a.wg("set", "wg0", "peer", added)
+    wait_until(lambda: "public_key=" in a.sh("cat /run/wgd/wg0.state"), "the change to be recorded")
+    wgd.kill()
+    wgd.start().stop()
+    assert added in wgd.file.read_text()
+    assert not list(a.path("/run/wgd").glob("wg0.unsaved-*"))
 
 
 def test_down_says_so_if_it_has_no_record_of_the_interface(a):

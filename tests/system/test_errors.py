@@ -137,6 +137,14 @@ def test_systemd_is_told_not_to_undo_a_stop_whose_hook_fails(a):
     assert not a.has_link()
 
 
+def test_systemd_is_told_not_to_undo_a_stop_during_a_start_after_a_crash(a):
+    hooks = ["kill -9 $PPID", "kill $PPID; sleep 5"]
+    wgd = Wgd(a, config(a, PostUp=hooks), wrapper=AS_SERVICE)
+    wgd.spawn().process.wait()
+    assert wgd.spawn().process.wait() == 2
+    assert not a.has_link()
+
+
 def test_systemd_is_told_not_to_repeat_the_hooks_of_a_failed_start(a):
     wgd = Wgd(a, config(a, PostUp=["true", "false"]), wrapper=AS_SERVICE)
     assert wgd.spawn().process.wait() == 2
