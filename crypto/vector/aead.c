@@ -3,9 +3,8 @@
 /* The jobs that go through each step together. Their one-time keys fill the widest vector, and
  * full-size packets stay in the first-level cache from one step to the next. */
 #define GROUP_MAX 16
-/* So few packets, all so short, would leave most lanes empty. They go one by one. */
+/* So few packets, if all are short, would leave most lanes empty. They go one by one. */
 #define LONE_COUNT_MAX 2
-#define LONE_LEN_MAX 1216
 
 /* More stack than either way uses, kernels included. tests/constant_time checks that it is. */
 #define GROUP_STACK_LEN 7168
@@ -15,11 +14,11 @@
 
 const struct vector_aead *vector_aead_find(enum aead_path path)
 {
-	static const struct vector_aead avx2 = {chacha20_avx2, &poly1305_avx2};
+	static const struct vector_aead avx2 = {chacha20_avx2, &poly1305_avx2, 1216};
 	/* Processors without IFMA lower their clock for 512-bit multiplication, which costs the
 	 * rest of a packet's path more than a wider Poly1305 saves. */
-	static const struct vector_aead avx512 = {chacha20_avx512, &poly1305_avx2};
-	static const struct vector_aead avx512_ifma = {chacha20_avx512, &poly1305_ifma};
+	static const struct vector_aead avx512 = {chacha20_avx512, &poly1305_avx2, 1216};
+	static const struct vector_aead avx512_ifma = {chacha20_avx512, &poly1305_ifma, 448};
 
 	if (!__builtin_cpu_supports("avx2"))
 		return NULL;
@@ -129,10 +128,10 @@ NOINLINE static void open_lone(struct aead_job *job)
 		lone_xor(job, stream);
 }
 
-static bool are_lone(const struct aead_job *jobs, size_t count)
+static bool are_lone(const struct vector_aead *aead, const struct aead_job *jobs, size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
-		if (count > LONE_COUNT_MAX || jobs[i].len > LONE_LEN_MAX)
+		if (count > LONE_COUNT_MAX || jobs[i].len > aead->lone_len_max)
 			return false;
 	}
 	return true;
@@ -149,7 +148,7 @@ NOINLINE static void wipe_stack(size_t len)
 
 void vector_aead_seal(const struct vector_aead *aead, struct aead_job *jobs, size_t count)
 {
-	if (are_lone(jobs, count)) {
+	if (are_lone(aead, jobs, count)) {
 		for (size_t i = 0; i < count; i++)
 			seal_lone(&jobs[i]);
 		wipe_stack(LONE_STACK_LEN);
@@ -162,7 +161,7 @@ void vector_aead_seal(const struct vector_aead *aead, struct aead_job *jobs, siz
 
 void vector_aead_open(const struct vector_aead *aead, struct aead_job *jobs, size_t count)
 {
-	if (are_lone(jobs, count)) {
+	if (are_lone(aead, jobs, count)) {
 		for (size_t i = 0; i < count; i++)
 			open_lone(&jobs[i]);
 		wipe_stack(LONE_STACK_LEN);

@@ -9,6 +9,7 @@
 struct vector_aead {
 	chacha20_kernel *chacha20;
 	const struct poly1305_kernel *poly1305;
+	size_t lone_len_max; /* Up to here, as measured, a lone packet is faster without them. */
 };
 
 /* The kernels of @path, or NULL if it has none that this processor can run. */
