@@ -15,6 +15,8 @@
 #include <net/if.h>
 
 #define CONFIG_FILE_MAX (64U << 20)
+/* Begins a path in systemd's $CREDENTIALS_DIRECTORY. */
+#define CREDENTIALS_PREFIX "%d/"
 #define CONFIG_LINES_MAX (1U << 22)
 #define CONFIG_SECTIONS_MAX (1U << 17)
 #define CONFIG_PREFIXES_MAX (1U << 20) /* AllowedIPs, over all peers. */
@@ -146,6 +148,9 @@ struct config {
  * config_resolve(). On failure @config is left empty. */
 MUST_USE int config_parse(struct config *config, const char *path, const char *text, size_t len,
 			  enum config_mode mode, struct error *error);
+/* Reads and parses the file at @path, and opens none of those that it names. */
+MUST_USE int config_read(struct config *config, const char *path, enum config_mode mode,
+			 struct error *error);
 /* Completes a parsed @config: finds its paths and table, and reads and checks its key files. */
 MUST_USE int config_resolve(struct config *config, struct error *error);
 /* Reads, parses and resolves the file at @path. On failure @config is left empty. */

@@ -10,8 +10,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define CREDENTIALS_PREFIX "%d/"
-
 /* Something that no two parties may share. */
 struct mention {
 	const void *bytes;
@@ -247,6 +245,15 @@ static bool holds_secret(const struct config *config)
 		if (!secret_is_zero(&config->peers[i].preshared_key, KEY_LEN))
 			return true;
 	return config->has_private_key;
+}
+
+int config_read(struct config *config, const char *path, enum config_mode mode, struct error *error)
+{
+	CLEANUP(buffer_fini) struct buffer text = {0};
+	int result = file_read(&text, NULL, path, CONFIG_FILE_MAX, error);
+
+	return result ? result
+		      : config_parse(config, path, buffer_text(&text), text.len, mode, error);
 }
 
 int config_load(struct config *config, const char *path, enum config_mode mode, struct error *error)

@@ -1,5 +1,4 @@
 /* wgd. One executable is the host, the engine and the look-up of a name: argv[0] tells which. */
-#include "base/file.h"
 #include "crypto/init.h"
 #include "daemon/engine/engine.h"
 #include "daemon/engine/sandbox.h"
@@ -67,13 +66,11 @@ static const char *absolute(const char *path)
 static enum exit_status down_despite(struct host *host, const char *path, int failure,
 				     const struct error *fault)
 {
-	CLEANUP(buffer_fini) struct buffer text = {0};
 	struct error unused;
 
 	if (!state_may_exist(host->name))
 		return refuse_file(failure, fault);
-	if (file_read(&text, NULL, path, CONFIG_FILE_MAX, &unused) < 0 ||
-	    config_parse(&host->file.config, path, text.data, text.len, CONFIG_TUNNEL, &unused) < 0)
+	if (config_read(&host->file.config, path, CONFIG_TUNNEL, &unused) < 0)
 		log_warning("going on without the file's hooks: %s", fault->text);
 	return tunnel_down(host);
 }

@@ -1,6 +1,5 @@
 /* wgctl doctor: reads the daemon's file, resolves its names, and has the peers examined. */
 
-#include "base/file.h"
 #include "crypto/encoding.h"
 #include "daemon/wgctl/commands.h"
 #include "daemon/wgctl/examination.h"
@@ -20,16 +19,16 @@ struct lookups {
 	size_t count, timeouts, left_out;
 };
 
-/* Parses the file but opens none of its keys: a unit's credentials are not ours to see. */
 static void read_config(struct findings *findings, struct config *config, const char *path,
 			enum config_mode mode)
 {
-	CLEANUP(buffer_fini) struct buffer text = {0};
 	struct error error;
-	int result = file_read(&text, NULL, path, CONFIG_FILE_MAX, &error);
+	int result = config_read(config, path, mode, &error);
+	const char *secret = config->rosenpass_secret_file.text;
 
-	if (!result)
-		result = config_parse(config, path, buffer_text(&text), text.len, mode, &error);
+	/* A unit's credentials are not ours to see. */
+	if (!result && !(secret && strstr(secret, CREDENTIALS_PREFIX) == secret))
+		result = config_resolve(config, &error);
 	if (result == -EINVAL || result == -ENOENT)
 		findings_add(findings, NULL, "bad_file", CAUSED_BY(BAD_FILE), "%s", error.text);
 	else if (result)
@@ -103,7 +102,6 @@ static void examine_absent(struct findings *findings, const struct call *call, c
 	const char *directory = call_value(call, "dir");
 	CLEANUP(config_fini) struct config config = {0};
 	char path[PATH_MAX];
-	struct error error;
 
 	findings_add(findings, NULL, "not_running", CAUSED_BY(NOT_RUNNING), "no daemon is running");
 	snprintf(path, sizeof(path), "%s/%s.conf", directory ? directory : "/etc/wireguard", name);
@@ -114,8 +112,6 @@ static void examine_absent(struct findings *findings, const struct call *call, c
 		return;
 	}
 	read_config(findings, &config, path, CONFIG_TUNNEL);
-	if (config_resolve(&config, &error) == -EINVAL)
-		findings_add(findings, NULL, "bad_file", CAUSED_BY(BAD_FILE), "%s", error.text);
 	check_names(findings, &config, NULL, NULL);
 }
 

@@ -1,5 +1,4 @@
 /* wgctl peer list and wgctl peer remove. */
-#include "base/file.h"
 #include "config/values.h"
 #include "crypto/encoding.h"
 #include "daemon/wgctl/commands.h"
@@ -78,13 +77,9 @@ static int list_as_table(const struct config *config)
 static int peer_list(struct site *site)
 {
 	const struct site_path path = site_path(site, ".conf");
-	CLEANUP(buffer_fini) struct buffer text = {0};
 	CLEANUP(config_fini) struct config config = {0};
-	int result = file_read(&text, NULL, path.text, CONFIG_FILE_MAX, &site->error);
+	int result = config_read(&config, path.text, CONFIG_TUNNEL, &site->error);
 
-	if (!result)
-		result = config_parse(&config, path.text, text.data, text.len, CONFIG_TUNNEL,
-				      &site->error);
 	if (result)
 		return result;
 	return call_has(site->call, "json") ? list_as_json(&config) : list_as_table(&config);

@@ -281,6 +281,13 @@ def test_a_key_file_that_keeps_the_daemon_from_starting(a, b):
     assert "absent.pqsk" in report.text
 
 
+def test_a_key_file_that_would_keep_the_daemon_from_starting_again(a, b):
+    daemon, _ = tunnel(a, b)
+    daemon.file.write_text(config(a, peer(b, RosenpassPublicKey="absent.pqpk")))
+    report = Report(a)
+    assert (report.causes, "absent.pqpk" in report.text) == ({"bad_file"}, True)
+
+
 def test_a_link_that_is_down_and_a_file_that_broke(a, b):
     daemon = Wgd(a, config(a, peer(b, Endpoint=None))).start()
     a.ip("link set wg0 down")
