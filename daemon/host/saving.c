@@ -64,13 +64,25 @@ static bool write_file(struct host *host, struct error *error)
 	return !failure;
 }
 
+/* As under wg-quick, the key counts as it stands at the stop. So adding it keeps what `wg` set. */
+static bool is_asked_for(const struct config *loaded)
+{
+	CLEANUP(config_fini) struct config now = {0};
+	struct error unused;
+
+	if (config_read(&now, loaded->path, loaded->mode, &unused) < 0)
+		return loaded->save_config;
+	return now.save_config;
+}
+
 bool saving_save(struct host *host)
 {
 	struct error error;
 
-	if (!host->file.config.save_config || !host->state.was_up || !host_file_is_applied(host))
+	if (!host->state.was_up || !host_file_is_applied(host))
 		return true;
-	if (!write_file(host, &error)) {
+	host->state.file_saves = is_asked_for(&host->file.config);
+	if (host->state.file_saves && !write_file(host, &error)) {
 		log_error("cannot save the configuration: %s", error.text);
 		return false;
 	}

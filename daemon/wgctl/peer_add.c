@@ -246,12 +246,13 @@ static void announce(const struct addition *add)
 static int add_to_file(struct addition *add)
 {
 	struct site *site = add->site;
+	int result = 0;
 
 	add->peer = site_find_key(site, &add->card->public_key);
-	add->known = add->peer == CONFIG_NEW_PEER ? NULL : &add->config->peers[add->peer];
-
-	int result = add->known ? site_restore_key(site, add->peer, &add->card->rosenpass_key) : 0;
-
+	if (add->peer != CONFIG_NEW_PEER) {
+		add->known = &add->config->peers[add->peer];
+		result = site_restore_key(site, add->peer, &add->card->rosenpass_key);
+	}
 	if (!result) /* Only now, since a restart or a reload needs that key. */
 		result = unsaved_check(site);
 	if (!result)

@@ -37,7 +37,7 @@ static enum exit_status reload(const char *socket_path, const char *name)
 		return EXIT_OK;
 	}
 	if (explained)
-		log_error("%s was not reloaded", shown.text);
+		log_error("%s was not reloaded, and keeps the peers that it had", shown.text);
 	else if (result == -ENOTSUP)
 		log_error("%s has no file to reload: it was not started with -c", shown.text);
 	else

@@ -6,6 +6,7 @@
 #include "daemon/wgctl/fields.h"
 
 #include <errno.h>
+#include <net/if.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -61,10 +62,11 @@ static int check_agreement(struct site *site, const char *socket_path)
 	}
 	if (differs <= 0)
 		return differs;
-	return site_refuse(site,
-			   "%s differs from its file, which has SaveConfig; restart the tunnel to "
-			   "merge the two, or reload to keep only the file",
-			   site->name);
+	return site_refuse(
+		site,
+		"%s differs from its file, which has SaveConfig; restart the tunnel to "
+		"merge the two (the file wins a conflict), or reload to keep only the file",
+		site->name);
 }
 
 static int check_daemon(struct site *site, const char *socket_path)
@@ -86,6 +88,11 @@ static int check_daemon(struct site *site, const char *socket_path)
 		return site_refuse(site,
 				   "%s is up, but no `wgd -c` answers for it; stop it first, or "
 				   "wg-quick's SaveConfig will undo this edit",
+				   site->name);
+	if (!*file && if_nametoindex(site->name))
+		return site_refuse(site,
+				   "%s is left from a crash; first start it, or run wgd --down, "
+				   "so that SaveConfig loses nothing",
 				   site->name);
 	if (site->spares_daemon || !file_is_same(file, site->edit.config.path))
 		return 0;

@@ -33,7 +33,9 @@ command that changes a peer or a key reloads the daemon that runs from that file
 All but *keygen* take *--dir* _dir_, in place of _/etc/wireguard_.
 
 A file with *SaveConfig* is not edited while another program runs its interface,
-or while the daemon's keys or peers differ from the file's: a change would be lost.
+after a crash, or while the daemon's keys or peers differ from the file's: a
+change would be lost. Endpoints are not compared, since peers roam; as with any
+reload, one that *wg* has set gives way to the file's.
 
 ## init _name_ --address _address/length_
 

@@ -79,7 +79,8 @@ or hangs.
 
 The interface of *wgd -c* stays, without carrier, and its routes go on swallowing
 traffic, so none leaves in the clear. The next start adopts it, with its resolved
-endpoints and what *wg* had set, and runs no hook twice. *--down* removes it.
+endpoints and what *wg* had set, and runs no hook twice. If the file has changed,
+the interface follows it as in a reload. *--down* removes the interface.
 Endpoints that were learned from a peer's packets are lost, so such a peer is out
 of reach until it calls again: within 20 s of its next packet.
 

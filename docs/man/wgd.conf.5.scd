@@ -64,7 +64,8 @@ The section may recur or be left out.
 	On stopping, write back what has changed on the interface: keys, port, mark,
 	peers, addresses, and *MTU* if the file has one. Comments, host names,
 	Rosenpass keys and values edited since the last load stay, unless *wg* has
-	removed their peer. A reload saves nothing first. If the file cannot be
+	removed their peer. This key counts as it stands at the stop, and a reload
+	saves nothing first. If the file cannot be
 	written, the log names a copy under _/run/wgd_. Default: false.
 
 *RosenpassSecretKey* = _path_, *RosenpassPublicKey* = _path_

@@ -183,6 +183,17 @@ def test_what_wg_added_is_saved_though_there_was_a_crash(a):
     assert not list(a.path("/run/wgd").glob("wg0.unsaved-*"))
 
 
+@pytest.mark.parametrize(("at_start", "at_stop"), [("false", "true"), ("true", "false")])
+def test_saveconfig_counts_as_it_stands_at_the_stop(a, at_start, at_stop):
+    added = random_key()
+    wgd = Wgd(a, config(a, SaveConfig=at_start)).start()
+    a.wg("set", "wg0", "peer", added)
+    wgd.file.write_text(config(a, SaveConfig=at_stop))
+    wgd.stop()
+    assert (added in wgd.file.read_text()) == (at_stop == "true")
+    assert not list(a.path("/run/wgd").glob("wg0.unsaved-*"))
+
+
 def test_down_says_so_if_it_has_no_record_of_the_interface(a):
     wgd = Wgd(a, config(a)).start()
     wgd.kill()
