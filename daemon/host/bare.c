@@ -1,6 +1,7 @@
 /* `wgd [-f] NAME`: an empty interface as wireguard-go makes one, for wg-quick and other managers.
  * It is not persistent. Deleting it, or its control socket, is the request to stop. */
 #include "base/number.h"
+#include "daemon/host/busy.h"
 #include "daemon/host/host.h"
 #include "daemon/host/interface.h"
 
@@ -26,14 +27,17 @@ static int inherited_fd(const char *variable, struct error *error)
 static bool open_device(struct host *host, struct error *error)
 {
 	int fd = inherited_fd("WG_TUN_FD", error);
+	int failure, tries = 0;
 
-	if (fd == -1)
-		return interface_open(host, true, error) == 0;
+	if (fd == -1) {
+		do
+			failure = interface_open(host, true, error);
+		while (busy_try_again(failure, &tries));
+		return !failure;
+	}
 	if (fd < 0)
 		return false;
-
-	int failure = tun_inherit(&host->tun, fd, host->offloads);
-
+	failure = tun_inherit(&host->tun, fd, host->offloads);
 	if (failure)
 		error_set(error, "WG_TUN_FD is not a TUN device: %s", strerror(-failure));
 	return !failure;
@@ -42,9 +46,14 @@ static bool open_device(struct host *host, struct error *error)
 static bool open_control(struct host *host, struct error *error)
 {
 	int fd = inherited_fd("WG_UAPI_FD", error);
+	int failure, tries = 0;
 
-	if (fd == -1)
-		return control_socket_open(&host->control, host->name, error) == 0;
+	if (fd == -1) {
+		do
+			failure = control_socket_open(&host->control, host->name, error);
+		while (busy_try_again(failure, &tries));
+		return !failure;
+	}
 	return fd >= 0 && control_socket_inherit(&host->control, fd, host->name, error) == 0;
 }
 

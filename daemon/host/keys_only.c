@@ -1,4 +1,5 @@
 /* `wgd -c FILE --keys-only`: Rosenpass alone, with no interface and no need for root. */
+#include "daemon/host/busy.h"
 #include "daemon/host/follow.h"
 #include "daemon/host/host.h"
 
@@ -8,7 +9,7 @@
 #include <string.h>
 
 /* In the usual place the socket would need root, and would hide a kernel device from `wg`. */
-static bool open_control(struct host *host, const char *path, struct error *error)
+static int open_control(struct host *host, const char *path, struct error *error)
 {
 	const char *directories = getenv("RUNTIME_DIRECTORY");
 	char usual[PATH_MAX];
@@ -18,7 +19,21 @@ static bool open_control(struct host *host, const char *path, struct error *erro
 			 directories, host->name);
 		path = usual;
 	}
-	return !path || control_socket_open_at(&host->control, path, error) == 0;
+	return path ? control_socket_open_at(&host->control, path, error) : 0;
+}
+
+static bool acquire(struct host *host, const char *socket_path, struct error *error)
+{
+	int failure, tries = 0;
+
+	do {
+		sockets_fini(&host->sockets);
+		failure = sockets_bind(&host->sockets, PORT_ROSENPASS,
+				       host->file.config.rosenpass_port, host->offloads, error);
+		if (!failure)
+			failure = open_control(host, socket_path, error);
+	} while (busy_try_again(failure, &tries));
+	return !failure;
 }
 
 static int follow(struct host *host, struct loaded *file, struct error *error)
@@ -45,9 +60,7 @@ enum exit_status keys_only_run(struct host *host, const char *socket_path)
 {
 	struct error error;
 
-	if (sockets_bind(&host->sockets, PORT_ROSENPASS, host->file.config.rosenpass_port,
-			 host->offloads, &error) < 0 ||
-	    !open_control(host, socket_path, &error) || !host_start_loop(host, &error) ||
+	if (!acquire(host, socket_path, &error) || !host_start_loop(host, &error) ||
 	    !supervisor_start(host, &error) || follow(host, &host->file, &error) < 0) {
 		log_error("%s", error.text);
 		return EXIT_FAILED;

@@ -4,6 +4,7 @@
  * swallowing traffic. Only a stop signal, --down or a first start that fails takes it away. */
 #include "base/number.h"
 #include "daemon/engine/sandbox.h"
+#include "daemon/host/busy.h"
 #include "daemon/host/follow.h"
 #include "daemon/host/hooks.h"
 #include "daemon/host/host.h"
@@ -19,11 +20,8 @@
 #include <string.h>
 #include <unistd.h>
 
-/* The engine of a host that has just crashed may hold the device and the sockets a moment longer.
- */
-#define RETRY_US 20000
-#define BUSY_TRIES 100
 /* --down waits this many times for a running host, which has hooks to run. */
+#define RETRY_US 20000
 #define STOP_TRIES 3000
 /* A start waits this long for names, so that the MTU can follow their routes. */
 #define NAMES_LIMIT_S 2
@@ -92,14 +90,11 @@ static int try_acquire(struct host *host, bool adopting, struct error *error)
 /* Gets all that can be refused. None of it outlives the process yet. */
 static bool acquire(struct host *host, bool adopting, struct error *error)
 {
-	int failure = try_acquire(host, adopting, error);
+	int failure, tries = 0;
 
-	for (int tries = 0;
-	     adopting && (failure == -EBUSY || failure == -EADDRINUSE) && tries < BUSY_TRIES;
-	     tries++) {
-		usleep(RETRY_US);
+	do
 		failure = try_acquire(host, adopting, error);
-	}
+	while (adopting && busy_try_again(failure, &tries));
 	return !failure && (adopting || interface_prepare(host, error));
 }
 

@@ -88,6 +88,10 @@ Both need _/run/wgd_, so in a container keep that for as long as the network
 namespace. systemd-resolved passes over a link without carrier, and meanwhile
 asks the other links' name servers.
 
+The crashed daemon may hold its device, ports and socket a moment longer. So a
+start that adopts an interface, *wgd* _interface_ and *--keys-only* each wait up to 2
+seconds for one that is taken.
+
 # HOST NAMES
 
 A start waits up to 2 seconds for the names of endpoints, then goes on without

@@ -4,6 +4,7 @@ import base64
 import re
 import socket
 import stat
+import threading
 
 import pytest
 
@@ -58,6 +59,23 @@ def start_sidecar(host, other, *, calls):
     device = {"RosenpassDevice": "wg0"}
     text = keys_config(host, other, calls=calls, interface=device, PublicKey=other.keys.public)
     return Wgd.keys_only(host, text).start()
+
+
+@pytest.mark.parametrize("held", ["port", "socket"])
+def test_a_start_waits_for_what_a_dying_engine_still_holds(a, b, held):
+    Wgd.keys_only(b, keys_config(b, a, calls=False)).start()
+    client = Wgd.keys_only(a, keys_config(a, b, calls=True))
+    if held == "port":
+        with a.entered():
+            holder = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
+        holder.bind(("", Rosenpass.PORT))
+    else:
+        holder = socket.socket(socket.AF_UNIX)
+        holder.bind(str(a.path(client.socket_path)))
+        holder.listen()
+    threading.Timer(0.3, holder.close).start()
+    client.start()
+    same_key(a, b)
 
 
 def test_each_key_replaces_the_file_whole_with_mode_0600(a, b):

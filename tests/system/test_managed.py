@@ -6,6 +6,7 @@ import signal
 import socket
 import struct
 import subprocess
+import time
 
 import pytest
 
@@ -109,6 +110,23 @@ def test_the_link_is_not_persistent_and_a_stale_socket_is_replaced(a):
     process.stop(signal.SIGKILL)
     wait_until(lambda: not a.has_link(), "the link to go")
     a.run(built("wgd"), "wg0")
+    assert a.wg("show", "wg0", "peers") == ""
+
+
+@pytest.mark.parametrize("held", ["device", "socket"])
+def test_a_start_waits_for_what_a_dying_engine_still_holds(a, held):
+    a.sh("mkdir /run/wireguard")
+    with a.entered():
+        tun = os.open("/dev/net/tun", os.O_RDWR)
+    with os.fdopen(tun), socket.socket(socket.AF_UNIX) as listener:
+        if held == "device":
+            fcntl.ioctl(tun, TUNSETIFF, struct.pack("16sH22x", b"wg0", IFF_TUN | IFF_NO_PI))
+        else:
+            listener.bind(str(a.path(SOCKET)))
+            listener.listen()
+        process = a.spawn(built("wgd"), "wg0")
+        time.sleep(0.3)
+    assert process.wait() == 0, process.log
     assert a.wg("show", "wg0", "peers") == ""
 
 

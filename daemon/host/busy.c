@@ -1,0 +1,16 @@
+#include "daemon/host/busy.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#define PAUSE_US 20000
+#define TRIES_MAX 100
+
+bool busy_try_again(int failure, int *tries)
+{
+	if ((failure != -EBUSY && failure != -EADDRINUSE) || *tries == TRIES_MAX)
+		return false;
+	++*tries;
+	usleep(PAUSE_US);
+	return true;
+}
