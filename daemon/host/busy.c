@@ -1,5 +1,7 @@
 #include "daemon/host/busy.h"
 
+#include "base/log.h"
+
 #include <errno.h>
 #include <unistd.h>
 
@@ -10,7 +12,8 @@ bool busy_try_again(int failure, int *tries)
 {
 	if ((failure != -EBUSY && failure != -EADDRINUSE) || *tries == TRIES_MAX)
 		return false;
-	++*tries;
+	if (++*tries == 1)
+		log_debug("waiting for an earlier daemon to let go");
 	usleep(PAUSE_US);
 	return true;
 }

@@ -1,5 +1,5 @@
-/* The engine of a host that has just crashed holds the device and the sockets a moment longer, so a
- * start that finds one of them taken tries again for 2 s. */
+/* A daemon that has just been killed holds the lock, the device and the sockets a moment longer, so
+ * a start that finds one of them taken tries again for 2 s. */
 #pragma once
 
 #include <stdbool.h>

@@ -205,11 +205,21 @@ static enum exit_status run_locked(struct host *host)
 	return is_systemd_service() ? EXIT_USAGE : EXIT_FAILED;
 }
 
+static int take_lock_when_free(const char *name, struct error *error)
+{
+	pid_t holder = 0;
+	int lock, tries = 0;
+
+	do
+		lock = lock_take(name, &holder, error);
+	while (busy_try_again(lock, &tries));
+	return lock;
+}
+
 enum exit_status tunnel_run(struct host *host)
 {
 	struct error error;
-	pid_t holder = 0;
-	int lock = prepare(host, &error) ? lock_take(host->name, &holder, &error) : -1;
+	int lock = prepare(host, &error) ? take_lock_when_free(host->name, &error) : -1;
 
 	if (lock < 0)
 		return fail(&error);

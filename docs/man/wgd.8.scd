@@ -88,9 +88,9 @@ Both need _/run/wgd_, so in a container keep that for as long as the network
 namespace. systemd-resolved passes over a link without carrier, and meanwhile
 asks the other links' name servers.
 
-The crashed daemon may hold its device, ports and socket a moment longer. So a
-start that adopts an interface, *wgd* _interface_ and *--keys-only* each wait up to 2
-seconds for one that is taken.
+The crashed daemon may hold its lock, device, ports and socket a moment longer. So
+*wgd -c* waits up to 2 seconds for the lock. A start that adopts an interface, *wgd*
+_interface_ and *--keys-only* wait as long for the others.
 
 # HOST NAMES
 

@@ -129,6 +129,14 @@ def test_the_next_start_follows_a_file_that_changed_meanwhile(a, b):
     assert b.inner4 not in snapshot(a)["resolver"]
 
 
+def test_a_start_waits_for_a_dying_host(a):
+    old = Wgd(a, config(a)).start()
+    new = Wgd(a, config(a), env={"LOG_LEVEL": "verbose"}).spawn()
+    wait_until(lambda: "waiting for an earlier" in new.log, "the start to wait")
+    old.kill()
+    wait_until(lambda: "adopted after a crash" in new.log, "the interface to be adopted")
+
+
 @pytest.mark.parametrize("fault", ["bad file", "port in use"])
 def test_a_failed_restart_keeps_the_routes(a, b, fault):
     client, _ = full_tunnel(a, b)

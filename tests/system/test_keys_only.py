@@ -4,7 +4,6 @@ import base64
 import re
 import socket
 import stat
-import threading
 
 import pytest
 
@@ -64,7 +63,7 @@ def start_sidecar(host, other, *, calls):
 @pytest.mark.parametrize("held", ["port", "socket"])
 def test_a_start_waits_for_what_a_dying_engine_still_holds(a, b, held):
     Wgd.keys_only(b, keys_config(b, a, calls=False)).start()
-    client = Wgd.keys_only(a, keys_config(a, b, calls=True))
+    client = Wgd.keys_only(a, keys_config(a, b, calls=True), env={"LOG_LEVEL": "verbose"})
     if held == "port":
         with a.entered():
             holder = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
@@ -73,8 +72,9 @@ def test_a_start_waits_for_what_a_dying_engine_still_holds(a, b, held):
         holder = socket.socket(socket.AF_UNIX)
         holder.bind(str(a.path(client.socket_path)))
         holder.listen()
-    threading.Timer(0.3, holder.close).start()
-    client.start()
+    with holder:
+        client.spawn()
+        wait_until(lambda: "waiting for an earlier" in client.log, "the start to wait")
     same_key(a, b)
 
 

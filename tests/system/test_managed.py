@@ -6,7 +6,6 @@ import signal
 import socket
 import struct
 import subprocess
-import time
 
 import pytest
 
@@ -124,8 +123,8 @@ def test_a_start_waits_for_what_a_dying_engine_still_holds(a, held):
         else:
             listener.bind(str(a.path(SOCKET)))
             listener.listen()
-        process = a.spawn(built("wgd"), "wg0")
-        time.sleep(0.3)
+        process = a.spawn(built("wgd"), "wg0", env={"LOG_LEVEL": "verbose"})
+        wait_until(lambda: "waiting for an earlier" in process.log, "the start to wait")
     assert process.wait() == 0, process.log
     assert a.wg("show", "wg0", "peers") == ""
 
