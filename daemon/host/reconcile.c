@@ -212,6 +212,7 @@ int reconcile(struct host *host, struct loaded *file, struct error *error)
 		host->state.file_mtu = host->file.config.mtu;
 		host->state.file_mark = host->file.config.fwmark;
 		host->state.file_saves = host->file.config.save_config;
+		host->state.rescued = 0;
 		host->state.automatic_mark = t.automatic_mark;
 	} else if (t.is_reload) {
 		undo(host, &t);

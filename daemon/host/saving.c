@@ -65,29 +65,39 @@ static bool write_file(struct host *host, struct error *error)
 }
 
 /* As under wg-quick, the key counts as it stands at the stop. So adding it keeps what `wg` set. */
-static bool is_asked_for(const struct config *loaded)
-{
-	CLEANUP(config_fini) struct config now = {0};
-	struct error unused;
-
-	if (config_read(&now, loaded->path, loaded->mode, &unused) < 0)
-		return loaded->save_config;
-	return now.save_config;
-}
-
 bool saving_save(struct host *host)
 {
+	struct state *state = &host->state;
+	CLEANUP(config_fini) struct config now = {0};
 	struct error error;
 
-	if (!host->state.was_up || !host_file_is_applied(host))
+	if (!state->was_up)
 		return true;
-	host->state.file_saves = is_asked_for(&host->file.config);
-	if (host->state.file_saves && !write_file(host, &error)) {
+
+	const int failure = config_read(&now, host->config_path, host->mode, &error);
+
+	if (failure && failure != -ENOENT && !state->file_saves) {
+		log_warning("cannot tell whether SaveConfig is on: %s", error.text);
+		state->file_saves = 1;
+		return true;
+	}
+	if (!host_file_is_applied(host))
+		return true;
+	if (!failure)
+		state->file_saves = now.save_config;
+	if (state->file_saves && !write_file(host, &error)) {
 		log_error("cannot save the configuration: %s", error.text);
 		return false;
 	}
-	host->state.file_saves = 0;
+	state->file_saves = 0;
 	return true;
+}
+
+/* The key may have been added to the file since the model came from it. */
+static bool is_unsaved(const struct host *host)
+{
+	return host->state.file_saves ||
+	       (host->file.config.save_config && !host_file_is_applied(host));
 }
 
 void saving_rescue(struct host *host)
@@ -95,9 +105,9 @@ void saving_rescue(struct host *host)
 	char path[PATH_MAX];
 	struct error error;
 
-	if (!host->state.file_saves || !host->state.was_up)
+	if (!host->state.was_up || host->state.rescued || !is_unsaved(host))
 		return;
-	host->state.file_saves = 0;
+	host->state.rescued = 1;
 
 	struct request running = as_user_set_it(&host->state);
 

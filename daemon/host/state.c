@@ -27,6 +27,7 @@ static const struct {
 	{"file_mtu", offsetof(struct state, file_mtu)},
 	{"file_mark", offsetof(struct state, file_mark)},
 	{"file_saves", offsetof(struct state, file_saves)},
+	{"rescued", offsetof(struct state, rescued)},
 	{"automatic_mark", offsetof(struct state, automatic_mark)},
 	{"dns_set", offsetof(struct state, dns_set)},
 };

@@ -91,8 +91,9 @@ static int check_daemon(struct site *site, const char *socket_path)
 				   site->name);
 	if (!*file && if_nametoindex(site->name))
 		return site_refuse(site,
-				   "%s is left from a crash; first start it, or run wgd --down, "
-				   "so that SaveConfig loses nothing",
+				   "%s is left from a crash, or another program has it; first take "
+				   "it down (wgd --down after a crash), so that SaveConfig loses "
+				   "nothing",
 				   site->name);
 	if (site->spares_daemon || !file_is_same(file, site->edit.config.path))
 		return 0;

@@ -65,8 +65,9 @@ The section may recur or be left out.
 	peers, addresses, and *MTU* if the file has one. Comments, host names,
 	Rosenpass keys and values edited since the last load stay, unless *wg* has
 	removed their peer. This key counts as it stands at the stop, and a reload
-	saves nothing first. If the file cannot be
-	written, the log names a copy under _/run/wgd_. Default: false.
+	saves nothing first. If the file cannot be read or written then, or has changed
+	when wgd next runs after a crash, the log names a copy under _/run/wgd_ instead.
+	Default: false.
 
 *RosenpassSecretKey* = _path_, *RosenpassPublicKey* = _path_
 	Our key pair, as *wgctl*(1) or Rosenpass writes it. Give both or neither. A new

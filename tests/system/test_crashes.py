@@ -132,9 +132,9 @@ def test_the_next_start_follows_a_file_that_changed_meanwhile(a, b):
 def test_a_start_waits_for_a_dying_host(a):
     old = Wgd(a, config(a)).start()
     new = Wgd(a, config(a), env={"LOG_LEVEL": "verbose"}).spawn()
-    wait_until(lambda: "waiting for an earlier" in new.log, "the start to wait")
+    new.process.wait_for_log("waiting for an earlier")
     old.kill()
-    wait_until(lambda: "adopted after a crash" in new.log, "the interface to be adopted")
+    new.process.wait_for_log("adopted after a crash")
 
 
 @pytest.mark.parametrize("fault", ["bad file", "port in use"])
@@ -162,10 +162,11 @@ def test_down_runs_the_hooks_though_a_key_file_is_gone(a, b):
     assert not a.has_link()
 
 
+@pytest.mark.parametrize("at_start", ["true", "false"])
 @pytest.mark.parametrize("then", ["a start", "--down", "--down with a typo"])
-def test_what_wg_added_is_kept_aside_if_the_file_was_edited_after_the_crash(a, then):
+def test_what_wg_added_is_kept_aside_if_the_file_was_edited_after_the_crash(a, then, at_start):
     added = random_key()
-    wgd = Wgd(a, config(a, SaveConfig="true")).start()
+    wgd = Wgd(a, config(a, SaveConfig=at_start)).start()
     a.wg("set", "wg0", "peer", added)
     wait_until(lambda: "public_key=" in a.sh("cat /run/wgd/wg0.state"), "the change to be recorded")
     wgd.kill()
@@ -200,6 +201,28 @@ def test_saveconfig_counts_as_it_stands_at_the_stop(a, at_start, at_stop):
     wgd.stop()
     assert (added in wgd.file.read_text()) == (at_stop == "true")
     assert not list(a.path("/run/wgd").glob("wg0.unsaved-*"))
+
+
+def test_what_wg_added_is_kept_aside_if_saveconfig_is_mistyped_at_the_stop(a):
+    added = random_key()
+    wgd = Wgd(a, config(a)).start()
+    a.wg("set", "wg0", "peer", added)
+    wgd.file.write_text(config(a, SaveConfig="ture"))
+    wgd.stop()
+    (copy,) = a.path("/run/wgd").glob("wg0.unsaved-*")
+    assert added in copy.read_text()
+    assert "cannot tell whether SaveConfig is on" in wgd.log
+
+
+def test_starts_that_keep_failing_after_a_crash_leave_one_copy(a):
+    wgd = Wgd(a, config(a)).start()
+    wgd.kill()
+    a.sh("ip link add taken type veth; ip link set taken up; ip route add 10.8.0.0/16 dev taken")
+    wgd.file.write_text(
+        config(a, {"PublicKey": random_key(), "AllowedIPs": "10.8.0.0/16"}, SaveConfig="true")
+    )
+    starts = [a.run(*wgd.command, check=False) for _ in range(2)]
+    assert [(s.returncode, "wg0.unsaved-" in s.stderr) for s in starts] == [(1, True), (1, False)]
 
 
 def test_down_says_so_if_it_has_no_record_of_the_interface(a):

@@ -74,7 +74,7 @@ def test_a_start_waits_for_what_a_dying_engine_still_holds(a, b, held):
         holder.listen()
     with holder:
         client.spawn()
-        wait_until(lambda: "waiting for an earlier" in client.log, "the start to wait")
+        client.process.wait_for_log("waiting for an earlier")
     same_key(a, b)
 
 

@@ -124,7 +124,7 @@ def test_a_start_waits_for_what_a_dying_engine_still_holds(a, held):
             listener.bind(str(a.path(SOCKET)))
             listener.listen()
         process = a.spawn(built("wgd"), "wg0", env={"LOG_LEVEL": "verbose"})
-        wait_until(lambda: "waiting for an earlier" in process.log, "the start to wait")
+        process.wait_for_log("waiting for an earlier")
     assert process.wait() == 0, process.log
     assert a.wg("show", "wg0", "peers") == ""
 

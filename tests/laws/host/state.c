@@ -90,6 +90,7 @@ static void check_round_trip(const struct saved *saved)
 	LAW_CHECK(read.state.file_mtu == state->file_mtu && read.state.dns_set == state->dns_set);
 	LAW_CHECK(read.state.file_mark == state->file_mark);
 	LAW_CHECK(read.state.file_saves == state->file_saves);
+	LAW_CHECK(read.state.rescued == state->rescued);
 	LAW_CHECK(read.state.automatic_mark == state->automatic_mark);
 	LAW_CHECK(strcmp(buffer_text(&read.state.servers), buffer_text(&state->servers)) == 0);
 	LAW_CHECK(same_model(&read.state.model, &state->model));
