@@ -153,6 +153,9 @@ MUST_USE int config_read(struct config *config, const char *path, enum config_mo
 			 struct error *error);
 /* Completes a parsed @config: finds its paths and table, and reads and checks its key files. */
 MUST_USE int config_resolve(struct config *config, struct error *error);
+/* The same for a program other than the daemon. @*unseen counts the key files that it may not read,
+ * or that are a unit's credentials. If there are any, it only checks the other public keys. */
+MUST_USE int config_inspect(struct config *config, size_t *unseen, struct error *error);
 /* Reads, parses and resolves the file at @path. On failure @config is left empty. */
 MUST_USE int config_load(struct config *config, const char *path, enum config_mode mode,
 			 struct error *error);

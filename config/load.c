@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* Something that no two parties may share. */
 struct mention {
@@ -231,6 +232,45 @@ int config_resolve(struct config *config, struct error *error)
 		}
 	}
 	return config->rosenpass_secret_file.text ? load_keys(config, error) : 0;
+}
+
+static bool is_unseen(const struct config *config, struct config_path *file)
+{
+	struct error unused;
+	const int result = find_path(config, file, &unused);
+
+	return result == -EINVAL || (!result && access(file->path, R_OK) < 0 && errno == EACCES);
+}
+
+static int inspect_public(const struct config *config, struct config_key_file *key, size_t *unseen,
+			  struct error *error)
+{
+	if (!key->file.text)
+		return 0;
+	if (is_unseen(config, &key->file)) {
+		++*unseen;
+		return 0;
+	}
+
+	struct mceliece_public *scratch = malloc(sizeof(*scratch));
+	const int result = scratch ? load_public(config, key, scratch, error)
+				   : value_fail(error, config->path, 0, -ENOMEM, "");
+
+	free(scratch);
+	return result;
+}
+
+int config_inspect(struct config *config, size_t *unseen, struct error *error)
+{
+	struct config_path *secret = &config->rosenpass_secret_file;
+
+	*unseen = secret->text && is_unseen(config, secret);
+
+	int result = inspect_public(config, &config->rosenpass_key, unseen, error);
+
+	for (size_t i = 0; !result && i < config->peer_count; i++)
+		result = inspect_public(config, &config->peers[i].rosenpass_key, unseen, error);
+	return result || *unseen ? result : config_resolve(config, error);
 }
 
 static bool holds_secret(const struct config *config)

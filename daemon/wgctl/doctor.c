@@ -24,11 +24,14 @@ static void read_config(struct findings *findings, struct config *config, const 
 {
 	struct error error;
 	int result = config_read(config, path, mode, &error);
-	const char *secret = config->rosenpass_secret_file.text;
+	size_t unseen = 0;
 
-	/* A unit's credentials are not ours to see. */
-	if (!result && !(secret && strstr(secret, CREDENTIALS_PREFIX) == secret))
-		result = config_resolve(config, &error);
+	if (!result)
+		result = config_inspect(config, &unseen, &error);
+	if (unseen)
+		findings_note(findings, NULL,
+			      "key files not checked, being credentials or not ours to read: %zu",
+			      unseen);
 	if (result == -EINVAL || result == -ENOENT)
 		findings_add(findings, NULL, "bad_file", CAUSED_BY(BAD_FILE), "%s", error.text);
 	else if (result)

@@ -16,7 +16,7 @@ static const struct {
 		 "why it ended. After a crash, wgd -c FILE --down removes what is left"},
 	[CAUSE_BAD_FILE] = {"bad_file", "the file is missing or has a fault",
 			    "correct it until wgd -c FILE --check passes. Adding a peer's card "
-			    "again restores its key file"},
+			    "again restores a key file under NAME.peers"},
 	[CAUSE_LINK_DOWN] = {"link_down", "something took the interface down",
 			     "bring it up with ip link set NAME up"},
 	[CAUSE_NO_PRIVATE_KEY] = {"no_private_key", "neither the file nor a hook set a private key",

@@ -234,11 +234,14 @@ the exit status is 2.
 
 # DOCTOR
 
-*doctor* reads the daemon's status and file and the kernel's forwarding settings,
-and resolves the endpoints' names. It sends one datagram to each peer's endpoint,
-which the peer counts as a drop, and pings the peer through the tunnel. It changes
-no setting. A healthy tunnel takes under a second, and a faulty one up to half a
-minute, besides any time that DNS takes.
+*doctor* reads the daemon's status, its file and key files, and the kernel's
+forwarding settings, and resolves the endpoints' names. A note counts the key files
+that it cannot see, such as a unit's credentials.
+
+It sends one datagram to each peer's endpoint, which the peer counts as a drop, and
+pings the peer through the tunnel. It changes no setting. A healthy tunnel takes
+under a second, and a faulty one up to half a minute, besides any time that DNS
+takes.
 
 Both protocols meet a wrong key with silence, so a caller often cannot tell causes
 apart, and *doctor* then gives them all. The called side sees more. Run it on both

@@ -8,6 +8,7 @@ import pytest
 from lab import (
     StockWireGuard,
     Wgd,
+    built,
     config,
     peer,
     peer_program,
@@ -286,6 +287,25 @@ def test_a_key_file_that_would_keep_the_daemon_from_starting_again(a, b):
     daemon.file.write_text(config(a, peer(b, RosenpassPublicKey="absent.pqpk")))
     report = Report(a)
     assert (report.causes, "absent.pqpk" in report.text) == ({"bad_file"}, True)
+
+
+@pytest.mark.parametrize("key", ["RosenpassSecretKey", "RosenpassPublicKey"])
+def test_credentials_are_noted_and_the_other_key_files_still_checked(a, b, key):
+    daemon, _ = tunnel(a, b)
+    daemon.file.write_text(config(a, peer(b), **{key: "%d/key"}))
+    report = Report(a)
+    assert (report.causes, "key files not checked" in str(report.notes)) == (set(), True)
+    daemon.file.write_text(config(a, peer(b, RosenpassPublicKey="absent.pqpk"), **{key: "%d/key"}))
+    report = Report(a)
+    assert (report.causes, "absent.pqpk" in report.text) == ({"bad_file"}, True)
+
+
+def test_a_key_file_that_doctor_may_not_read_is_no_fault(a, b):
+    secret = a.write("closed.pqsk", "", mode=0)
+    Wgd(a, config(a, peer(b), RosenpassSecretKey=secret))
+    powerless = ["setpriv", "--bounding-set=-dac_override,-dac_read_search", built("wgctl")]
+    said = a.run(*powerless, "doctor", "wg0", "--json", "--dir", a.directory, check=False).stdout
+    assert ("bad_file" in said, "key files not checked" in said) == (False, True)
 
 
 def test_a_link_that_is_down_and_a_file_that_broke(a, b):
