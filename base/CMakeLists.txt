@@ -2,6 +2,7 @@ add_library(wgd_base STATIC
   addr.c
   buffer.c
   checksum.c
+  dumps.c
   error.c
   file.c
   log.c

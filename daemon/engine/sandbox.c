@@ -1,5 +1,6 @@
 #include "daemon/engine/sandbox.h"
 
+#include "base/dumps.h"
 #include "crypto/secret.h"
 
 #include <errno.h>
@@ -67,11 +68,6 @@ static const char *const allowed_calls[] = {
 
 /* Allowed unless they ask for executable memory. */
 static const char *const mapping_calls[] = {"mmap", "mmap2", "mprotect"};
-
-bool sandbox_forbid_dumps(void)
-{
-	return setrlimit(RLIMIT_CORE, &(struct rlimit){0}) == 0 && prctl(PR_SET_DUMPABLE, 0) == 0;
-}
 
 bool sandbox_has_capability(int capability)
 {
@@ -179,7 +175,7 @@ bool sandbox_drop_privileges(struct sandbox *sandbox, const struct sandbox_user 
 
 	/* A change of user resets both this signal and the ban on dumps. */
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	sandbox->no_core_dumps = sandbox_forbid_dumps();
+	sandbox->no_core_dumps = dumps_forbid();
 	sandbox->capabilities = drop_capabilities();
 	sandbox->no_new_privs = prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0;
 	if (sandbox->no_core_dumps && sandbox->capabilities && sandbox->no_new_privs)

@@ -40,7 +40,5 @@ void sandbox_lock_heap(struct sandbox *sandbox);
 /* Locks the next @len bytes of the calling thread's stack. */
 bool sandbox_lock_stack(size_t len);
 
-/* Keeps this process's memory out of core dumps, and away from others of the same user. */
-bool sandbox_forbid_dumps(void);
 /* Whether this process holds @capability, such as CAP_KILL. */
 bool sandbox_has_capability(int capability);

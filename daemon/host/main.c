@@ -1,7 +1,7 @@
 /* wgd. One executable is the host, the engine and the look-up of a name: argv[0] tells which. */
+#include "base/dumps.h"
 #include "crypto/init.h"
 #include "daemon/engine/engine.h"
-#include "daemon/engine/sandbox.h"
 #include "daemon/host/host.h"
 #include "daemon/host/lookup.h"
 #include "daemon/host/options.h"
@@ -100,7 +100,7 @@ static enum exit_status run(const struct options *options)
 		return print(options_help);
 	if (options->action == ACTION_VERSION)
 		return print("wgd " WGD_VERSION "\n");
-	if (!crypto_init() || !sandbox_forbid_dumps()) {
+	if (!crypto_init() || !dumps_forbid()) {
 		log_error("cannot protect secrets: %m");
 		return EXIT_FAILED;
 	}

@@ -1,5 +1,6 @@
 /* wgctl: finds the command that was asked for, and runs it. */
 
+#include "base/dumps.h"
 #include "base/log.h"
 #include "crypto/init.h"
 #include "daemon/wgctl/commands.h"
@@ -120,8 +121,8 @@ int main(int argc, char **argv)
 
 	log_init("wgctl", NULL);
 	screen_init();
-	if (!crypto_init()) {
-		log_error("cannot start libsodium");
+	if (!crypto_init() || !dumps_forbid()) {
+		log_error("cannot protect secrets: %m");
 		return EXIT_FAILED;
 	}
 	status = dispatch(argc, argv);

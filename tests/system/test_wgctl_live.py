@@ -4,11 +4,13 @@ import fcntl
 import json
 import os
 import pty
+import re
 import select
 import shutil
 import struct
 import subprocess
 import termios
+from pathlib import Path
 
 from lab import (
     StockWireGuard,
@@ -23,6 +25,13 @@ from lab import (
     wait_for_ping,
     wait_until,
 )
+
+
+def test_wgctl_forbids_core_dumps(a):
+    Wgd(a, config(a)).start()
+    process = a.spawn("prlimit", "--core=unlimited", built("wgctl"), "events")
+    limits = Path(f"/proc/{process.pid}/limits")
+    wait_until(lambda: re.search(r"core file size +0 +0 ", limits.read_text()), "a limit of 0")
 
 
 def test_check_and_events_follow_a_peer_that_comes_up(a, b):

@@ -3,6 +3,7 @@
  * Enters that much of the engine's sandbox, tries what a hijacked engine would, and prints how each
  * try ended. This process plays the host, and each try has a child of its own. It adds a route, so
  * it runs only where tests/system/test_sandbox.py has made a link named probe0. */
+#include "base/dumps.h"
 #include "daemon/engine/sandbox.h"
 #include "tun/route.h"
 
@@ -100,7 +101,7 @@ int main(int argc, char **argv)
 {
 	host = getpid();
 	ifindex = if_nametoindex("probe0");
-	if (argc != 2 || !ifindex || !sandbox_forbid_dumps() ||
+	if (argc != 2 || !ifindex || !dumps_forbid() ||
 	    netlink_open(&netlink, NETLINK_ROUTE, 0) < 0)
 		return EXIT_FAILURE;
 	for (size_t i = 0; i < ARRAY_LEN(tries); i++) {
