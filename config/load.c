@@ -77,6 +77,7 @@ static bool others_can_read(const struct stat *info)
 	return info->st_mode & S_IROTH;
 }
 
+/* Checks that it belongs to @public, unless that is NULL. */
 static int load_secret(struct config *config, const struct mceliece_public *public,
 		       struct error *error)
 {
@@ -89,7 +90,8 @@ static int load_secret(struct config *config, const struct mceliece_public *publ
 
 	if (!result)
 		result = key_file_read_secret(config->rosenpass_secret, &info, file->path, error);
-	if (!result && !mceliece_is_pair(public, config->rosenpass_secret, crypto_rng())) {
+	if (!result && public &&
+	    !mceliece_is_pair(public, config->rosenpass_secret, crypto_rng())) {
 		error_set(error, "%s does not belong to the public key %s", file->path,
 			  config->rosenpass_key.file.path);
 		result = -EINVAL;
@@ -218,59 +220,74 @@ static int load_keys(struct config *config, struct error *error)
 	return result == -ENOMEM ? value_fail(error, config->path, 0, result, "") : result;
 }
 
+static int find_table(struct config *config, struct error *error)
+{
+	int result = config->table_name ? route_table_find(&config->table_id, config->table_name,
+							   ROUTE_TABLE_DIRECTORIES)
+					: 0;
+
+	if (!result)
+		return 0;
+	error_set(error, "no table is called %s in /etc/iproute2/rt_tables",
+		  value_quote(config->table_name).text);
+	return fail_at(config, config->table_line, "Table", result, error);
+}
+
 int config_resolve(struct config *config, struct error *error)
 {
 	*error = (struct error){0};
-	if (config->table_name) {
-		int result = route_table_find(&config->table_id, config->table_name,
-					      ROUTE_TABLE_DIRECTORIES);
 
-		if (result) {
-			error_set(error, "no table is called %s in /etc/iproute2/rt_tables",
-				  value_quote(config->table_name).text);
-			return fail_at(config, config->table_line, "Table", result, error);
-		}
-	}
-	return config->rosenpass_secret_file.text ? load_keys(config, error) : 0;
+	int result = find_table(config, error);
+
+	return result || !config->rosenpass_secret_file.text ? result : load_keys(config, error);
 }
 
-static bool is_unseen(const struct config *config, struct config_path *file)
+/* Whether there is such a file to check. One that is hidden from us is counted in @unseen. */
+static bool is_in_sight(const struct config *config, struct config_path *file, size_t *unseen)
 {
 	struct error unused;
-	const int result = find_path(config, file, &unused);
 
-	return result == -EINVAL || (!result && access(file->path, R_OK) < 0 && errno == EACCES);
+	if (!file->text)
+		return false;
+
+	const int result = find_path(config, file, &unused);
+	const bool hidden =
+		result == -EINVAL || (!result && access(file->path, R_OK) < 0 && errno == EACCES);
+
+	*unseen += hidden;
+	return !hidden;
 }
 
-static int inspect_public(const struct config *config, struct config_key_file *key, size_t *unseen,
-			  struct error *error)
+static int inspect_keys(struct config *config, struct mceliece_public *public, size_t *unseen,
+			struct error *error)
 {
-	if (!key->file.text)
-		return 0;
-	if (is_unseen(config, &key->file)) {
-		++*unseen;
-		return 0;
-	}
+	const bool has_public = is_in_sight(config, &config->rosenpass_key.file, unseen);
+	int result = has_public ? load_public(config, &config->rosenpass_key, public, error) : 0;
 
-	struct mceliece_public *scratch = malloc(sizeof(*scratch));
-	const int result = scratch ? load_public(config, key, scratch, error)
-				   : value_fail(error, config->path, 0, -ENOMEM, "");
-
-	free(scratch);
+	if (!result && is_in_sight(config, &config->rosenpass_secret_file, unseen))
+		result = load_secret(config, has_public ? public : NULL, error);
+	for (size_t i = 0; !result && i < config->peer_count; i++)
+		if (is_in_sight(config, &config->peers[i].rosenpass_key.file, unseen))
+			result =
+				load_public(config, &config->peers[i].rosenpass_key, public, error);
+	secret_free(config->rosenpass_secret, sizeof(*config->rosenpass_secret));
+	config->rosenpass_secret = NULL;
 	return result;
 }
 
 int config_inspect(struct config *config, size_t *unseen, struct error *error)
 {
-	struct config_path *secret = &config->rosenpass_secret_file;
+	struct mceliece_public *public = malloc(sizeof(*public));
 
-	*unseen = secret->text && is_unseen(config, secret);
+	*unseen = 0;
 
-	int result = inspect_public(config, &config->rosenpass_key, unseen, error);
+	int result = public ? inspect_keys(config, public, unseen, error)
+			    : value_fail(error, config->path, 0, -ENOMEM, "");
 
-	for (size_t i = 0; !result && i < config->peer_count; i++)
-		result = inspect_public(config, &config->peers[i].rosenpass_key, unseen, error);
-	return result || *unseen ? result : config_resolve(config, error);
+	free(public);
+	if (result)
+		return result;
+	return *unseen ? find_table(config, error) : config_resolve(config, error);
 }
 
 static bool holds_secret(const struct config *config)

@@ -300,6 +300,13 @@ def test_credentials_are_noted_and_the_other_key_files_still_checked(a, b, key):
     assert (report.causes, "absent.pqpk" in report.text) == ({"bad_file"}, True)
 
 
+@pytest.mark.parametrize("key", ["RosenpassSecretKey", "Table"])
+def test_a_credential_hides_no_other_fault(a, b, key):
+    Wgd(a, config(a, peer(b), RosenpassPublicKey="%d/key", **{key: "absent"}))
+    report = Report(a, "--dir", a.directory)
+    assert ("bad_file" in report.causes, key in report.text) == (True, True)
+
+
 def test_a_key_file_that_doctor_may_not_read_is_no_fault(a, b):
     secret = a.write("closed.pqsk", "", mode=0)
     Wgd(a, config(a, peer(b), RosenpassSecretKey=secret))
