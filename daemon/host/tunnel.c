@@ -205,21 +205,39 @@ static enum exit_status run_locked(struct host *host)
 	return is_systemd_service() ? EXIT_USAGE : EXIT_FAILED;
 }
 
-static int take_lock_when_free(const char *name, struct error *error)
+static int read_file_again(struct host *host, struct error *error)
+{
+	struct loaded now;
+	int failure = follow_read_again(host, &now, error);
+
+	if (!failure) {
+		loaded_fini(&host->file);
+		host->file = now;
+	}
+	return failure;
+}
+
+/* The host that is waited for may be stopping cleanly, and write the file for SaveConfig. */
+static int take_lock_when_free(struct host *host, struct error *error)
 {
 	pid_t holder = 0;
 	int lock, tries = 0;
 
 	do
-		lock = lock_take(name, &holder, error);
+		lock = lock_take(host->name, &holder, error);
 	while (busy_try_again(lock, &tries));
-	return lock;
+
+	const int failure = lock >= 0 && tries ? read_file_again(host, error) : 0;
+
+	if (failure)
+		lock_release(lock, host->name);
+	return failure ? failure : lock;
 }
 
 enum exit_status tunnel_run(struct host *host)
 {
 	struct error error;
-	int lock = prepare(host, &error) ? take_lock_when_free(host->name, &error) : -1;
+	int lock = prepare(host, &error) ? take_lock_when_free(host, &error) : -1;
 
 	if (lock < 0)
 		return fail(&error);
