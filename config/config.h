@@ -154,7 +154,7 @@ MUST_USE int config_read(struct config *config, const char *path, enum config_mo
 /* Completes a parsed @config: finds its paths and table, and reads and checks its key files. */
 MUST_USE int config_resolve(struct config *config, struct error *error);
 /* The same for a program other than the daemon. @*unseen counts the key files that it may not read,
- * or that are a unit's credentials. If there are any, it only checks the other public keys. */
+ * or that are a unit's credentials. If there are any, parties' keys are not compared. */
 MUST_USE int config_inspect(struct config *config, size_t *unseen, struct error *error);
 /* Reads, parses and resolves the file at @path. On failure @config is left empty. */
 MUST_USE int config_load(struct config *config, const char *path, enum config_mode mode,
@@ -194,5 +194,7 @@ MUST_USE int config_save(const struct config *config, const struct request *runn
 /* Whether that would change a file which holds @text and was loaded so: 1, 0 or -errno. */
 MUST_USE int config_save_would_change(const struct buffer *text, const struct request *running,
 				      struct error *error);
+/* A private key that a hook sets is kept out of files on purpose. */
+bool config_leaves_key_to_hook(const struct config *config);
 /* Writes all of @running to a new file that `wg setconf` reads. */
 MUST_USE int config_save_copy(const char *path, const struct request *running, struct error *error);

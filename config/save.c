@@ -124,12 +124,8 @@ static void save_interface(struct save *save, const struct config *loaded,
 	const struct config *present = &save->edit.config;
 	const struct config_prefixes addresses = {.items = (struct ip_prefix *)link->addresses,
 						  .count = link->address_count};
-	/* A key that a hook sets is kept out of the file on purpose. */
-	const bool key_from_hook =
-		!loaded->has_private_key &&
-		(loaded->hooks[CONFIG_PRE_UP].count || loaded->hooks[CONFIG_POST_UP].count);
 
-	if (running->has_private_key && !key_from_hook &&
+	if (running->has_private_key && !config_leaves_key_to_hook(loaded) &&
 	    same_private_key(&present->private_key, &loaded->private_key) &&
 	    !same_private_key(&running->private_key, &loaded->private_key))
 		config_edit_set_key(&save->edit, CONFIG_INTERFACE, "PrivateKey",
@@ -201,6 +197,12 @@ int config_save(const struct config *config, const struct request *running,
 	int result = config_edit_open(&save.edit, config->path, config->mode, error);
 
 	return finish(&save, result, config, running, link, error);
+}
+
+bool config_leaves_key_to_hook(const struct config *config)
+{
+	return !config->has_private_key &&
+	       (config->hooks[CONFIG_PRE_UP].count || config->hooks[CONFIG_POST_UP].count);
 }
 
 int config_save_copy(const char *path, const struct request *running, struct error *error)

@@ -89,6 +89,7 @@ bool saving_save(struct host *host)
 		log_error("cannot save the configuration: %s", error.text);
 		return false;
 	}
+	state->rescued |= state->file_saves;
 	state->file_saves = 0;
 	return true;
 }
@@ -111,6 +112,7 @@ void saving_rescue(struct host *host)
 
 	struct request running = as_user_set_it(&host->state);
 
+	running.has_private_key &= !config_leaves_key_to_hook(&host->file.config);
 	snprintf(path, sizeof(path), STATE_DIRECTORY "/%s.unsaved-%lld", host->name,
 		 (long long)time(NULL));
 	if (config_save_copy(path, &running, &error) == 0)

@@ -19,7 +19,7 @@ struct state {
 	struct key_id file_digest;		 /* Of the file as last applied, or zero. */
 	uint32_t file_mtu, file_mark;		 /* What that file said, or 0. */
 	uint32_t file_saves;			 /* SaveConfig has yet to write the model. */
-	uint32_t rescued;	 /* A copy was left, and no file has been applied since. */
+	uint32_t rescued;	 /* It was saved or copied since a file was last applied. */
 	uint32_t automatic_mark; /* Chosen for a default route, or 0. */
 	struct plan owned;	 /* Sorted. */
 	uint32_t dns_set;

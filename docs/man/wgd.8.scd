@@ -142,10 +142,10 @@ _/run/wgd/name.state_
 
 _/run/wgd/name.unsaved-time_
 	The interface's keys and peers, if *SaveConfig* could not write them, if a file
-	with that key was edited around a crash, or if any file could not be read at the
-	stop. It may hold peers that have since been removed, and has no Rosenpass
-	settings, so merge it by hand. Then delete it: it holds secret keys. It has mode
-	0600.
+	with that key was edited around a crash, or if the file, with or without that
+	key, is there at the stop but cannot be read or parsed. It may hold peers that
+	have since been removed, and lacks Rosenpass settings and a private key that a hook
+	set, so merge it by hand. Then delete it: it holds secret keys. It has mode 0600.
 
 _/run/wgd/name.lock_
 	Held while the tunnel runs.

@@ -137,6 +137,18 @@ def test_a_start_waits_for_a_dying_host(a):
     new.process.wait_for_log("adopted after a crash")
 
 
+def test_a_start_that_waited_for_a_stop_runs_what_that_saved(a):
+    revoked, added = random_key(), random_key()
+    text = config(a, {"PublicKey": revoked}, SaveConfig="true")
+    old = Wgd(a, text).start()
+    a.wg("set", "wg0", "peer", revoked, "remove", "peer", added)
+    new = Wgd(a, text, env={"LOG_LEVEL": "verbose"}).spawn()
+    new.process.wait_for_log("waiting for an earlier")
+    old.stop()
+    wait_until(lambda: new.notified("READY=1"), "wgd to be ready")
+    assert a.wg("show", "wg0", "peers").split() == [added]
+
+
 @pytest.mark.parametrize("fault", ["bad file", "port in use"])
 def test_a_failed_restart_keeps_the_routes(a, b, fault):
     client, _ = full_tunnel(a, b)
@@ -212,6 +224,25 @@ def test_what_wg_added_is_kept_aside_if_saveconfig_is_mistyped_at_the_stop(a):
     (copy,) = a.path("/run/wgd").glob("wg0.unsaved-*")
     assert added in copy.read_text()
     assert "cannot tell whether SaveConfig is on" in wgd.log
+
+
+def test_the_copy_has_no_private_key_that_a_hook_set(a):
+    hook = f"wg set %i private-key {a.write('private', a.keys.private)}"
+    wgd = Wgd(a, config(a, PrivateKey=None, PostUp=hook)).start()
+    wgd.file.write_text("a typo")
+    wgd.stop()
+    (copy,) = a.path("/run/wgd").glob("wg0.unsaved-*")
+    assert "PrivateKey" not in copy.read_text()
+
+
+def test_a_crash_after_the_save_leaves_no_copy(a):
+    added = random_key()
+    wgd = Wgd(a, config(a, SaveConfig="true", PostDown="kill -9 $PPID")).start()
+    a.wg("set", "wg0", "peer", added)
+    assert wgd.process.stop() == -signal.SIGKILL
+    down(wgd)
+    assert added in wgd.file.read_text()
+    assert not list(a.path("/run/wgd").glob("wg0.unsaved-*"))
 
 
 def test_starts_that_keep_failing_after_a_crash_leave_one_copy(a):
