@@ -15,7 +15,7 @@ def _cell(figure: Figure | None) -> str:
         return ""
     if len(figure.samples) == 1 or figure.median == 0:
         return number(figure.median)
-    spread = (max(figure.samples) - min(figure.samples)) / 2 / figure.median
+    spread = (max(figure.samples) - min(figure.samples)) / 2 / abs(figure.median)
     return f"{number(figure.median)} ±{spread:.0%}"
 
 
