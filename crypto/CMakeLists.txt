@@ -8,9 +8,9 @@ add_library(wgd_crypto STATIC
   init.c
   kdf.c
   keccak.c
-  kyber.c
-  kyber_poly.c
-  mceliece.c
+  kem/kyber.c
+  kem/kyber_poly.c
+  kem/mceliece.c
   secret.c
   short_hash.c)
 target_link_libraries(wgd_crypto PUBLIC wgd_base PRIVATE PkgConfig::sodium lib::mceliece)

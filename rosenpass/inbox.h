@@ -7,9 +7,9 @@
  * limits slow down only what leads to no key. */
 #pragma once
 
-#include "base/packet.h"
-#include "base/rate.h"
+#include "base/net/packet.h"
 #include "base/table.h"
+#include "base/time/rate.h"
 #include "crypto/short_hash.h"
 #include "rosenpass/message.h"
 

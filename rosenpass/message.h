@@ -7,7 +7,7 @@
 #pragma once
 
 #include "crypto/aead.h"
-#include "crypto/kyber.h"
+#include "crypto/kem/kyber.h"
 #include "rosenpass/profile.h"
 #include "rosenpass/verdict.h"
 

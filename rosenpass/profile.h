@@ -2,7 +2,7 @@
  * differ only in the keyed hash and in the length of a McEliece ciphertext. */
 #pragma once
 
-#include "crypto/mceliece.h"
+#include "crypto/kem/mceliece.h"
 
 enum rp_profile {
 	RP_V02_188, /* Every Rosenpass 0.2 release. */

@@ -7,9 +7,9 @@
  * Every function but rp_job_run() belongs to one thread. */
 #pragma once
 
-#include "base/clock.h"
-#include "base/packet.h"
-#include "crypto/mceliece.h"
+#include "base/net/packet.h"
+#include "base/time/clock.h"
+#include "crypto/kem/mceliece.h"
 #include "rosenpass/profile.h"
 #include "rosenpass/verdict.h"
 

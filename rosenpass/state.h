@@ -1,7 +1,7 @@
 /* The state of a server, shared by the files of this directory and by nobody else. */
 #pragma once
 
-#include "base/timer.h"
+#include "base/time/timer.h"
 #include "rosenpass/answers.h"
 #include "rosenpass/biscuit.h"
 #include "rosenpass/cookie.h"

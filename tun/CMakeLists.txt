@@ -1,7 +1,9 @@
 # The packet path, which the engine runs.
-add_library(wgd_tun STATIC coalesce.c segment.c tun_io.c udp_receive.c udp_send.c)
+add_library(wgd_tun STATIC
+  kernel/tun_io.c kernel/udp_receive.c kernel/udp_send.c packet/coalesce.c packet/segment.c)
 target_link_libraries(wgd_tun PUBLIC wgd_base)
 
-# Making devices, sockets and routes, which only the host may do.
-add_library(wgd_kernel STATIC device.c link.c netlink.c route.c udp.c)
+# Making devices, sockets and routes, which only the monitor may do.
+add_library(wgd_kernel STATIC
+  kernel/device.c kernel/link.c kernel/netlink.c kernel/route.c kernel/udp.c)
 target_link_libraries(wgd_kernel PUBLIC wgd_base PkgConfig::mnl)

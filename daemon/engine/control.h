@@ -5,7 +5,7 @@
  * places are taken, a newcomer displaces the client that has been idle longest. */
 #pragma once
 
-#include "config/request_text.h"
+#include "config/request/text.h"
 #include "daemon/engine/state.h"
 
 #define CLIENTS_MAX 64

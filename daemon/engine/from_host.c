@@ -1,6 +1,6 @@
 #include "daemon/engine/from_host.h"
 
-#include "config/request_text.h"
+#include "config/request/text.h"
 #include "daemon/engine/changes.h"
 #include "daemon/engine/commands.h"
 #include "daemon/engine/report.h"

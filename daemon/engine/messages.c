@@ -1,6 +1,6 @@
 #include "daemon/engine/messages.h"
 
-#include "config/request_text.h"
+#include "config/request/text.h"
 
 struct message *request_message(uint32_t type, const struct request *request)
 {

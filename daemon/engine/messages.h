@@ -6,12 +6,12 @@
 
 #include "base/error.h"
 #include "base/log.h"
-#include "base/packet.h"
-#include "config/request.h"
+#include "base/net/packet.h"
+#include "config/request/request.h"
 #include "crypto/aead_batch.h"
 #include "daemon/engine/channel.h"
 #include "daemon/engine/sandbox.h"
-#include "tun/udp.h"
+#include "tun/kernel/udp.h"
 
 #include <limits.h>
 #include <net/if.h>

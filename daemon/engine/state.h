@@ -1,14 +1,14 @@
 /* The state of the engine, shared by the files of this directory and by nobody else. */
 #pragma once
 
-#include "base/now.h"
+#include "base/time/now.h"
 #include "daemon/engine/channel.h"
 #include "daemon/engine/messages.h"
 #include "daemon/engine/sandbox.h"
 #include "daemon/engine/worker.h"
 #include "daemon/node/node.h"
-#include "tun/tun_io.h"
-#include "tun/udp_receive.h"
+#include "tun/kernel/tun_io.h"
+#include "tun/kernel/udp_receive.h"
 
 /* Descriptors, buffers and the wire between them and the node: see traffic.c. */
 struct traffic {

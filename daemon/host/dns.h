@@ -1,7 +1,7 @@
 /* The file's DNS servers and search domains, given to resolvconf as wg-quick gives them. */
 #pragma once
 
-#include "config/config.h"
+#include "config/file/config.h"
 
 struct host;
 

@@ -1,6 +1,6 @@
 #include "daemon/host/from_engine.h"
 
-#include "config/request_text.h"
+#include "config/request/text.h"
 #include "daemon/host/host.h"
 
 #include <errno.h>

@@ -1,7 +1,7 @@
 /* PreUp, PostUp, PreDown and PostDown, run as wg-quick runs them. */
 #pragma once
 
-#include "config/config.h"
+#include "config/file/config.h"
 
 struct host;
 

@@ -1,7 +1,7 @@
 #include "daemon/host/host.h"
 
-#include "base/now.h"
-#include "config/request_model.h"
+#include "base/time/now.h"
+#include "config/request/model.h"
 #include "daemon/host/notify.h"
 
 #include <malloc.h>

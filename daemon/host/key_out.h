@@ -4,7 +4,7 @@
  * left to watch over, is replaced by a random one: never by zeros, and never left as it is. */
 #pragma once
 
-#include "config/config.h"
+#include "config/file/config.h"
 #include "daemon/engine/messages.h"
 
 struct key_out {

@@ -2,7 +2,7 @@
 
 #include "daemon/host/host.h"
 #include "daemon/wireguard/wireguard.h"
-#include "tun/route.h"
+#include "tun/kernel/route.h"
 
 #include <errno.h>
 #include <linux/rtnetlink.h>

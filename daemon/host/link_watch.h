@@ -3,7 +3,7 @@
 #pragma once
 
 #include "daemon/engine/messages.h"
-#include "tun/link.h"
+#include "tun/kernel/link.h"
 
 #include <ev.h>
 

@@ -1,8 +1,8 @@
 /* The endpoints that a file gives by name, and what is known of each. No I/O: see resolver.h. */
 #pragma once
 
-#include "base/clock.h"
-#include "config/config.h"
+#include "base/time/clock.h"
+#include "config/file/config.h"
 
 #define NAME_ADDRESSES_MAX 16
 

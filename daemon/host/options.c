@@ -2,7 +2,7 @@
 
 #include "base/log.h"
 #include "crypto/aead_batch.h"
-#include "tun/offload.h"
+#include "tun/packet/offload.h"
 
 #include <getopt.h>
 #include <net/if.h>

@@ -1,6 +1,6 @@
 #include "daemon/host/resolver.h"
 
-#include "base/now.h"
+#include "base/time/now.h"
 #include "daemon/host/child.h"
 #include "daemon/host/host.h"
 #include "daemon/host/lookup.h"

@@ -1,6 +1,6 @@
 #include "daemon/host/saving.h"
 
-#include "config/request_model.h"
+#include "config/request/model.h"
 #include "daemon/host/host.h"
 
 #include <errno.h>

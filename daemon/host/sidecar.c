@@ -3,7 +3,7 @@
 #include "base/buffer.h"
 #include "crypto/encoding.h"
 #include "daemon/host/control_socket.h"
-#include "tun/netlink.h"
+#include "tun/kernel/netlink.h"
 
 #include <errno.h>
 #include <linux/genetlink.h>

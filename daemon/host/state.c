@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "base/number.h"
-#include "config/request_text.h"
+#include "config/request/text.h"
 #include "crypto/encoding.h"
 
 #include <errno.h>

@@ -1,6 +1,6 @@
 #include "daemon/host/supervisor.h"
 
-#include "base/now.h"
+#include "base/time/now.h"
 #include "daemon/host/child.h"
 #include "daemon/host/follow.h"
 #include "daemon/host/from_engine.h"

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "config/request.h"
+#include "config/request/request.h"
 #include "daemon/engine/channel.h"
 #include "daemon/engine/sandbox.h"
 

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/table.h"
-#include "config/request.h"
+#include "config/request/request.h"
 #include "rosenpass/server.h"
 
 #include <sys/queue.h>

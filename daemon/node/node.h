@@ -8,7 +8,7 @@
  * node_take_job() to the worker if the worker is free. */
 #pragma once
 
-#include "config/request.h"
+#include "config/request/request.h"
 #include "daemon/node/status.h"
 #include "rosenpass/server.h"
 

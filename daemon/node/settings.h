@@ -2,7 +2,7 @@
  * Rosenpass. The list is replaced whole, and only by the host (hand-over rule 7). */
 #pragma once
 
-#include "config/request.h"
+#include "config/request/request.h"
 #include "daemon/node/keystore.h"
 
 struct exchange;

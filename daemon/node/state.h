@@ -1,7 +1,7 @@
 /* The state of a node, shared by the files of this directory and by nobody else. */
 #pragma once
 
-#include "base/timer.h"
+#include "base/time/timer.h"
 #include "daemon/node/keyring.h"
 #include "daemon/node/keystore.h"
 #include "daemon/node/node.h"

@@ -1,6 +1,6 @@
 #include "daemon/wgctl/addresses.h"
 
-#include "config/values.h"
+#include "config/file/values.h"
 #include "daemon/wgctl/site.h"
 
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* Who has which addresses in a file, for giving some to a peer. */
 #pragma once
 
-#include "config/config.h"
+#include "config/file/config.h"
 
 /* The prefix that holds only @address. */
 struct ip_prefix address_single(const struct ip_addr *address);

@@ -1,6 +1,6 @@
 #include "daemon/wgctl/examination.h"
 
-#include "config/values.h"
+#include "config/file/values.h"
 #include "crypto/encoding.h"
 #include "daemon/wgctl/fields.h"
 #include "daemon/wgctl/forwarding.h"

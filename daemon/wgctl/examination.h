@@ -2,7 +2,7 @@
  * until each has answered or has had its time. */
 #pragma once
 
-#include "config/config.h"
+#include "config/file/config.h"
 #include "daemon/wgctl/daemons.h"
 #include "daemon/wgctl/findings.h"
 

@@ -2,7 +2,7 @@
  * reads as "none", and so does any field of NULL. */
 #pragma once
 
-#include "base/addr.h"
+#include "base/net/addr.h"
 #include "daemon/wgctl/screen.h"
 
 #include <jansson.h>

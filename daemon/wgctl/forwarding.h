@@ -4,7 +4,7 @@
  * discards, while we watch, because they are for another host. */
 #pragma once
 
-#include "config/config.h"
+#include "config/file/config.h"
 #include "daemon/wgctl/findings.h"
 
 /* For IPv4, then IPv6. */

@@ -1,8 +1,8 @@
 /* The commands that give this host its keys and its card: init, upgrade and card. */
 #include "base/file.h"
 #include "base/log.h"
-#include "config/card.h"
-#include "config/values.h"
+#include "config/card/card.h"
+#include "config/file/values.h"
 #include "crypto/encoding.h"
 #include "crypto/init.h"
 #include "daemon/wgctl/addresses.h"

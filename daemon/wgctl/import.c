@@ -1,11 +1,11 @@
 /* wgctl import: from a stock Rosenpass set-up to a file that talks to the same, unchanged peers. */
-#include "config/import.h"
+#include "config/import/import.h"
 
 #include "base/file.h"
 #include "base/log.h"
-#include "config/key_file.h"
-#include "config/lines.h"
-#include "config/values.h"
+#include "config/file/key_file.h"
+#include "config/file/lines.h"
+#include "config/file/values.h"
 #include "daemon/wgctl/commands.h"
 #include "daemon/wgctl/site.h"
 

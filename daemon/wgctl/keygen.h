@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "crypto/dh.h"
-#include "crypto/mceliece.h"
+#include "crypto/kem/mceliece.h"
 
 #include <sys/types.h>
 

@@ -2,9 +2,9 @@
  * and no more addresses than its own. */
 #include "base/file.h"
 #include "base/log.h"
-#include "config/card.h"
-#include "config/key_file.h"
-#include "config/values.h"
+#include "config/card/card.h"
+#include "config/file/key_file.h"
+#include "config/file/values.h"
 #include "daemon/wgctl/addresses.h"
 #include "daemon/wgctl/commands.h"
 #include "daemon/wgctl/site.h"

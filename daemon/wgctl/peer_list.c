@@ -1,5 +1,5 @@
 /* wgctl peer list and wgctl peer remove. */
-#include "config/values.h"
+#include "config/file/values.h"
 #include "crypto/encoding.h"
 #include "daemon/wgctl/commands.h"
 #include "daemon/wgctl/fields.h"

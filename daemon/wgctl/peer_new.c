@@ -1,7 +1,7 @@
 /* wgctl peer new: a classical peer, and the file for a stock client to be that peer. */
 #include "base/file.h"
 #include "base/log.h"
-#include "config/values.h"
+#include "config/file/values.h"
 #include "crypto/init.h"
 #include "daemon/wgctl/addresses.h"
 #include "daemon/wgctl/commands.h"

@@ -1,6 +1,6 @@
 #include "daemon/wgctl/probe.h"
 
-#include "base/checksum.h"
+#include "base/net/checksum.h"
 #include "crypto/init.h"
 #include "daemon/wgctl/stopwatch.h"
 

@@ -2,7 +2,7 @@
  * a few dozen pings at most inside it. Nothing goes anywhere else. */
 #pragma once
 
-#include "base/addr.h"
+#include "base/net/addr.h"
 #include "daemon/wgctl/diagnose.h"
 
 #define PROBES_MAX 64

@@ -1,7 +1,7 @@
 #include "daemon/wgctl/rates.h"
 
-#include "base/clock.h"
 #include "base/compiler.h"
+#include "base/time/clock.h"
 
 #include <string.h>
 

@@ -2,8 +2,8 @@
 
 #include "base/file.h"
 #include "base/log.h"
-#include "config/key_file.h"
-#include "config/values.h"
+#include "config/file/key_file.h"
+#include "config/file/values.h"
 #include "crypto/encoding.h"
 #include "daemon/wgctl/keygen.h"
 #include "daemon/wgctl/reload.h"

@@ -11,7 +11,7 @@
  * Calls that return an int give 0, or -errno with @error set. -EINVAL is the user's mistake. */
 #pragma once
 
-#include "config/edit.h"
+#include "config/edit/edit.h"
 #include "daemon/wgctl/command.h"
 #include "daemon/wgctl/screen.h"
 

@@ -1,7 +1,7 @@
 /* The clock that wgctl measures its waits with. */
 #pragma once
 
-#include "base/clock.h"
+#include "base/time/clock.h"
 
 static inline uint64_t stopwatch_ns(void)
 {

@@ -1,7 +1,7 @@
 /* Which address inside the tunnel a peer is likely to answer pings on. */
 #pragma once
 
-#include "base/addr.h"
+#include "base/net/addr.h"
 
 #include <jansson.h>
 

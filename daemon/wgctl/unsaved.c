@@ -1,7 +1,7 @@
 #include "daemon/wgctl/unsaved.h"
 
 #include "base/file.h"
-#include "config/request_text.h"
+#include "config/request/text.h"
 #include "daemon/wgctl/daemons.h"
 #include "daemon/wgctl/fields.h"
 

@@ -5,7 +5,7 @@
  * the longest, so its cost does not grow with the number of prefixes. */
 #pragma once
 
-#include "base/addr.h"
+#include "base/net/addr.h"
 #include "base/table.h"
 
 #include <sys/queue.h>

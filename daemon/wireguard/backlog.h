@@ -1,8 +1,8 @@
 /* A queue of initiations and responses that wait for their DHs. A zeroed struct is empty. */
 #pragma once
 
-#include "base/clock.h"
-#include "base/packet.h"
+#include "base/net/packet.h"
+#include "base/time/clock.h"
 #include "daemon/wireguard/messages.h"
 
 /* A full queue refuses new arrivals. */

@@ -2,7 +2,7 @@
  * implementations differ. An age reaches a limit when it equals it. */
 #pragma once
 
-#include "base/clock.h"
+#include "base/time/clock.h"
 
 #define REKEY_AFTER_MESSAGES (UINT64_C(1) << 60)
 #define REJECT_AFTER_MESSAGES (UINT64_MAX - 8129)

@@ -4,8 +4,8 @@
  * @message is always a whole initiation or response. */
 #pragma once
 
-#include "base/addr.h"
-#include "base/clock.h"
+#include "base/net/addr.h"
+#include "base/time/clock.h"
 #include "daemon/wireguard/messages.h"
 
 #define COOKIE_SECRET_LIFETIME_NS (120 * NS_PER_S)

@@ -1,6 +1,6 @@
 #include "daemon/wireguard/ecn.h"
 
-#include "base/checksum.h"
+#include "base/net/checksum.h"
 #include "daemon/wireguard/inner.h"
 
 #include <netinet/ip.h>

@@ -2,11 +2,11 @@
  * or an IPv6 /64, and has shown by its cookie that it is not forged. */
 #pragma once
 
-#include "base/addr.h"
-#include "base/clock.h"
-#include "base/rate.h"
+#include "base/net/addr.h"
 #include "base/rng.h"
 #include "base/table.h"
+#include "base/time/clock.h"
+#include "base/time/rate.h"
 #include "crypto/short_hash.h"
 
 #include <sys/queue.h>

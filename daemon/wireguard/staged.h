@@ -2,7 +2,7 @@
  * the queues of all the device's peers hold together. */
 #pragma once
 
-#include "base/packet.h"
+#include "base/net/packet.h"
 #include "daemon/wireguard/verdict.h"
 
 #include <sys/queue.h>

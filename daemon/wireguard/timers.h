@@ -4,7 +4,7 @@
  * the peer has one alarm in the device's heap, which is never late but may be early. */
 #pragma once
 
-#include "base/timer.h"
+#include "base/time/timer.h"
 
 struct wg_peer;
 

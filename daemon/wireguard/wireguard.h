@@ -5,8 +5,8 @@
  * ends no later than that key does. Everything here belongs to one thread. */
 #pragma once
 
-#include "base/clock.h"
-#include "base/packet.h"
+#include "base/net/packet.h"
+#include "base/time/clock.h"
 #include "crypto/dh.h"
 #include "daemon/wireguard/verdict.h"
 

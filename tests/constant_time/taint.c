@@ -1,7 +1,7 @@
 #include "tests/constant_time/taint.h"
 
 #include "crypto/init.h"
-#include "crypto/kyber_poly.h"
+#include "crypto/kem/kyber_poly.h"
 
 #include <valgrind/memcheck.h>
 

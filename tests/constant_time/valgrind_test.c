@@ -6,7 +6,7 @@
 #include "crypto/init.h"
 #include "crypto/kdf.h"
 #include "crypto/keccak.h"
-#include "crypto/kyber.h"
+#include "crypto/kem/kyber.h"
 #include "daemon/wireguard/cookie.h"
 #include "rosenpass/answers.h"
 #include "rosenpass/cookie.h"

@@ -7,7 +7,7 @@
  * vectors and the laws R1 to R6 check the whole hash. */
 #pragma once
 
-#include "base/timer.h"
+#include "base/time/timer.h"
 #include "daemon/node/node.h"
 #include "tests/sim/oracle.h"
 #include "tests/support/seeded.h"

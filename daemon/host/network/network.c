@@ -2,8 +2,8 @@
 
 #include "base/log.h"
 #include "daemon/host/network/firewall.h"
-#include "tun/link.h"
-#include "tun/route.h"
+#include "tun/kernel/link.h"
+#include "tun/kernel/route.h"
 
 #include <errno.h>
 #include <linux/rtnetlink.h>

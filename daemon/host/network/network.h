@@ -6,7 +6,7 @@
 #pragma once
 
 #include "daemon/host/network/plan.h"
-#include "tun/netlink.h"
+#include "tun/kernel/netlink.h"
 
 struct network {
 	struct netlink netlink;

@@ -1,6 +1,6 @@
 #include "daemon/host/network/plan.h"
 
-#include "tun/route.h"
+#include "tun/kernel/route.h"
 
 #include <stdlib.h>
 

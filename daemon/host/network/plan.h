@@ -2,7 +2,7 @@
  * These are wg-quick's choices (docs/wg-quick.md). No I/O. */
 #pragma once
 
-#include "config/config.h"
+#include "config/file/config.h"
 
 /* In the order in which they are made. */
 enum item_kind {

@@ -5,8 +5,8 @@
  * FILE holds datagrams of LEN bytes, which go round and round to 192.0.2.HOST, from the first
  * SOURCES addresses of 198.18.0.0/16. Those must be local. Neither range is routed anywhere.
  * After SECONDS, or on SIGTERM, it prints what it sent and what came back, as JSON. */
-#include "base/clock.h"
 #include "base/compiler.h"
+#include "base/time/clock.h"
 
 #include <arpa/inet.h>
 #include <err.h>

@@ -1,8 +1,8 @@
 /* Laws U1 and G1 for configuration files. */
 #include "base/file.h"
-#include "config/edit.h"
-#include "config/request_model.h"
-#include "config/request_text.h"
+#include "config/edit/edit.h"
+#include "config/request/model.h"
+#include "config/request/text.h"
 #include "crypto/encoding.h"
 #include "tests/laws/config/texts.h"
 #include "tests/laws/config/wg_file.h"

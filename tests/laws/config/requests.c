@@ -1,6 +1,6 @@
 /* Laws U1 and G1 for `set` requests. */
-#include "config/request_model.h"
-#include "config/request_text.h"
+#include "config/request/model.h"
+#include "config/request/text.h"
 #include "crypto/encoding.h"
 #include "tests/laws/config/device.h"
 #include "tests/laws/config/texts.h"

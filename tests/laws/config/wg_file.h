@@ -1,7 +1,7 @@
 /* Draws wg-quick files, spelt in any way that the stock tools allow, along with what they mean. */
 #pragma once
 
-#include "config/config.h"
+#include "config/file/config.h"
 #include "tests/laws/config/device.h"
 
 /* Every line that is only a comment, and no name, holds this. */

@@ -3,14 +3,14 @@
  * The host is the shipped one, with its loop and its table. Where it would reach outside, to bind a
  * port, ask for a route, write a key or start a look-up, it meets a stand-in. */
 #include "base/file.h"
-#include "config/request_text.h"
+#include "config/request/text.h"
 #include "daemon/host/child.h"
 #include "daemon/host/from_engine.h"
 #include "daemon/host/host.h"
 #include "tests/laws/draws.h"
 #include "tests/laws/host/common.h"
 #include "tests/laws/law.h"
-#include "tun/route.h"
+#include "tun/kernel/route.h"
 
 #include <errno.h>
 #include <fcntl.h>

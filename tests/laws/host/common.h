@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "config/request.h"
+#include "config/request/request.h"
 
 /* Keys come from a small set, so that they meet. The first is all zeros. */
 struct dh_public draw_key(void);

@@ -1,8 +1,8 @@
 /* The state file. */
 #include "daemon/host/state.h"
 
-#include "config/request_model.h"
-#include "config/request_text.h"
+#include "config/request/model.h"
+#include "config/request/text.h"
 #include "tests/laws/draws.h"
 #include "tests/laws/host/common.h"
 #include "tests/laws/host/heap.h"

@@ -1,6 +1,6 @@
 /* The primitives that only Rosenpass uses. Their known answers are in tests/unit/rosenpass. */
 #include "crypto/keccak.h"
-#include "crypto/kyber_poly.h"
+#include "crypto/kem/kyber_poly.h"
 #include "tests/laws/rosenpass/common.h"
 
 LAW(C1, keccak_does_not_mind_how_its_streams_are_split, 2000)

@@ -1,5 +1,5 @@
 /* The vector checksum. */
-#include "base/checksum.h"
+#include "base/net/checksum.h"
 
 #include "tests/laws/law.h"
 #include "tests/laws/tun/model.h"

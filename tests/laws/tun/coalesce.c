@@ -1,5 +1,5 @@
 /* To the TUN device: coalescing. */
-#include "tun/coalesce.h"
+#include "tun/packet/coalesce.h"
 
 #include "tests/laws/law.h"
 #include "tests/laws/tun/model.h"

@@ -1,6 +1,6 @@
 /* From the network: datagrams that the kernel has merged. recvmmsg() is a stand-in. */
 #include "tests/laws/law.h"
-#include "tun/udp_receive.h"
+#include "tun/kernel/udp_receive.h"
 
 #include <errno.h>
 #include <netinet/udp.h>

@@ -1,7 +1,7 @@
 /* TCP and UDP packets as the RFCs lay them out, worked on a byte at a time. */
 #pragma once
 
-#include "tun/offload.h"
+#include "tun/packet/offload.h"
 
 #include <stddef.h>
 

@@ -1,8 +1,8 @@
 /* Memory safety of the offload path, for CBMC above all. Each buffer has exactly its stated size.
  */
 #include "tests/laws/law.h"
-#include "tun/coalesce.h"
-#include "tun/segment.h"
+#include "tun/packet/coalesce.h"
+#include "tun/packet/segment.h"
 
 #include <stdlib.h>
 

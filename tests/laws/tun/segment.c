@@ -1,7 +1,7 @@
 /* From the TUN device: segmenting. */
 #include "tests/laws/law.h"
 #include "tests/laws/tun/model.h"
-#include "tun/tun_io.h"
+#include "tun/kernel/tun_io.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* For the proofs of safety.c, which only ./prove compiles this with: the loops over a whole packet.
  * Each checks that all which it would touch lies in one buffer, and gives any result. */
-#include "base/checksum.h"
+#include "base/net/checksum.h"
 #include "tests/laws/law.h"
 
 #include <string.h>

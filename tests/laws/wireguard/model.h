@@ -5,7 +5,7 @@
  * that it can make messages that the shipped code must refuse. */
 #pragma once
 
-#include "base/addr.h"
+#include "base/net/addr.h"
 
 #include <time.h>
 

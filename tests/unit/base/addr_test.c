@@ -1,4 +1,4 @@
-#include "base/addr.h"
+#include "base/net/addr.h"
 #include "base/number.h"
 #include "tests/support/test.h"
 

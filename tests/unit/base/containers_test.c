@@ -1,7 +1,7 @@
 /* The table, the timer heap and the buffer, each beside a plain array. */
 #include "base/buffer.h"
 #include "base/table.h"
-#include "base/timer.h"
+#include "base/time/timer.h"
 #include "tests/support/seeded.h"
 #include "tests/support/test.h"
 

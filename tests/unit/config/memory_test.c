@@ -1,10 +1,10 @@
 /* Law G2 for config/: each allocation fails in turn. */
-#include "config/card.h"
-#include "config/edit.h"
-#include "config/import.h"
-#include "config/request_model.h"
-#include "config/request_text.h"
-#include "config/values.h"
+#include "config/card/card.h"
+#include "config/edit/edit.h"
+#include "config/file/values.h"
+#include "config/import/import.h"
+#include "config/request/model.h"
+#include "config/request/text.h"
 #include "tests/unit/config/scratch.h"
 
 #include <stdio.h>

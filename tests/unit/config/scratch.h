@@ -1,7 +1,7 @@
 /* What the tests of config/ share: keys, and a working directory of their own. */
 #pragma once
 
-#include "config/config.h"
+#include "config/file/config.h"
 #include "tests/support/test.h"
 
 #include <errno.h>

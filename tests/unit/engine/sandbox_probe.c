@@ -5,7 +5,7 @@
  * it runs only where tests/system/test_sandbox.py has made a link named probe0. */
 #include "base/dumps.h"
 #include "daemon/engine/sandbox.h"
-#include "tun/route.h"
+#include "tun/kernel/route.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,5 +1,5 @@
 #include "crypto/keccak.h"
-#include "crypto/kyber.h"
+#include "crypto/kem/kyber.h"
 #include "tests/support/test.h"
 #include "tests/support/vectors.h"
 

@@ -1,4 +1,4 @@
-#include "base/clock.h"
+#include "base/time/clock.h"
 #include "daemon/wgctl/rates.h"
 #include "daemon/wgctl/screen.h"
 #include "tests/support/test.h"

@@ -1,0 +1,1 @@
+target_sources(wgd_config PRIVATE card.c)

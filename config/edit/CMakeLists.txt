@@ -1,0 +1,1 @@
+target_sources(wgd_config PRIVATE edit.c save.c)

@@ -1,0 +1,200 @@
+/* The configuration file, wgd.conf(5), as a validated plain struct.
+ *
+ * What stock tools would merge is merged: there is one peer for each public key, and a prefix
+ * belongs to one peer. A value that means "none" (a zero key, port or mark) reads as left out.
+ * Host names are not resolved here.
+ *
+ * Calls that take a struct error return 0 or -errno, which is -EINVAL for a bad file. The text is
+ * then "FILE:LINE: cause", and never repeats a secret. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/error.h"
+#include "config/request/request.h"
+
+#include <net/if.h>
+
+#define CONFIG_FILE_MAX (64U << 20)
+/* Begins a path in systemd's $CREDENTIALS_DIRECTORY. */
+#define CREDENTIALS_PREFIX "%d/"
+#define CONFIG_LINES_MAX (1U << 22)
+#define CONFIG_SECTIONS_MAX (1U << 17)
+#define CONFIG_PREFIXES_MAX (1U << 20) /* AllowedIPs, over all peers. */
+#define CONFIG_LIST_MAX (1U << 17)     /* Addresses, servers, domains, hooks of one kind. */
+#define CONFIG_NAME_MAX 64
+#define CONFIG_LABEL_MAX 1024
+#define CONFIG_MTU_MIN 68
+#define CONFIG_MTU_MAX 65535
+
+enum config_mode {
+	CONFIG_TUNNEL,
+	CONFIG_KEYS_ONLY, /* Rosenpass alone. What only a tunnel uses is checked, then left out. */
+};
+
+struct config_endpoint {
+	char *host; /* A name or an address, without brackets or scope. NULL for no endpoint. */
+	uint16_t port;
+	unsigned line;
+	struct endpoint numeric; /* Set if @host is an address. */
+	char scope[IFNAMSIZ];	 /* An interface name that @numeric still needs the index of. */
+};
+
+/* A file that the configuration names. */
+struct config_path {
+	char *text; /* As written. NULL for none. */
+	char *path; /* What to open. Set by loading; absolute if the configuration's path is. */
+	unsigned line;
+};
+
+struct config_key_file {
+	struct config_path file;
+	struct key_id id; /* Set by loading. */
+};
+
+struct config_prefixes {
+	struct ip_prefix *items;
+	size_t count, capacity;
+};
+
+struct config_texts {
+	char **items;
+	size_t count, capacity;
+};
+
+struct config_peer {
+	unsigned line;	       /* Of its first [Peer]. */
+	char *name;	       /* UTF-8 without control characters, or NULL. Need not be unique. */
+	bool marked_classical; /* By the note "# Protection", as a client without Rosenpass. */
+	bool has_public_key;
+	struct dh_public public_key; /* Without one (keys only), loading puts the key id here. */
+	struct sym_key preshared_key;
+	struct config_prefixes allowed_ips; /* Host bits cleared, no repeats. */
+	bool lost_prefixes;		    /* The file lists more for it than it ends up with. */
+	struct config_endpoint endpoint;
+	uint16_t keepalive_s;
+
+	struct config_key_file rosenpass_key;	   /* The rest is unset without it. */
+	struct config_endpoint rosenpass_endpoint; /* With keys only, Endpoint stands in for it. */
+	enum rp_profile profile;
+	bool optional; /* RosenpassRequired = false. */
+	struct config_path key_out;
+	char *label; /* "organization,label,...", or NULL. */
+};
+
+enum config_hook {
+	CONFIG_PRE_UP,
+	CONFIG_POST_UP,
+	CONFIG_PRE_DOWN,
+	CONFIG_POST_DOWN,
+	CONFIG_HOOK_COUNT,
+};
+
+enum config_table {
+	CONFIG_TABLE_AUTO,
+	CONFIG_TABLE_OFF,
+	CONFIG_TABLE_NUMBER,
+};
+
+/* Where a section lies in the text, for editing. */
+struct config_section {
+	unsigned first_line; /* The header, or the first of its comments above it. */
+	unsigned last_line;  /* Its last setting or name, or else the header. */
+	size_t peer;	     /* An index, or CONFIG_INTERFACE. */
+};
+#define CONFIG_INTERFACE SIZE_MAX
+
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): there are few, so order by topic. */
+struct config {
+	char *path;
+	enum config_mode mode;
+
+	bool has_private_key;
+	struct dh_secret private_key;
+	uint16_t listen_port; /* 0 for a random one. */
+	uint32_t fwmark;
+	struct config_prefixes addresses; /* Host bits kept, no repeats. */
+	struct config_texts dns_servers;  /* Addresses in their usual form, with any "%scope". */
+	struct config_texts dns_search;
+	uint32_t mtu; /* 0 for automatic. */
+	enum config_table table;
+	uint32_t table_id; /* Loading finds it, if the file gives @table_name. */
+	char *table_name;
+	unsigned table_line;
+	struct config_texts hooks[CONFIG_HOOK_COUNT]; /* With "%i" still in them. */
+	bool save_config;
+
+	struct config_path rosenpass_secret_file;
+	struct mceliece_secret *rosenpass_secret; /* Set by loading. NULL for no key pair. */
+	struct config_key_file rosenpass_key;
+	uint16_t rosenpass_port;	 /* 0 for none or, with keys only, for a random one. */
+	char rosenpass_device[IFNAMSIZ]; /* Or "". */
+
+	/* From comments, for our card. Either may be NULL. */
+	char *name, *public_endpoint;
+
+	struct config_peer *peers; /* In the file's order. */
+	size_t peer_count;
+	struct config_section *sections;
+	size_t section_count;
+
+	/* For config_warn(). */
+	bool exposed;		/* Others can read this file, and it holds a secret. */
+	bool secret_exposed;	/* Others can read RosenpassSecretKey. */
+	const char *unused_key; /* The first key that has no effect with keys only, or NULL. */
+	unsigned unused_line;
+};
+
+/* Reads @text alone, and opens none of the files that it names. @path is for messages and for
+ * config_resolve(). On failure @config is left empty. */
+MUST_USE int config_parse(struct config *config, const char *path, const char *text, size_t len,
+			  enum config_mode mode, struct error *error);
+/* Reads and parses the file at @path, and opens none of those that it names. */
+MUST_USE int config_read(struct config *config, const char *path, enum config_mode mode,
+			 struct error *error);
+/* Completes a parsed @config: finds its paths and table, and reads and checks its key files. */
+MUST_USE int config_resolve(struct config *config, struct error *error);
+/* The same for a program other than the daemon. @*unseen counts the key files that it may not read,
+ * or that are a unit's credentials. If there are any, parties' keys are not compared. */
+MUST_USE int config_inspect(struct config *config, size_t *unseen, struct error *error);
+/* Reads, parses and resolves the file at @path. On failure @config is left empty. */
+MUST_USE int config_load(struct config *config, const char *path, enum config_mode mode,
+			 struct error *error);
+/* Wipes and frees. A zeroed struct is an empty configuration. */
+void config_fini(struct config *config);
+
+/* Logs a warning for each thing that is wrong with a loaded file but does not stop it. */
+void config_warn(const struct config *config);
+
+/* Public keys are too big to keep. This reads one again, and fails with -ESTALE if it changed. */
+MUST_USE int config_read_key(const struct config *config, struct mceliece_public *out,
+			     const struct config_key_file *key, struct error *error);
+
+/* Appends the form that `wgd --check` prints: the same bytes for loaded files that mean the same.
+ * Secrets are hidden, and a Rosenpass public key is shown by its id. */
+void config_format_canonical(struct buffer *out, const struct config *config);
+
+/* The loaded file as one request with @replace_settings, and without @replace_peers. Block i is
+ * peer i, with every field stated but for endpoints that have a host name or a scope name. The
+ * private key, port and mark are there only if the file has them. Returns 0 or -ENOMEM. */
+MUST_USE int config_to_request(struct request *out, const struct config *config);
+
+/* The interface as it is now. */
+struct config_link {
+	const struct ip_prefix *addresses;
+	size_t address_count;
+	uint32_t mtu;
+};
+
+/* SaveConfig: writes to the file what differs between @running, a compact model, and the @config
+ * that was loaded from it. All else stays, such as comments, host names, Rosenpass keys and edits
+ * made since loading. A device key that @running does not have is left alone, so leave out an
+ * automatic mark. MTU is written only if the file has one. */
+MUST_USE int config_save(const struct config *config, const struct request *running,
+			 const struct config_link *link, struct error *error);
+/* Whether that would change a file which holds @text and was loaded so: 1, 0 or -errno. */
+MUST_USE int config_save_would_change(const struct buffer *text, const struct request *running,
+				      struct error *error);
+/* A private key that a hook sets is kept out of files on purpose. */
+bool config_leaves_key_to_hook(const struct config *config);
+/* Writes all of @running to a new file that `wg setconf` reads. */
+MUST_USE int config_save_copy(const char *path, const struct request *running, struct error *error);

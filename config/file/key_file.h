@@ -1,0 +1,17 @@
+/* Rosenpass key files, which hold the raw bytes of a key.
+ *
+ * Each call returns 0 or -errno, and on failure sets @error to "PATH: cause". */
+#pragma once
+
+#include "base/error.h"
+#include "config/request/request.h"
+
+#include <sys/stat.h>
+
+struct key_id key_id_of(const struct mceliece_public *key);
+
+MUST_USE int key_file_read_public(struct mceliece_public *out, const char *path,
+				  struct error *error);
+/* Reads either layout, and fills @info unless that is NULL. */
+MUST_USE int key_file_read_secret(struct mceliece_secret *out, struct stat *info, const char *path,
+				  struct error *error);

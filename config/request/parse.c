@@ -1,0 +1,306 @@
+#include "base/number.h"
+#include "config/request/text.h"
+#include "crypto/encoding.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+static int verdict(bool valid)
+{
+	return valid ? 0 : -EINVAL;
+}
+
+static bool is(const char *a, const char *b)
+{
+	return strcmp(a, b) == 0;
+}
+
+static int read_flag(bool *out, const char *value)
+{
+	*out = true;
+	return verdict(is(value, "true"));
+}
+
+static int read_u16(uint16_t *out, bool *has, const char *value)
+{
+	uint64_t number;
+
+	if (!number_parse(&number, value, UINT16_MAX))
+		return -EINVAL;
+	*out = (uint16_t)number;
+	*has = true;
+	return 0;
+}
+
+static int read_u32(uint32_t *out, bool *has, const char *value)
+{
+	uint64_t number;
+
+	if (!number_parse(&number, value, UINT32_MAX))
+		return -EINVAL;
+	*out = (uint32_t)number;
+	*has = true;
+	return 0;
+}
+
+static int read_key(uint8_t out[KEY_LEN], bool *has, const char *value)
+{
+	*has = true;
+	return verdict(key_from_hex(out, value));
+}
+
+static int read_text(char **out, const char *value)
+{
+	free(*out);
+	*out = strdup(value);
+	return *out ? 0 : -ENOMEM;
+}
+
+static bool read_scope(uint32_t *out, const char *text, const struct request_origin *origin)
+{
+	bool numeric = false;
+
+	if (read_u32(out, &numeric, text) && origin->scope_index)
+		*out = origin->scope_index(origin->context, text);
+	return numeric || *out != 0;
+}
+
+static int read_endpoint(struct endpoint *out, char *value, const struct request_origin *origin)
+{
+	char *colon = strrchr(value, ':');
+	const bool bracketed = value[0] == '[';
+	bool has_port;
+
+	*out = (struct endpoint){0};
+	if (!colon || read_u16(&out->port, &has_port, colon + 1))
+		return -EINVAL;
+	*colon = '\0';
+	if (bracketed) {
+		if (colon[-1] != ']')
+			return -EINVAL;
+		colon[-1] = '\0';
+
+		char *percent = strchr(++value, '%');
+
+		if (percent) {
+			*percent = '\0';
+			if (!read_scope(&out->scope_id, percent + 1, origin))
+				return -EINVAL;
+		}
+	}
+	return verdict(ip_addr_parse(&out->addr, value) &&
+		       bracketed == (out->addr.family == AF_INET6));
+}
+
+static int read_prefix(struct request_parser *parser, struct request_peer *block, const char *value)
+{
+	const bool remove = value[0] == '-';
+	struct ip_prefix prefix;
+
+	if (!strchr(value, '/') || ip_prefix_parse(&prefix, value + remove))
+		return -EINVAL;
+	parser->prefix_count++;
+	return request_add_prefix(block, &prefix, remove) ? 0 : -ENOMEM;
+}
+
+static int read_rosenpass_secret(struct request *request, const char *value)
+{
+	if (!request->rosenpass_secret)
+		request->rosenpass_secret = malloc(sizeof(*request->rosenpass_secret));
+	if (!request->rosenpass_secret)
+		return -ENOMEM;
+	return verdict(hex_decode(request->rosenpass_secret->bytes, MCELIECE_SECRET_LEN, value));
+}
+
+static int host_device_line(struct request_parser *parser, const char *key, const char *value)
+{
+	struct request *request = &parser->request;
+
+	if (is(key, "replace_settings"))
+		return read_flag(&request->replace_settings, value);
+	if (!request->replace_settings)
+		return -EINVAL;
+	if (is(key, "rosenpass_secret_key"))
+		return read_rosenpass_secret(request, value);
+	if (is(key, "rosenpass_public_key"))
+		return read_key(request->rosenpass_public.bytes, &parser->has_rosenpass_public,
+				value);
+	if (is(key, "rosenpass_port"))
+		return read_u16(&request->rosenpass_port, &request->has_rosenpass_port, value);
+	return -EINVAL;
+}
+
+static int device_line(struct request_parser *parser, const char *key, const char *value)
+{
+	struct request *request = &parser->request;
+
+	if (is(key, "private_key"))
+		return read_key(request->private_key.bytes, &request->has_private_key, value);
+	if (is(key, "listen_port"))
+		return read_u16(&request->listen_port, &request->has_listen_port, value);
+	if (is(key, "fwmark"))
+		return read_u32(&request->fwmark, &request->has_fwmark, value);
+	if (is(key, "replace_peers"))
+		return read_flag(&request->replace_peers, value);
+	return parser->origin.from_host ? host_device_line(parser, key, value) : -EINVAL;
+}
+
+static int settings_line(struct request_settings *settings, const char *key, const char *value)
+{
+	if (is(key, "name"))
+		return read_text(&settings->name, value);
+	if (is(key, "rosenpass_key"))
+		return read_key(settings->key.bytes, &settings->rosenpass, value);
+	if (is(key, "rosenpass_profile"))
+		return verdict(rp_profile_parse(&settings->profile, value));
+	if (is(key, "rosenpass_label"))
+		return read_text(&settings->label, value);
+	if (is(key, "rosenpass_optional"))
+		return read_flag(&settings->optional, value);
+	if (is(key, "rosenpass_key_out"))
+		return read_flag(&settings->key_out, value);
+	if (is(key, "rosenpass_has_endpoint"))
+		return read_flag(&settings->has_endpoint, value);
+	return -EINVAL;
+}
+
+static int host_peer_line(struct request_parser *parser, struct request_peer *block,
+			  const char *key, char *value)
+{
+	if (is(key, "rosenpass_endpoint"))
+		return read_endpoint(&block->rosenpass_endpoint, value, &parser->origin);
+	if (block->settings)
+		return settings_line(block->settings, key, value);
+	if (!parser->request.replace_settings || !is(key, "settings") || !is(value, "true"))
+		return -EINVAL;
+	block->settings = calloc(1, sizeof(*block->settings));
+	return block->settings ? 0 : -ENOMEM;
+}
+
+static int peer_line(struct request_parser *parser, struct request_peer *block, const char *key,
+		     char *value)
+{
+	if (is(key, "allowed_ip"))
+		return read_prefix(parser, block, value);
+	if (is(key, "update_only"))
+		return read_flag(&block->update_only, value);
+	if (is(key, "remove"))
+		return read_flag(&block->remove, value);
+	if (is(key, "preshared_key"))
+		return read_key(block->preshared_key.bytes, &block->has_preshared_key, value);
+	if (is(key, "endpoint"))
+		return read_endpoint(&block->endpoint, value, &parser->origin);
+	if (is(key, "persistent_keepalive_interval"))
+		return read_u16(&block->keepalive_s, &block->has_keepalive, value);
+	if (is(key, "replace_allowed_ips")) {
+		block->prefix_count = 0;
+		return read_flag(&block->replace_prefixes, value);
+	}
+	if (is(key, "protocol_version"))
+		return verdict(is(value, "1"));
+	return parser->origin.from_host ? host_peer_line(parser, block, key, value) : -EINVAL;
+}
+
+static int begin_block(struct request *request, const char *value)
+{
+	struct dh_public key;
+
+	if (!key_from_hex(key.bytes, value))
+		return -EINVAL;
+	return request_add_peer(request, &key) ? 0 : -ENOMEM;
+}
+
+static int dispatch(struct request_parser *parser, const char *key, char *value)
+{
+	struct request *request = &parser->request;
+
+	if (is(key, "public_key"))
+		return begin_block(request, value);
+	if (request->peer_count == 0)
+		return device_line(parser, key, value);
+	return peer_line(parser, &request->peers[request->peer_count - 1], key, value);
+}
+
+static int read_line(struct request_parser *parser, const char *line, size_t len)
+{
+	const char *equals = memchr(line, '=', len);
+	char copy[REQUEST_LINE_MAX + 1];
+
+	if (!equals)
+		return -EPROTO;
+	if (line[len - 1] == '\r')
+		len--;
+	if (memchr(line, '\0', len) || memchr(line, '\r', len))
+		return -EINVAL;
+	memcpy(copy, line, len);
+	copy[len] = copy[equals - line] = '\0';
+
+	int error = dispatch(parser, copy, &copy[equals - line + 1]);
+
+	secret_wipe(copy, len);
+	return error;
+}
+
+static bool within_limits(const struct request_parser *parser)
+{
+	return parser->origin.from_host ||
+	       (parser->request.peer_count <= REQUEST_BLOCKS_MAX &&
+		parser->prefix_count <= REQUEST_PREFIXES_MAX &&
+		parser->line_count <= REQUEST_LINES_MAX && parser->byte_count <= REQUEST_BYTES_MAX);
+}
+
+void request_parser_init(struct request_parser *parser, const struct request_origin *origin)
+{
+	*parser = (struct request_parser){.origin = *origin};
+}
+
+void request_parser_fini(struct request_parser *parser)
+{
+	request_fini(&parser->request);
+}
+
+bool request_parser_line(struct request_parser *parser, const char *line, size_t len)
+{
+	const bool too_long = len > REQUEST_LINE_MAX;
+
+	parser->line_count++;
+	parser->byte_count += len + 1;
+	if (!parser->error)
+		parser->error = too_long ? -EIO : read_line(parser, line, len);
+	if (!parser->error)
+		parser->error = verdict(within_limits(parser));
+	return !too_long && within_limits(parser);
+}
+
+int request_parser_finish(struct request_parser *parser, struct request *out)
+{
+	const bool has_secret = parser->request.rosenpass_secret != NULL;
+
+	if (!parser->error)
+		parser->error = verdict(has_secret == parser->has_rosenpass_public);
+	if (parser->error)
+		request_fini(&parser->request);
+	*out = parser->request;
+	secret_wipe(&parser->request, sizeof(parser->request));
+	return parser->error;
+}
+
+int request_parse(struct request *out, const char *text, size_t len,
+		  const struct request_origin *origin)
+{
+	struct request_parser parser;
+
+	request_parser_init(&parser, origin);
+	for (size_t at = 0; at < len && !parser.error;) {
+		const char *line = text + at;
+		const char *end = memchr(line, '\n', len - at);
+		size_t line_len = end ? (size_t)(end - line) : len - at;
+
+		if (line_len == 0 || (line_len == 1 && line[0] == '\r') ||
+		    !request_parser_line(&parser, line, line_len))
+			break;
+		at += line_len + 1;
+	}
+	return request_parser_finish(&parser, out);
+}

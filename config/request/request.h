@@ -1,0 +1,90 @@
+/* A `set` request of the control protocol, as a validated plain struct.
+ *
+ * Every change reaches the engine in this form, whether from `wg`, from the file or from a name
+ * that resolved anew. What a request does not name stays as it is.
+ *
+ * The fields marked "host only" extend WireGuard's protocol. They come from the file, and are
+ * refused on the control socket so that `wg` cannot turn Rosenpass off. */
+#pragma once
+
+#include "base/net/addr.h"
+#include "crypto/dh.h"
+#include "crypto/kem/mceliece.h"
+#include "rosenpass/profile.h"
+
+#define PEERS_MAX (1U << 20)
+
+/* Names a Rosenpass public key, which is too big to travel in a request: BLAKE2b-256 of its bytes.
+ */
+struct key_id {
+	uint8_t bytes[KEY_LEN];
+};
+
+struct request_prefix {
+	struct ip_prefix prefix; /* Host bits cleared. */
+	bool remove;
+};
+
+/* What the file says of a peer beyond WireGuard's own settings. Host only, and read only in a
+ * request that has @replace_settings. */
+struct request_settings {
+	char *name; /* Or NULL. */
+	bool rosenpass;
+	struct key_id key;
+	enum rp_profile profile;
+	bool optional;	   /* RosenpassRequired = false. */
+	bool key_out;	   /* The host wants each key, for a file or a device. */
+	bool has_endpoint; /* The file names a RosenpassEndpoint, resolved yet or not. */
+	char *label;	   /* "organization,label,...", or NULL. */
+};
+
+/* One `public_key` block. The same key may recur in a request. */
+struct request_peer {
+	struct dh_public public_key;
+	bool remove, update_only;
+	bool has_preshared_key, has_keepalive;
+	bool replace_prefixes; /* Comes before @prefixes, which holds only those named after it. */
+	uint16_t keepalive_s;
+	struct sym_key preshared_key;
+	struct endpoint endpoint; /* Unset leaves it alone. */
+	struct request_prefix *prefixes;
+	size_t prefix_count;
+	size_t prefix_capacity; /* For request_add_prefix(). May be left 0. */
+
+	struct endpoint rosenpass_endpoint; /* Host only. Unset leaves it alone. */
+	struct request_settings *settings;  /* Host only. NULL for none. */
+};
+
+struct request {
+	bool has_private_key, has_listen_port, has_fwmark;
+	bool replace_peers;
+	struct dh_secret private_key; /* Not clamped; zero removes it. */
+	uint16_t listen_port;
+	uint32_t fwmark;
+	struct request_peer *peers;
+	size_t peer_count;
+	size_t peer_capacity; /* For request_add_peer(). May be left 0. */
+
+	/* Host only: this request carries our Rosenpass key pair, the second port and every peer's
+	 * settings, in place of those before. */
+	bool replace_settings;
+	struct mceliece_secret *rosenpass_secret; /* NULL for no key pair. */
+	struct key_id rosenpass_public;
+	bool has_rosenpass_port;
+	uint16_t rosenpass_port;
+};
+
+/* Wipes and frees what @request holds. A zeroed struct is an empty request. */
+void request_fini(struct request *request);
+
+/* Adds an empty block, which stays where it is until the next is added. NULL without memory. */
+MUST_USE struct request_peer *request_add_peer(struct request *request,
+					       const struct dh_public *key);
+/* Adds an entry, with the host bits cleared. False without memory. */
+MUST_USE bool request_add_prefix(struct request_peer *block, const struct ip_prefix *prefix,
+				 bool remove);
+/* Wipes and frees what one block holds. */
+void request_peer_fini(struct request_peer *block);
+
+/* The indices of the blocks, ordered by key and then by place. To be freed; NULL without memory. */
+MUST_USE size_t *request_order_by_key(const struct request *request);

@@ -1,0 +1,36 @@
+/* Links and their addresses, over rtnetlink. Each call returns 0 or -errno. */
+#pragma once
+
+#include "base/net/addr.h"
+#include "tun/kernel/device.h"
+#include "tun/kernel/netlink.h"
+
+struct link_state {
+	uint32_t ifindex, mtu;
+	bool up;
+};
+
+/* -ENODEV if there is no such link. */
+MUST_USE int link_by_name(struct netlink *nl, struct link_state *out, const char *name);
+MUST_USE int link_by_index(struct netlink *nl, struct link_state *out, uint32_t ifindex);
+/* Finds the device even in another network namespace, and has that one's notifications sent to
+ * sockets that called link_listen_everywhere(). It keeps no namespace alive. */
+MUST_USE int link_of_tun(struct netlink *nl, struct link_state *out, const struct tun_device *tun);
+MUST_USE int link_listen_everywhere(struct netlink *nl);
+
+/* Also tells the kernel how many segments to put in one frame. */
+MUST_USE int link_set_mtu(struct netlink *nl, uint32_t ifindex, uint32_t mtu);
+/* Keeps the kernel from making up an fe80:: address, as its own WireGuard does. */
+MUST_USE int link_suppress_link_local(struct netlink *nl, uint32_t ifindex);
+/* Keeps an IPv4 address when an older one of its subnet is deleted. Otherwise both go, and with the
+ * link's last address go its routes. */
+MUST_USE int link_promote_secondaries(struct netlink *nl, uint32_t ifindex);
+MUST_USE int link_set_up(struct netlink *nl, uint32_t ifindex);
+MUST_USE int link_delete(struct netlink *nl, uint32_t ifindex);
+
+/* Both succeed if there is nothing to do. */
+MUST_USE int address_add(struct netlink *nl, uint32_t ifindex, const struct ip_prefix *address);
+MUST_USE int address_delete(struct netlink *nl, uint32_t ifindex, const struct ip_prefix *address);
+
+typedef void address_fn(const struct ip_prefix *address, void *context);
+MUST_USE int address_list(struct netlink *nl, uint32_t ifindex, address_fn *each, void *context);
