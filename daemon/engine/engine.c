@@ -5,7 +5,7 @@
 #include "daemon/engine/changes.h"
 #include "daemon/engine/control.h"
 #include "daemon/engine/events.h"
-#include "daemon/engine/from_host.h"
+#include "daemon/engine/from_monitor.h"
 #include "daemon/engine/traffic.h"
 
 #include <errno.h>

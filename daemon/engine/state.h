@@ -2,11 +2,11 @@
 #pragma once
 
 #include "base/time/now.h"
-#include "daemon/engine/channel.h"
-#include "daemon/engine/messages.h"
-#include "daemon/engine/sandbox.h"
 #include "daemon/engine/worker.h"
+#include "daemon/ipc/channel.h"
+#include "daemon/ipc/messages.h"
 #include "daemon/node/node.h"
+#include "daemon/sandbox/sandbox.h"
 #include "tun/kernel/tun_io.h"
 #include "tun/kernel/udp_receive.h"
 

@@ -1,7 +1,7 @@
 #include "daemon/engine/worker.h"
 
 #include "crypto/init.h"
-#include "daemon/engine/sandbox.h"
+#include "daemon/sandbox/sandbox.h"
 
 #include <sys/resource.h>
 #include <unistd.h>

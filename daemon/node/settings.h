@@ -3,7 +3,7 @@
 #pragma once
 
 #include "config/request/request.h"
-#include "daemon/node/keystore.h"
+#include "daemon/node/public_keys.h"
 
 struct exchange;
 

@@ -3,8 +3,8 @@
 
 #include "base/time/timer.h"
 #include "daemon/node/keyring.h"
-#include "daemon/node/keystore.h"
 #include "daemon/node/node.h"
+#include "daemon/node/public_keys.h"
 #include "daemon/node/settings.h"
 
 #include <sys/queue.h>

@@ -3,8 +3,8 @@
 #include "base/dumps.h"
 #include "base/log.h"
 #include "crypto/init.h"
-#include "daemon/wgctl/commands.h"
-#include "daemon/wgctl/screen.h"
+#include "daemon/wgctl/cli/commands.h"
+#include "daemon/wgctl/cli/screen.h"
 
 #include <string.h>
 

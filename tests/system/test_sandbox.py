@@ -17,7 +17,7 @@ TRIES = (
 def probe(host, layers):
     """How each try ended. The kernel's table must agree about the route."""
     host.ip("tuntap add probe0 mode tun", "link set probe0 up")
-    lines = host.run(built("tests/unit/engine/sandbox_probe"), layers).stdout.split()
+    lines = host.run(built("tests/unit/sandbox/sandbox_probe"), layers).stdout.split()
     outcomes = dict(line.split("=") for line in lines)
     has_route = "198.51.100.0/24" in host.run("ip", "route").stdout
     assert has_route == (outcomes["change_route"] == "done")

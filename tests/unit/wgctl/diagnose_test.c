@@ -1,9 +1,9 @@
 /* The edges of doctor's reasoning. The system tests stage the faults themselves. */
 
 #include "base/buffer.h"
-#include "daemon/wgctl/diagnose.h"
-#include "daemon/wgctl/fields.h"
-#include "daemon/wgctl/target.h"
+#include "daemon/wgctl/cli/fields.h"
+#include "daemon/wgctl/doctor/diagnose.h"
+#include "daemon/wgctl/doctor/target.h"
 #include "tests/support/test.h"
 
 #include <errno.h>

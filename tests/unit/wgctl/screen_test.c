@@ -1,6 +1,6 @@
 #include "base/time/clock.h"
-#include "daemon/wgctl/rates.h"
-#include "daemon/wgctl/screen.h"
+#include "daemon/wgctl/cli/screen.h"
+#include "daemon/wgctl/status/rates.h"
 #include "tests/support/test.h"
 
 #include <string.h>

@@ -1,0 +1,1 @@
+target_sources(wgd_monitor PRIVATE child.c hooks.c notify.c retry.c)

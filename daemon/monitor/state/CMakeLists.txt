@@ -1,0 +1,1 @@
+target_sources(wgd_monitor PRIVATE lock.c state.c)

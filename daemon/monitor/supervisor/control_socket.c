@@ -1,0 +1,131 @@
+#include "daemon/monitor/supervisor/control_socket.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#define NEW_SUFFIX ".new"
+
+struct sockaddr_un control_socket_address(const char *name)
+{
+	struct sockaddr_un address = {.sun_family = AF_UNIX};
+
+	snprintf(address.sun_path, sizeof(address.sun_path), CONTROL_DIRECTORY "/%s.sock", name);
+	return address;
+}
+
+/* Returns 0 if there is nothing at @address now, or -errno. */
+static int clear_place(const struct sockaddr_un *address)
+{
+	struct stat file;
+
+	if (lstat(address->sun_path, &file) < 0)
+		return errno == ENOENT ? 0 : -errno;
+	if (!S_ISSOCK(file.st_mode))
+		return -EEXIST;
+
+	int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+
+	if (fd < 0)
+		return -errno;
+
+	int error = connect(fd, (const void *)address, sizeof(*address)) < 0 ? -errno : -EADDRINUSE;
+
+	close(fd);
+	if (error == -ECONNREFUSED)
+		return unlink(address->sun_path) < 0 ? -errno : 0;
+	return error == -EAGAIN ? -EADDRINUSE : error;
+}
+
+/* `wg` removes a socket that refuses it, so ours gets its name only once it listens. */
+static int listen_at(struct control_socket *control)
+{
+	const char *path = control->address.sun_path;
+	struct sockaddr_un new = control->address;
+
+	memcpy(new.sun_path + strlen(path), NEW_SUFFIX, sizeof(NEW_SUFFIX));
+
+	int error = clear_place(&new);
+
+	if (error)
+		return error;
+	control->fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+
+	mode_t mask = umask(0177);
+
+	if (control->fd < 0 || bind(control->fd, (const void *)&new, sizeof(new)) < 0 ||
+	    listen(control->fd, SOMAXCONN) < 0 || lstat(new.sun_path, &control->file) < 0 ||
+	    link(new.sun_path, path) < 0)
+		error = -errno;
+	umask(mask);
+	unlink(new.sun_path);
+	return error;
+}
+
+int control_socket_open_at(struct control_socket *control, const char *path, struct error *error)
+{
+	int failure = -ENAMETOOLONG;
+
+	*control = (struct control_socket){.fd = -1, .address.sun_family = AF_UNIX};
+	if (strlen(path) + sizeof(NEW_SUFFIX) <= sizeof(control->address.sun_path)) {
+		memcpy(control->address.sun_path, path, strlen(path));
+		failure = clear_place(&control->address);
+	}
+	if (!failure)
+		failure = listen_at(control);
+	if (failure) {
+		error_set(error, "cannot listen on %s: %s", path,
+			  failure == -EADDRINUSE ? "in use by another program"
+						 : strerror(-failure));
+		control_socket_close(control);
+	}
+	return failure;
+}
+
+int control_socket_open(struct control_socket *control, const char *name, struct error *error)
+{
+	if (mkdir(CONTROL_DIRECTORY, 0755) < 0 && errno != EEXIST) {
+		error_set(error, "cannot create " CONTROL_DIRECTORY ": %m");
+		return -errno;
+	}
+	return control_socket_open_at(control, control_socket_address(name).sun_path, error);
+}
+
+int control_socket_inherit(struct control_socket *control, int fd, const char *name,
+			   struct error *error)
+{
+	*control = (struct control_socket){.fd = fd, .address = control_socket_address(name)};
+	if (fcntl(fd, F_SETFL, O_NONBLOCK) == 0 && fcntl(fd, F_SETFD, FD_CLOEXEC) == 0 &&
+	    lstat(control->address.sun_path, &control->file) == 0)
+		return 0;
+	error_set(error, "cannot use WG_UAPI_FD for %s: %m", control->address.sun_path);
+	return -errno;
+}
+
+bool control_socket_exists(const struct control_socket *control)
+{
+	struct stat now;
+
+	return lstat(control->address.sun_path, &now) == 0 && now.st_dev == control->file.st_dev &&
+	       now.st_ino == control->file.st_ino;
+}
+
+void control_socket_close(struct control_socket *control)
+{
+	if (control->fd < 0)
+		return;
+	if (control_socket_exists(control))
+		unlink(control->address.sun_path);
+	close(control->fd);
+	control->fd = -1;
+}
+
+void control_socket_remove_stale(const char *name)
+{
+	const struct sockaddr_un address = control_socket_address(name);
+
+	clear_place(&address);
+}

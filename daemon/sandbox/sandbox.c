@@ -1,0 +1,220 @@
+#include "daemon/sandbox/sandbox.h"
+
+#include "base/dumps.h"
+#include "crypto/secret.h"
+
+#include <errno.h>
+#include <grp.h>
+#include <linux/capability.h>
+#include <malloc.h>
+#include <sched.h>
+#include <seccomp.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define MAIN_STACK_LEN (192 * 1024)
+
+/* Names rather than numbers, since each processor has only some of them. */
+static const char *const allowed_calls[] = {
+	/* Descriptors that the host gave us, and clients of the control socket. */
+	"read",
+	"write",
+	"writev",
+	"recvfrom",
+	"recvmsg",
+	"recvmmsg",
+	"recvmmsg_time64",
+	"sendto",
+	"sendmsg",
+	"sendmmsg",
+	"accept4",
+	"close",
+	"lseek",
+	"_llseek",
+	/* Waiting, and the time. */
+	"poll",
+	"ppoll",
+	"ppoll_time64",
+	"futex",
+	"futex_time64",
+	"restart_syscall",
+	"clock_gettime",
+	"clock_gettime64",
+	"gettimeofday",
+	"timerfd_settime",
+	"timerfd_settime64",
+	/* Memory. Before glibc 2.37, qsort() asks how much the machine has. */
+	"brk",
+	"munmap",
+	"mremap",
+	"madvise",
+	"mlock2",
+	"sysinfo",
+	/* Keys. */
+	"getrandom",
+	/* The end of a thread, of the process, and of a failed assertion. */
+	"exit",
+	"exit_group",
+	"rt_sigprocmask",
+	"rt_sigreturn",
+	"getpid",
+	"gettid",
+};
+
+/* Allowed unless they ask for executable memory. */
+static const char *const mapping_calls[] = {"mmap", "mmap2", "mprotect"};
+
+bool sandbox_has_capability(int capability)
+{
+	struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {0};
+
+	return syscall(SYS_capget, &header, sets) == 0 &&
+	       sets[capability / 32].effective & 1U << capability % 32;
+}
+
+bool sandbox_lock_stack(size_t len)
+{
+	/* The main thread's stack exists only as far as it has been used. */
+	secret_wipe_stack(len);
+	return mlock2((char *)__builtin_frame_address(0) - len, len, MLOCK_ONFAULT) == 0;
+}
+
+void sandbox_lock_heap(struct sandbox *sandbox)
+{
+	char *end = sbrk(0);
+
+	if (end == sandbox->heap_end)
+		return;
+	sandbox->heap_end = end;
+	/* What lies within the limit stays locked even if this fails. */
+	if (mlock2(sandbox->heap_start, (size_t)(end - sandbox->heap_start), MLOCK_ONFAULT) < 0)
+		sandbox->memory_lock = false;
+}
+
+/* Locking everything would count the public keys and the packet buffers against the limit, and make
+ * allocations fail past it. Keys are small, so they all lie in the heap, if there is only one. */
+void sandbox_lock_memory(struct sandbox *sandbox)
+{
+	struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+
+	if (setrlimit(RLIMIT_MEMLOCK, &limit) < 0 && getrlimit(RLIMIT_MEMLOCK, &limit) == 0)
+		setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+	mallopt(M_ARENA_MAX, 1);
+	/* Left to adapt, this would rise, and a big request's buffers would stay in the heap. */
+	mallopt(M_MMAP_THRESHOLD, SECRET_HEAP_MAX);
+	sandbox->heap_start = (char *)sbrk(0) - mallinfo2().arena;
+	sandbox->heap_end = sandbox->heap_start;
+	sandbox->memory_lock = sandbox_lock_stack(MAIN_STACK_LEN);
+	sandbox_lock_heap(sandbox);
+}
+
+static int enter_own_fdinfo(void *unused)
+{
+	(void)unused;
+	_exit(chroot("/proc/self/fdinfo") < 0 || chdir("/") < 0);
+}
+
+/* A child that shares our root moves it into its own directory of /proc, and exits. That leaves a
+ * root which is empty for good, and nothing to create or to clean up. */
+static bool leave_filesystem(void)
+{
+	static _Alignas(16) char stack[32 * 1024];
+	int status;
+
+	/* A user namespace of our own lends the privilege, over nothing but ourselves. */
+	if (!sandbox_has_capability(CAP_SYS_CHROOT) && unshare(CLONE_NEWUSER) < 0)
+		return false;
+
+	pid_t child = clone(enter_own_fdinfo, stack + sizeof(stack), CLONE_FS | SIGCHLD, NULL);
+
+	return child > 0 && waitpid(child, &status, 0) == child && status == 0;
+}
+
+static bool become(const struct sandbox_user *user)
+{
+	return setgroups(0, NULL) == 0 && setresgid(user->gid, user->gid, user->gid) == 0 &&
+	       setresuid(user->uid, user->uid, user->uid) == 0;
+}
+
+static bool drop_capabilities(void)
+{
+	struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+	const struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};
+
+	return syscall(SYS_capset, &header, none) == 0;
+}
+
+/* Takes CAP_SETPCAP. Without it no_new_privs does the same work. */
+static void drop_bounding_set(void)
+{
+	for (unsigned long capability = 0; prctl(PR_CAPBSET_DROP, capability) == 0; capability++)
+		;
+}
+
+bool sandbox_drop_privileges(struct sandbox *sandbox, const struct sandbox_user *user,
+			     struct error *error)
+{
+	/* In a new user namespace there is no other user to become, so that has to come first. */
+	bool may_chroot = sandbox_has_capability(CAP_SYS_CHROOT);
+
+	sandbox_lock_memory(sandbox);
+	if (may_chroot)
+		sandbox->filesystem = leave_filesystem();
+	drop_bounding_set();
+	sandbox->user = user && become(user);
+	if (!may_chroot) {
+		sandbox->filesystem = leave_filesystem();
+		drop_bounding_set();
+	}
+
+	/* A change of user resets both this signal and the ban on dumps. */
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	sandbox->no_core_dumps = dumps_forbid();
+	sandbox->capabilities = drop_capabilities();
+	sandbox->no_new_privs = prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0;
+	if (sandbox->no_core_dumps && sandbox->capabilities && sandbox->no_new_privs)
+		return true;
+	error_set(error, "cannot give up privileges: %m");
+	return false;
+}
+
+static int add_rules(scmp_filter_ctx filter)
+{
+	const struct scmp_arg_cmp not_executable = SCMP_A2(SCMP_CMP_MASKED_EQ, PROT_EXEC, 0);
+	const struct scmp_arg_cmp ourselves = SCMP_A0(SCMP_CMP_EQ, (scmp_datum_t)getpid(), 0);
+	int error = seccomp_attr_set(filter, SCMP_FLTATR_CTL_TSYNC, 1);
+
+	for (size_t i = 0; i < ARRAY_LEN(allowed_calls) && !error; i++)
+		error = seccomp_rule_add(filter, SCMP_ACT_ALLOW,
+					 seccomp_syscall_resolve_name(allowed_calls[i]), 0);
+	for (size_t i = 0; i < ARRAY_LEN(mapping_calls) && !error; i++)
+		error = seccomp_rule_add(filter, SCMP_ACT_ALLOW,
+					 seccomp_syscall_resolve_name(mapping_calls[i]), 1,
+					 not_executable);
+	if (!error) /* For abort(). */
+		error = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(tgkill), 1, ourselves);
+	return error;
+}
+
+/* A refused call fails instead of killing, so that a newer C library's probe for a newer call does
+ * not take the tunnel down. */
+bool sandbox_filter(struct sandbox *sandbox, struct error *error)
+{
+	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(EPERM));
+	int failure = filter ? add_rules(filter) : -ENOMEM;
+
+	if (!failure)
+		failure = seccomp_load(filter);
+	seccomp_release(filter);
+	sandbox->seccomp = !failure;
+	errno = -failure;
+	if (failure)
+		error_set(error, "cannot load the system call filter: %m");
+	return !failure;
+}

@@ -1,0 +1,146 @@
+#include "daemon/wgctl/cli/fields.h"
+
+#include "base/log.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+const char *field_text(const json_t *object, const char *key)
+{
+	const char *text = json_string_value(json_object_get(object, key));
+
+	return text ? text : "";
+}
+
+int64_t field_number(const json_t *object, const char *key)
+{
+	const json_t *value = json_object_get(object, key);
+
+	return json_is_integer(value) ? MAX(json_integer_value(value), -1) : -1;
+}
+
+uint64_t field_count(const json_t *object, const char *key)
+{
+	int64_t number = field_number(object, key);
+
+	return number < 0 ? 0 : (uint64_t)number;
+}
+
+bool field_is_true(const json_t *object, const char *key)
+{
+	const json_t *value = json_object_get(object, key);
+
+	return json_is_true(value);
+}
+
+bool field_equals(const json_t *object, const char *key, const char *text)
+{
+	return strcmp(field_text(object, key), text) == 0;
+}
+
+json_t *interface_peers(const json_t *interface)
+{
+	return json_object_get(interface, "peers");
+}
+
+static size_t find_peers(json_t **found, const json_t *interface, const char *key, const char *text)
+{
+	size_t i, count = 0;
+	json_t *peer;
+
+	json_array_foreach (interface_peers(interface), i, peer) {
+		if (*text && field_equals(peer, key, text)) {
+			*found = peer;
+			count++;
+		}
+	}
+	return count;
+}
+
+json_t *interface_find_peer(const json_t *interface, const char *name_or_key)
+{
+	struct shown name = show_text(field_text(interface, "name"));
+	json_t *peer = NULL;
+	/* Keys come first, so that a peer cannot stand in for another by taking its key as a name.
+	 */
+	size_t count = find_peers(&peer, interface, "public_key", name_or_key);
+
+	if (!count)
+		count = find_peers(&peer, interface, "name", name_or_key);
+	if (!count)
+		log_error("%s has no peer \"%s\"", name.text, show_text(name_or_key).text);
+	if (count > 1)
+		log_error("%s has %zu peers named \"%s\": give the public key", name.text, count,
+			  show_text(name_or_key).text);
+	return count == 1 ? peer : NULL;
+}
+
+json_t *interface_index_peers(const json_t *interface)
+{
+	json_auto_t *index = json_object();
+	json_t *peer;
+	size_t i;
+
+	json_array_foreach (interface_peers(interface), i, peer) {
+		if (json_object_set(index, field_text(peer, "public_key"), peer) != 0)
+			return NULL;
+	}
+	return json_incref(index);
+}
+
+const json_t *peer_rosenpass(const json_t *peer)
+{
+	return json_object_get(peer, "rosenpass");
+}
+
+bool peer_has_rosenpass(const json_t *peer)
+{
+	return field_is_true(peer_rosenpass(peer), "enabled");
+}
+
+bool peer_allowed_ip(struct ip_prefix *out, const json_t *peer, size_t index)
+{
+	const char *text =
+		json_string_value(json_array_get(json_object_get(peer, "allowed_ips"), index));
+
+	return text && ip_prefix_parse(out, text) == 0;
+}
+
+struct shown peer_label(const json_t *peer)
+{
+	const char *name = field_text(peer, "name");
+
+	return show_text(*name ? name : field_text(peer, "public_key"));
+}
+
+bool peer_is_up(const json_t *peer)
+{
+	return field_equals(peer, "protection", "post-quantum") ||
+	       (field_equals(peer, "protection", "classical") &&
+		!field_is_true(peer_rosenpass(peer), "required"));
+}
+
+enum style peer_style(const json_t *peer)
+{
+	if (field_equals(peer, "protection", "post-quantum"))
+		return STYLE_GOOD;
+	if (field_equals(peer, "protection", "classical"))
+		return STYLE_WARNING;
+	if (field_equals(peer, "reason", "idle") || field_equals(peer, "reason", "no_endpoint"))
+		return STYLE_FAINT;
+	return STYLE_BAD;
+}
+
+bool print_json(const json_t *value, bool one_line)
+{
+	char *text =
+		json_dumps(value, JSON_ENSURE_ASCII | (one_line ? JSON_COMPACT : JSON_INDENT(2)));
+
+	if (!text) {
+		log_error("out of memory");
+		return false;
+	}
+	puts(text);
+	free(text);
+	return true;
+}

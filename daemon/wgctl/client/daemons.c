@@ -1,0 +1,218 @@
+#include "daemon/wgctl/client/daemons.h"
+
+#include "base/log.h"
+#include "daemon/wgctl/cli/fields.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fnmatch.h>
+#include <ifaddrs.h>
+#include <net/if.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define SOCKET_SUFFIX ".sock"
+
+static int take_line(json_t **interface, const struct reply_line *line)
+{
+	bool is_peer = strcmp(line->key, "peer") == 0;
+	json_auto_t *object = NULL;
+
+	if (!is_peer && strcmp(line->key, "interface") != 0)
+		return 0;
+	object = json_loads(line->value, 0, NULL);
+	if (!json_is_object(object) || is_peer != (*interface != NULL))
+		return -EPROTO;
+	if (is_peer)
+		return json_array_append(interface_peers(*interface), object) ? -ENOMEM : 0;
+	*interface = json_incref(object);
+	return json_object_set_new(object, "peers", json_array()) ? -ENOMEM : 0;
+}
+
+int daemon_read_status(json_t **out, struct client *client, const char *path)
+{
+	int error = client_ask(client, path, "status=1\n\n", CLIENT_PATIENCE_S), result = 0;
+	json_auto_t *interface = NULL;
+	struct reply_line line;
+
+	while (!error && (error = client_read(client, &line, &result)) > 0)
+		error = take_line(&interface, &line);
+	if (error)
+		return error;
+	if (!interface && result != -ENOMEM)
+		return -EPROTONOSUPPORT;
+	if (result)
+		return result;
+	*out = json_incref(interface);
+	return 0;
+}
+
+bool daemon_refresh(struct daemon *daemon)
+{
+	CLEANUP(client_fini) struct client client = {0};
+	json_t *status = NULL;
+	int error = daemon_read_status(&status, &client, daemon->path);
+
+	if (error) {
+		client_complain(&client, error);
+		return false;
+	}
+	json_decref(daemon->status);
+	daemon->status = status;
+	daemon->status_time = time(NULL);
+	return true;
+}
+
+char *daemon_socket_path(const char *name)
+{
+	char *path;
+
+	return asprintf(&path, SOCKET_DIRECTORY "/%s" SOCKET_SUFFIX, name) < 0 ? NULL : path;
+}
+
+static char *name_of(const json_t *status, const char *path)
+{
+	const char *file = basename(path), *suffix = strrchr(file, '.');
+
+	if (status)
+		return strdup(field_text(status, "name"));
+	return strndup(file, suffix ? (size_t)(suffix - file) : strlen(file));
+}
+
+static void daemon_fini(struct daemon *daemon)
+{
+	json_decref(daemon->status);
+	free(daemon->name);
+	free(daemon->path);
+}
+
+/* Takes @path, which is NULL if it could not be allocated. Returns the daemon's error. If memory
+ * runs out, it adds nothing. */
+static int add(struct daemons *daemons, char *path)
+{
+	struct daemon *items = reallocarray(daemons->items, daemons->count + 1, sizeof(*items));
+	CLEANUP(client_fini) struct client client = {0};
+	struct daemon daemon = {.path = path};
+	json_t *status = NULL;
+
+	if (items)
+		daemons->items = items;
+	if (items && path) {
+		daemon.error = daemon_read_status(&status, &client, path);
+		daemon.status = status;
+		daemon.status_time = time(NULL);
+		daemon.name = name_of(status, path);
+	}
+	if (!daemon.name) {
+		daemon_fini(&daemon);
+		out_of_memory();
+		return -ENOMEM;
+	}
+	if (daemon.error)
+		client_complain(&client, daemon.error);
+	items[daemons->count++] = daemon;
+	daemons->answered_count += !daemon.error;
+	return daemon.error;
+}
+
+static int is_socket_name(const struct dirent *entry)
+{
+	return fnmatch("?*" SOCKET_SUFFIX, entry->d_name, 0) == 0;
+}
+
+static enum exit_status ask_all(struct daemons *out)
+{
+	struct dirent **entries;
+	int count = scandir(SOCKET_DIRECTORY, &entries, is_socket_name, versionsort);
+	bool ok = true;
+
+	if (count < 0 && errno == ENOENT)
+		return EXIT_OK;
+	if (count < 0) {
+		client_complain(&(struct client){.path = SOCKET_DIRECTORY}, -errno);
+		return EXIT_FAILED;
+	}
+	for (int i = 0; i < count; i++) {
+		char *name = entries[i]->d_name;
+		int error;
+
+		name[strlen(name) - strlen(SOCKET_SUFFIX)] = '\0';
+		error = add(out, daemon_socket_path(name));
+		if (error == -EPROTONOSUPPORT)
+			daemon_fini(&out->items[--out->count]);
+		else if (error)
+			ok = false;
+		free(entries[i]);
+	}
+	free(entries);
+	return ok ? EXIT_OK : EXIT_FAILED;
+}
+
+enum exit_status daemons_ask(struct daemons *out, const struct call *call)
+{
+	const char *name = call_operand(call, 0), *socket = call_value(call, "socket");
+
+	*out = (struct daemons){0};
+	if (!name && !socket)
+		return ask_all(out);
+	if (name && (!*name || strchr(name, '/') || (!socket && strlen(name) >= IFNAMSIZ)))
+		return call_refuse(call, "\"%s\" is not an interface name", show_text(name).text);
+	if (add(out, socket ? strdup(socket) : daemon_socket_path(name)) != 0)
+		return EXIT_FAILED;
+	if (socket && name && strcmp(name, out->items[0].name) != 0)
+		return call_refuse(call, "that socket serves %s, not %s",
+				   show_text(out->items[0].name).text, show_text(name).text);
+	return EXIT_OK;
+}
+
+enum exit_status daemons_ask_some(struct daemons *out, const struct call *call)
+{
+	enum exit_status status = daemons_ask(out, call);
+
+	if (status != EXIT_OK || out->count)
+		return status;
+	log_error("no wgd is running");
+	return EXIT_FAILED;
+}
+
+enum exit_status daemons_ask_one(struct daemons *out, const struct call *call)
+{
+	*out = (struct daemons){0};
+	if (!call->operand_count && !call_has(call, "socket"))
+		return call_refuse(call, "name an interface, or give --socket");
+	return daemons_ask(out, call);
+}
+
+void daemons_fini(struct daemons *daemons)
+{
+	for (size_t i = 0; i < daemons->count; i++)
+		daemon_fini(&daemons->items[i]);
+	free(daemons->items);
+	*daemons = (struct daemons){0};
+}
+
+bool daemons_print_json(const struct daemons *daemons, bool one_line)
+{
+	json_auto_t *list = json_array();
+
+	for (size_t i = 0; i < daemons->count; i++) {
+		json_t *status = daemons->items[i].status;
+
+		if (status && json_array_append(list, status) != 0)
+			return print_json(NULL, one_line);
+	}
+	return print_json(list, one_line);
+}
+
+bool interface_is_running(const char *name)
+{
+	struct ifaddrs *links;
+	bool running = false;
+
+	if (getifaddrs(&links) < 0)
+		return false;
+	for (const struct ifaddrs *link = links; link; link = link->ifa_next)
+		running |= strcmp(link->ifa_name, name) == 0 && link->ifa_flags & IFF_RUNNING;
+	freeifaddrs(links);
+	return running;
+}

@@ -1,0 +1,194 @@
+#include "daemon/wgctl/doctor/findings.h"
+
+#include "daemon/wgctl/cli/fields.h"
+
+#include <stdarg.h>
+#include <string.h>
+
+#define COLUMNS 80
+
+static const struct {
+	const char *name, *text, *fix;
+} catalogue[CAUSE_COUNT] = {
+	[CAUSE_NOT_RUNNING] =
+		{"not_running", "wgd was not started, or it ended",
+		 "start it with systemctl start wgd@NAME or wgd -c FILE; its log says "
+		 "why it ended. After a crash, wgd -c FILE --down removes what is left"},
+	[CAUSE_BAD_FILE] = {"bad_file", "the file is missing or has a fault",
+			    "correct it until wgd -c FILE --check passes. Adding a peer's card "
+			    "again restores a key file under NAME.peers"},
+	[CAUSE_LINK_DOWN] = {"link_down", "something took the interface down",
+			     "bring it up with ip link set NAME up"},
+	[CAUSE_NO_PRIVATE_KEY] = {"no_private_key", "neither the file nor a hook set a private key",
+				  "set PrivateKey, and reload"},
+	[CAUSE_NAME_UNRESOLVED] = {"name_unresolved", "the name is misspelt, or DNS does not work",
+				   "correct the endpoint, its DNS record or /etc/resolv.conf, or "
+				   "give an address"},
+	[CAUSE_UNREACHABLE] =
+		{"endpoint_unreachable",
+		 "the peer is down, its endpoint is wrong, or a firewall is in between",
+		 "check that the peer runs, that the endpoint has its address and "
+		 "port, and that UDP may reach that port"},
+	[CAUSE_WIREGUARD_KEY] = {"wrong_wireguard_key",
+				 "one side has the wrong WireGuard key for the other, or none",
+				 "each side's PublicKey for the other must be what wg show NAME "
+				 "public-key prints there"},
+	[CAUSE_NO_ROSENPASS] = {"no_rosenpass",
+				"the peer has no Rosenpass for us, or has it on another port",
+				"enrol each side's card on the other; for stock Rosenpass set "
+				"RosenpassEndpoint to its port; for a classical peer remove its "
+				"RosenpassPublicKey"},
+	[CAUSE_ROSENPASS_KEY] = {"wrong_rosenpass_key",
+				 "one side has the wrong Rosenpass key for the other, or none",
+				 "compare sha256sum of each side's RosenpassPublicKey with the "
+				 "other's copy, or exchange cards again"},
+	[CAUSE_PRESHARED_KEY] = {"preshared_key_differs", "the preshared keys differ",
+				 "give both sides the same PresharedKey, or none; stock Rosenpass "
+				 "calls it pre_shared_key"},
+	[CAUSE_PROFILE] = {"profile_differs", "the two sides speak different Rosenpass profiles",
+			   "set the same RosenpassProtocol on both; Rosenpass 0.2 is v02-188"},
+	[CAUSE_KEY_NOT_INSTALLED] =
+		{"key_not_installed", "the peer's WireGuard does not get the exchanged key",
+		 "have its Rosenpass set our preshared key on the right device, "
+		 "and use the same RosenpassKeyLabel on both sides"},
+	[CAUSE_ONE_WAY_LOSS] = {"one_way_loss", "datagrams are lost in one direction",
+				"check the firewalls and NAT on both sides, and the route back"},
+	[CAUSE_OUR_CLOCK] = {"our_clock_went_back",
+			     "our clock went back, so the peer takes our handshakes for replays",
+			     "set the clock; if it is right now, restart WireGuard on the peer"},
+	[CAUSE_PEER_CLOCK] = {"peer_clock_went_back", "the peer's clock went back",
+			      "set the peer's clock; if it is right now, restart wgd here"},
+	[CAUSE_REPLAY] = {"replay", "somebody repeats the peer's old handshakes",
+			  "none is needed: they are refused"},
+	[CAUSE_ALLOWED_IPS] = {"outside_allowed_ips",
+			       "the peer sends from an address that its AllowedIPs here lack",
+			       "if the address is rightly the peer's, add it to AllowedIPs and "
+			       "reload; otherwise correct the peer's Address or routes"},
+	[CAUSE_PATH_MTU] = {"path_mtu", "the interface's MTU is too large for the path",
+			    "set MTU to that size under [Interface] on both sides, and reload; "
+			    "IPv6 in the tunnel needs at least 1280"},
+	[CAUSE_FORWARDING_OFF] = {"forwarding_off", "this host is a gateway that does not forward",
+				  "turn that setting on with sysctl -w, and keep it in "
+				  "/etc/sysctl.d"},
+};
+
+void findings_init(struct findings *findings)
+{
+	*findings = (struct findings){.found = json_array(), .notes = json_array()};
+	findings->failed = !findings->found || !findings->notes;
+}
+
+void findings_fini(struct findings *findings)
+{
+	json_decref(findings->found);
+	json_decref(findings->notes);
+}
+
+PRINTF_LIKE(2, 0) static json_t *remark_new(const json_t *peer, const char *format, va_list args)
+{
+	char text[sizeof(struct shown)];
+
+	vsnprintf(text, sizeof(text), format, args);
+	return json_pack("{s:O?, s:O?, s:s}", "name", json_object_get(peer, "name"), "public_key",
+			 json_object_get(peer, "public_key"), "text", show_text(text).text);
+}
+
+static json_t *causes_new(unsigned causes)
+{
+	json_auto_t *list = json_array();
+
+	for (size_t i = 0; i < CAUSE_COUNT; i++) {
+		if (!(causes & 1U << i))
+			continue;
+		if (json_array_append_new(
+			    list, json_pack("{s:s, s:s, s:s}", "cause", catalogue[i].name, "text",
+					    catalogue[i].text, "fix", catalogue[i].fix)) != 0)
+			return NULL;
+	}
+	return json_incref(list);
+}
+
+void findings_add(struct findings *findings, const json_t *peer, const char *symptom,
+		  unsigned causes, const char *format, ...)
+{
+	json_auto_t *finding = NULL;
+	va_list args;
+
+	va_start(args, format);
+	finding = remark_new(peer, format, args);
+	va_end(args);
+	if (json_object_set_new(finding, "symptom", json_string(symptom)) != 0 ||
+	    json_object_set_new(finding, "causes", causes_new(causes)) != 0 ||
+	    json_array_append(findings->found, finding) != 0)
+		findings->failed = true;
+}
+
+void findings_note(struct findings *findings, const json_t *peer, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	if (json_array_append_new(findings->notes, remark_new(peer, format, args)) != 0)
+		findings->failed = true;
+	va_end(args);
+}
+
+/* @text is from the catalogue, so it is ASCII and has no long words. */
+static void print_wrapped(const char *lead, const char *text)
+{
+	int indent = printf("%s", lead), column = indent;
+
+	while (*text) {
+		int len = (int)strcspn(text, " ");
+
+		if (column + len >= COLUMNS)
+			column = printf("\n%*s", indent, "") - 1;
+		column += printf(" %.*s", len, text);
+		text += len + (text[len] == ' ');
+	}
+	putchar('\n');
+}
+
+static void print_remark(const json_t *remark, const char *interface, enum style style)
+{
+	struct shown label = peer_label(remark), text = show_text(field_text(remark, "text"));
+
+	printf("%s%s%s: ", show_text(interface).text, *label.text ? " " : "", label.text);
+	screen_put(&text, style, 0);
+	putchar('\n');
+}
+
+static void print_finding(const json_t *finding, const char *interface)
+{
+	const json_t *cause;
+	size_t i;
+
+	print_remark(finding, interface, STYLE_BAD);
+	json_array_foreach (json_object_get(finding, "causes"), i, cause) {
+		print_wrapped(i ? "  or:   " : "  cause:", field_text(cause, "text"));
+		print_wrapped("    fix:", field_text(cause, "fix"));
+	}
+	putchar('\n');
+}
+
+bool findings_print(const struct findings *findings, const char *interface, bool json)
+{
+	size_t i, count = json_array_size(findings->found);
+	json_auto_t *whole = json_pack("{s:s, s:O, s:O}", "interface", show_text(interface).text,
+				       "findings", findings->found, "notes", findings->notes);
+	const json_t *remark;
+
+	if (findings->failed || json)
+		return print_json(findings->failed ? NULL : whole, false);
+	json_array_foreach (findings->found, i, remark)
+		print_finding(remark, interface);
+	json_array_foreach (findings->notes, i, remark)
+		print_remark(remark, interface, STYLE_FAINT);
+	if (count)
+		printf("%s: %zu problem%s found\n", show_text(interface).text, count,
+		       count == 1 ? "" : "s");
+	else
+		printf("%s: %snothing wrong found%s\n", show_text(interface).text,
+		       screen_style(STYLE_GOOD), screen_style(STYLE_PLAIN));
+	return true;
+}

@@ -1,0 +1,3 @@
+target_sources(wgd_wgctl PRIVATE
+  addresses.c identity.c import.c interface_dir.c keygen.c peer_add.c peer_list.c peer_new.c
+  unsaved.c)

@@ -1,0 +1,354 @@
+/* wgctl import: from a stock Rosenpass set-up to a file that talks to the same, unchanged peers. */
+#include "config/import/import.h"
+
+#include "base/file.h"
+#include "base/log.h"
+#include "config/file/key_file.h"
+#include "config/file/lines.h"
+#include "config/file/values.h"
+#include "daemon/wgctl/cli/commands.h"
+#include "daemon/wgctl/files/interface_dir.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define TEXT_KEY_FILE_MAX 4096
+
+struct job {
+	struct site *site;
+	struct config_edit *edit;
+	struct import import;
+	const char *source; /* For messages. */
+	bool from_rp, keys_only;
+	bool release_02; /* The secret key has the layout of 0.2, so that is what it ran. */
+	struct mceliece_public *public;
+};
+
+static void job_fini(struct job *job)
+{
+	import_fini(&job->import);
+	free(job->public);
+}
+
+static int refuse_peer(struct job *job, const struct import_peer *peer, const char *cause)
+{
+	return value_fail(&job->site->error, job->source, peer->line, -EINVAL, cause);
+}
+
+/* Rosenpass takes a relative path from its working directory, not from its file. */
+static struct site_path locate(const char *path)
+{
+	const char *home = getenv("HOME");
+	char directory[PATH_MAX / 2];
+	struct site_path out;
+
+	if (home && strncmp(path, "~/", 2) == 0)
+		snprintf(out.text, sizeof(out.text), "%s%s", home, path + 1);
+	else if (path[0] != '/' && getcwd(directory, sizeof(directory)))
+		snprintf(out.text, sizeof(out.text), "%s/%s", directory, path);
+	else
+		snprintf(out.text, sizeof(out.text), "%s", path);
+	return out;
+}
+
+static int read_text_key(struct job *job, uint8_t out[KEY_LEN], const char *path)
+{
+	struct error *error = &job->site->error;
+	CLEANUP(buffer_fini) struct buffer text = {0};
+	int result = file_read(&text, NULL, locate(path).text, TEXT_KEY_FILE_MAX, error);
+
+	if (result)
+		return result;
+
+	const struct span key = span_trim((struct span){text.data, text.len});
+
+	buffer_truncate(&text, (size_t)(key.at - text.data) + key.len);
+	return value_key(out, key.at, error) ? value_fail(error, path, 0, -EINVAL, error->text) : 0;
+}
+
+static bool word_is(const struct call *call, size_t index, const char *word)
+{
+	return call_operand(call, index) && strcmp(call_operand(call, index), word) == 0;
+}
+
+static int read_source(struct job *job)
+{
+	const struct call *call = job->site->call;
+	struct error *error = &job->site->error;
+	CLEANUP(buffer_fini) struct buffer text = {0};
+	size_t at = 1;
+
+	at += word_is(call, at, "rp");
+	at += word_is(call, at, "verbose");
+	job->from_rp = word_is(call, at, "exchange");
+	job->source = job->from_rp ? "rp exchange" : call_operand(call, 1);
+	if (job->from_rp)
+		return import_parse_rp(&job->import, &call->operands[at + 1],
+				       call->operand_count - at - 1, error);
+	if (call->operand_count > 2)
+		return site_refuse(job->site,
+				   "expected one TOML file, or rp exchange with its arguments");
+
+	int result = file_read(&text, NULL, job->source, IMPORT_FILE_MAX, error);
+
+	return result ? result
+		      : import_parse_toml(&job->import, job->source, text.data, text.len, error);
+}
+
+static int begin_from_wireguard(struct job *job, const char *path)
+{
+	struct site *site = job->site;
+	CLEANUP(buffer_fini) struct buffer text = {0};
+	CLEANUP(config_fini) struct config config = {0};
+	int result = file_read(&text, NULL, path, CONFIG_FILE_MAX, &site->error);
+
+	if (!result)
+		result = config_parse(&config, path, text.data, text.len, CONFIG_TUNNEL,
+				      &site->error);
+	if (result)
+		return result;
+	if (config.rosenpass_secret_file.text)
+		return site_refuse(site, "%s has Rosenpass keys already", path);
+	for (size_t hook = 0; hook < CONFIG_HOOK_COUNT; hook++)
+		for (size_t i = 0; i < config.hooks[hook].count; i++)
+			if (strstr(config.hooks[hook].items[i], "rosenpass"))
+				log_warning("a hook mentions rosenpass; take it out if it starts "
+					    "or stops that program");
+	if (file_is_same(path, site_path(site, ".conf").text))
+		return site_open(site);
+	return site_begin(site, text.data, CONFIG_TUNNEL);
+}
+
+static int begin_file(struct job *job)
+{
+	struct site *site = job->site;
+	const char *wireguard = call_value(site->call, "wireguard");
+	char text[128];
+
+	if (wireguard)
+		return begin_from_wireguard(job, wireguard);
+	if (job->from_rp)
+		return site_begin(site, "[Interface]\n", CONFIG_TUNNEL);
+	job->keys_only = true;
+	snprintf(text, sizeof(text),
+		 "[Interface]\nRosenpassSecretKey = %s.pqsk\nRosenpassPublicKey = %s.pqpk\n",
+		 site->name, site->name);
+	return site_begin(site, text, CONFIG_KEYS_ONLY);
+}
+
+static int copy_pair(struct job *job)
+{
+	struct site *site = job->site;
+	WIPED(mceliece_secret) secret = {0};
+	WIPED(mceliece_secret) stored = {0};
+	struct stat info;
+	int result = key_file_read_secret(&secret, &info, locate(job->import.secret_key).text,
+					  &site->error);
+
+	if (!result)
+		result = key_file_read_public(job->public, locate(job->import.public_key).text,
+					      &site->error);
+	if (result == -ENOENT)
+		error_set(&site->error, "%s; import from the directory that Rosenpass runs in",
+			  site->error.text);
+	if (result)
+		return result;
+	job->release_02 = info.st_size == MCELIECE_SHORT_SECRET_LEN;
+	stored = secret;
+	if (job->release_02)
+		mceliece_secret_export_short(stored.bytes, &secret);
+	site_use_pair(site);
+	return site_store_pair(site, stored.bytes,
+			       job->release_02 ? MCELIECE_SHORT_SECRET_LEN : MCELIECE_SECRET_LEN,
+			       job->public);
+}
+
+static int set_addresses(struct job *job)
+{
+	struct config_prefixes addresses = {0};
+	int result = site_prefixes(job->site, &addresses, "address");
+
+	if (addresses.count)
+		config_edit_set_prefixes(job->edit, CONFIG_INTERFACE, "Address", &addresses);
+	if (!result && addresses.count && job->keys_only)
+		result =
+			site_refuse(job->site, "--address needs a tunnel, so give --wireguard too");
+	if (!result && !addresses.count && !job->keys_only && !job->edit->config.addresses.count)
+		log_warning("the file has no Address; --address gives it one");
+	free(addresses.items);
+	return result;
+}
+
+static int set_interface(struct job *job)
+{
+	const struct import *import = &job->import;
+	WIPED(dh_secret) private_key = {0};
+	int result = set_addresses(job);
+
+	if (!result && import->wireguard_key_file) {
+		result = read_text_key(job, private_key.bytes, import->wireguard_key_file);
+		config_edit_set_key(job->edit, CONFIG_INTERFACE, "PrivateKey", private_key.bytes);
+	}
+	if (import->listen_port)
+		config_edit_set_number(job->edit, CONFIG_INTERFACE, "ListenPort",
+				       import->listen_port);
+	if (!result)
+		result = copy_pair(job);
+	config_edit_set_number(job->edit, CONFIG_INTERFACE, "RosenpassListenPort",
+			       import->rosenpass_port);
+	if (job->keys_only)
+		config_edit_set(job->edit, CONFIG_INTERFACE, "RosenpassDevice", import->device);
+	if (!result && import->listens_narrowly)
+		log_warning("Rosenpass listened on one address; wgd listens on all");
+	return result;
+}
+
+/* Finds the peer in the WireGuard file, or begins it. */
+static int place_peer(struct job *job, struct import_peer *peer, size_t *at)
+{
+	if (peer->wireguard_key_file) {
+		int result =
+			read_text_key(job, peer->wireguard_key.bytes, peer->wireguard_key_file);
+
+		if (result)
+			return result;
+		peer->has_wireguard_key = true;
+	}
+	if (!peer->has_wireguard_key && (!job->keys_only || job->import.device[0]))
+		return refuse_peer(job, peer,
+				   "the peer has no device and peer, so it cannot share a file "
+				   "with a WireGuard device");
+	if (job->keys_only && peer->has_wireguard_settings)
+		return refuse_peer(
+			job, peer,
+			"extra_params set up a tunnel, so give its file with --wireguard");
+
+	*at = job->keys_only ? CONFIG_NEW_PEER : site_find_key(job->site, &peer->wireguard_key);
+	if (*at == CONFIG_NEW_PEER) {
+		config_edit_add_peer(job->edit);
+		config_edit_set_key(job->edit, *at, "PublicKey", peer->wireguard_key.bytes);
+	}
+	return 0;
+}
+
+/* PresharedKey becomes an input of the exchange, so it must be Rosenpass's or none. One in the
+ * WireGuard file was only ever a placeholder, which the first exchange overwrote. */
+static int set_preshared_key(struct job *job, const struct import_peer *peer, size_t at)
+{
+	WIPED(sym_key) key = {0};
+	int result = peer->preshared_key ? read_text_key(job, key.bytes, peer->preshared_key) : 0;
+
+	if (result && !(result == -ENOENT && job->from_rp))
+		return result;
+	if (at != CONFIG_NEW_PEER) {
+		const struct config_peer *known = &job->edit->config.peers[at];
+
+		if (!secret_is_zero(&known->preshared_key, KEY_LEN) &&
+		    !secret_equal(&known->preshared_key, &key, KEY_LEN))
+			log_warning("the PresharedKey of %s is left out: Rosenpass did not use it",
+				    site_peer_label(known).text);
+	}
+	config_edit_set_key(job->edit, at, "PresharedKey", key.bytes);
+	return 0;
+}
+
+static int set_protocol(struct job *job, const struct import_peer *peer, size_t at)
+{
+	CLEANUP(buffer_fini) struct buffer label = {0};
+
+	if (job->release_02) {
+		if (peer->v03 || peer->labels)
+			log_warning("%s:%u: the secret key is one of Rosenpass 0.2, which ignores "
+				    "protocol_version and osk_label; so does the import",
+				    job->source, peer->line);
+		return 0;
+	}
+	config_edit_set(job->edit, at, "RosenpassProtocol",
+			rp_profile_name(peer->v03 ? RP_V03_156 : RP_V02_156));
+	if (peer->labels)
+		buffer_printf(&label, "%s%s", peer->organization, peer->labels);
+	config_edit_set(job->edit, at, "RosenpassKeyLabel", buffer_text(&label));
+	return label.failed ? -ENOMEM : 0;
+}
+
+static int set_peer(struct job *job, struct import_peer *peer)
+{
+	size_t at = CONFIG_NEW_PEER;
+	int result = place_peer(job, peer, &at);
+
+	if (!result)
+		result = set_preshared_key(job, peer, at);
+	if (!result)
+		result = key_file_read_public(job->public, locate(peer->public_key).text,
+					      &job->site->error);
+	if (result)
+		return result;
+	if (peer->has_allowed_ips)
+		config_edit_set_prefixes(job->edit, at, "AllowedIPs", &peer->allowed_ips);
+	config_edit_set_endpoint(job->edit, at, "Endpoint", &peer->endpoint);
+	if (peer->has_keepalive)
+		config_edit_set_number(job->edit, at, "PersistentKeepalive", peer->keepalive_s);
+	result = site_store_key(job->site, at, job->public);
+	config_edit_set_endpoint(job->edit, at, "RosenpassEndpoint", &peer->rosenpass_endpoint);
+	if (peer->key_out)
+		config_edit_set(job->edit, at, "RosenpassKeyOut", locate(peer->key_out).text);
+	return result ? result : set_protocol(job, peer, at);
+}
+
+static void announce(const struct job *job)
+{
+	printf("Imported %zu %s. Stop Rosenpass, then run: wgd -c %s%s\n", job->import.peer_count,
+	       job->import.peer_count == 1 ? "peer" : "peers",
+	       show_text(site_path(job->site, ".conf").text).text,
+	       job->keys_only ? " --keys-only" : "");
+}
+
+static int import(struct site *site)
+{
+	struct job job = {.site = site, .edit = &site->edit, .public = malloc(sizeof(*job.public))};
+	int result = job.public ? read_source(&job) : -ENOMEM;
+
+	site->spares_daemon = true; /* Rosenpass still has the port. */
+	if (!result)
+		result = begin_file(&job);
+	if (!result)
+		result = set_interface(&job);
+	for (size_t i = 0; !result && i < job.import.peer_count; i++)
+		result = set_peer(&job, &job.import.peers[i]);
+	if (!result)
+		result = site_commit(site, true);
+	if (!result)
+		announce(&job);
+	job_fini(&job);
+	return result;
+}
+
+static enum exit_status run_import(const struct call *call)
+{
+	return site_run(call, import);
+}
+
+const struct command import_command = {
+	.name = "import",
+	.operands = "NAME {FILE.toml | rp exchange ARGUMENT...}",
+	.operands_min = 2,
+	.operands_max = SIZE_MAX,
+	.summary = "turn a stock Rosenpass set-up into a file for wgd",
+	.details = "Writes NAME.conf and copies the keys beside it. The peers need no change. Run "
+		   "it from\n"
+		   "the directory that Rosenpass runs in. A TOML file without --wireguard gives a "
+		   "file for\n"
+		   "wgd --keys-only. If the WireGuard file is NAME.conf itself, that is changed in "
+		   "place.\n",
+	.examples =
+		"  wgctl import wg0 rp.toml --wireguard /etc/wireguard/wg0.conf\n"
+		"  wgctl import rp rp.toml\n"
+		"  wgctl import wg0 --address fd00::1/64 rp exchange server.rosenpass-secret \\\n"
+		"    listen 0.0.0.0:9999 peer client.rosenpass-public allowed-ips fd00::2\n",
+	.options = {{"wireguard", "FILE", "the wg or wg-quick file of the tunnel", false},
+		    {"address", "ADDRESS/LENGTH", "ours in the tunnel, which rp does not know",
+		     true},
+		    DIR_OPTION},
+	.run = run_import,
+};

@@ -1,0 +1,160 @@
+/* wgctl peer list and wgctl peer remove. */
+#include "config/file/values.h"
+#include "crypto/encoding.h"
+#include "daemon/wgctl/cli/commands.h"
+#include "daemon/wgctl/cli/fields.h"
+#include "daemon/wgctl/files/interface_dir.h"
+
+#include <string.h>
+
+#define KIND_WIDTH 12
+
+/* What the file asks for. Only the daemon knows what a peer has now. */
+static const char *kind_of(const struct config_peer *peer)
+{
+	if (!peer->rosenpass_key.file.text)
+		return "classical";
+	return peer->optional ? "optional" : "post-quantum";
+}
+
+static json_t *describe(const struct config_peer *peer)
+{
+	CLEANUP(buffer_fini) struct buffer endpoint = {0};
+	json_auto_t *prefixes = json_array();
+
+	if (peer->endpoint.host)
+		value_put_endpoint(&endpoint, &peer->endpoint);
+	for (size_t i = 0; i < peer->allowed_ips.count; i++)
+		if (json_array_append_new(
+			    prefixes,
+			    json_string(ip_prefix_format(&peer->allowed_ips.items[i]).text)))
+			return NULL;
+	if (endpoint.failed)
+		return NULL;
+	return json_pack("{s:s?, s:s, s:s, s:s?, s:O}", "name", peer->name, "public_key",
+			 key_to_base64(peer->public_key.bytes).text, "kind", kind_of(peer),
+			 "endpoint", endpoint.data, "allowed_ips", prefixes);
+}
+
+static int list_as_json(const struct config *config)
+{
+	json_auto_t *list = json_array();
+
+	for (size_t i = 0; i < config->peer_count; i++)
+		if (json_array_append_new(list, describe(&config->peers[i])))
+			return -ENOMEM;
+	return print_json(list, false) ? 0 : -ENOMEM;
+}
+
+static struct shown name_cell(const struct config_peer *peer)
+{
+	return show_text(peer->name ? peer->name : "-");
+}
+
+static int list_as_table(const struct config *config)
+{
+	CLEANUP(buffer_fini) struct buffer prefixes = {0};
+	int width = (int)strlen("NAME");
+
+	for (size_t i = 0; i < config->peer_count; i++)
+		width = MAX(width, name_cell(&config->peers[i]).width);
+	printf("%s%-*s  %-*s  %-*s  ALLOWED IPS%s\n", screen_style(STYLE_FAINT), width, "NAME",
+	       KEY_BASE64_LEN, "PUBLIC KEY", KIND_WIDTH, "KIND", screen_style(STYLE_PLAIN));
+	for (size_t i = 0; i < config->peer_count; i++) {
+		const struct config_peer *peer = &config->peers[i];
+		const struct shown name = name_cell(peer);
+
+		buffer_truncate(&prefixes, 0);
+		value_put_prefixes(&prefixes, &peer->allowed_ips);
+		screen_put(&name, STYLE_STRONG, width);
+		printf("  %s  %-*s  %s\n", key_to_base64(peer->public_key.bytes).text, KIND_WIDTH,
+		       kind_of(peer), prefixes.len ? prefixes.data : "-");
+	}
+	return prefixes.failed ? -ENOMEM : 0;
+}
+
+/* Takes no lock: the file is always whole. */
+static int peer_list(struct site *site)
+{
+	const struct site_path path = site_path(site, ".conf");
+	CLEANUP(config_fini) struct config config = {0};
+	int result = config_read(&config, path.text, CONFIG_TUNNEL, &site->error);
+
+	if (result)
+		return result;
+	return call_has(site->call, "json") ? list_as_json(&config) : list_as_table(&config);
+}
+
+static int find_peer(struct site *site, size_t *out, const char *name_or_key)
+{
+	struct dh_public key;
+
+	*out = key_from_base64(key.bytes, name_or_key) ? site_find_key(site, &key)
+						       : CONFIG_NEW_PEER;
+	if (*out != CONFIG_NEW_PEER)
+		return 0;
+
+	const size_t count = site_count_named(site, name_or_key, out);
+
+	if (count == 1)
+		return 0;
+	error_set(&site->error,
+		  count ? "%s has several peers called %s; give the public key"
+			: "%s has no peer %s",
+		  site->name, show_text(name_or_key).text);
+	return -ENOENT;
+}
+
+static int peer_remove(struct site *site)
+{
+	size_t index;
+	int result = site_open(site);
+
+	if (!result)
+		result = find_peer(site, &index, call_operand(site->call, 1));
+	if (result)
+		return result;
+	config_edit_remove(&site->edit, index);
+	result = site_commit(site, false);
+	if (result)
+		return result;
+	site_delete_key(site, &site->edit.config.peers[index]);
+	printf("Removed %s\n", site_peer_label(&site->edit.config.peers[index]).text);
+	return 0;
+}
+
+static enum exit_status run_peer_list(const struct call *call)
+{
+	return site_run(call, peer_list);
+}
+
+static enum exit_status run_peer_remove(const struct call *call)
+{
+	return site_run(call, peer_remove);
+}
+
+const struct command peer_list_command = {
+	.name = "peer list",
+	.operands = "NAME",
+	.operands_min = 1,
+	.operands_max = 1,
+	.summary = "list the peers in an interface's file",
+	.details = "A peer's kind is post-quantum, optional (RosenpassRequired = false) or "
+		   "classical.\n"
+		   "wgctl status shows the protection that it has now.\n",
+	.examples = "  wgctl peer list wg0\n",
+	.options = {{"json", NULL, "print JSON", false}, DIR_OPTION},
+	.run = run_peer_list,
+};
+
+const struct command peer_remove_command = {
+	.name = "peer remove",
+	.operands = "NAME PEER",
+	.operands_min = 2,
+	.operands_max = 2,
+	.summary = "remove a peer, by its name or public key",
+	.details = "Your own comments stay in the file. A running daemon is reloaded.\n",
+	.examples = "  wgctl peer remove wg0 laptop\n",
+	.options = {DIR_OPTION},
+	.run = run_peer_remove,
+};

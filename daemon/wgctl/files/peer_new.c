@@ -1,0 +1,253 @@
+/* wgctl peer new: a classical peer, and the file for a stock client to be that peer. */
+#include "base/file.h"
+#include "base/log.h"
+#include "config/file/values.h"
+#include "crypto/init.h"
+#include "daemon/wgctl/cli/commands.h"
+#include "daemon/wgctl/cli/qr.h"
+#include "daemon/wgctl/files/addresses.h"
+#include "daemon/wgctl/files/interface_dir.h"
+#include "daemon/wgctl/files/keygen.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#define CLASSICAL_NOTE "# Protection"
+#define CLASSICAL_TEXT "classical, not post-quantum"
+
+struct new_client {
+	struct site *site;
+	const struct config *config; /* Ours. */
+	const char *name;
+	struct dh_secret secret;
+	struct sym_key preshared_key;
+	struct config_prefixes addresses, routes;
+	struct config_endpoint endpoint;
+	struct config_edit edit; /* Of its file. */
+	struct buffer text, picture;
+};
+
+static void new_client_fini(struct new_client *client)
+{
+	free(client->addresses.items);
+	free(client->routes.items);
+	free(client->endpoint.host);
+	config_edit_fini(&client->edit);
+	buffer_fini(&client->text);
+	buffer_fini(&client->picture);
+	secret_wipe(client, sizeof(*client));
+}
+
+/* One address of @family, from the first of our subnets that has any left. */
+static int take_free_address(struct new_client *client, sa_family_t family)
+{
+	const struct config_prefixes *ours = &client->config->addresses;
+
+	for (size_t i = 0; i < ours->count; i++) {
+		struct ip_addr address;
+		int result = ours->items[i].addr.family == family
+				     ? address_next_free(&address, client->config, &ours->items[i])
+				     : -ENOSPC;
+
+		if (result == -ENOSPC)
+			continue;
+		if (result)
+			return result;
+
+		const struct ip_prefix single = address_single(&address);
+
+		return prefixes_add(&client->addresses, &single);
+	}
+	return 0;
+}
+
+static int choose_addresses(struct new_client *client)
+{
+	struct site *site = client->site;
+	struct config_prefixes *addresses = &client->addresses;
+	int result = site_prefixes(site, addresses, "address");
+
+	for (size_t i = 0; !result && i < addresses->count; i++) {
+		addresses->items[i] = address_single(&addresses->items[i].addr);
+		result = address_check_free(client->config, &addresses->items[i], NULL,
+					    &site->error);
+	}
+	if (result || addresses->count)
+		return result;
+	if (take_free_address(client, AF_INET) || take_free_address(client, AF_INET6))
+		return -ENOMEM;
+	return addresses->count
+		       ? 0
+		       : site_refuse(site,
+				     "no subnet of %s has a free address; give one with --address",
+				     site->name);
+}
+
+static int choose_routes(struct new_client *client)
+{
+	const struct config_prefixes *ours = &client->config->addresses;
+	int result = site_prefixes(client->site, &client->routes, "routes");
+
+	if (client->routes.count)
+		return result;
+	for (size_t i = 0; !result && i < ours->count; i++) {
+		const struct ip_prefix subnet = ip_prefix_network(&ours->items[i]);
+
+		if (!prefixes_cover(&client->routes, &subnet))
+			result = prefixes_add(&client->routes, &subnet);
+	}
+	return result;
+}
+
+static int choose_endpoint(struct new_client *client)
+{
+	struct site *site = client->site;
+	const char *text = call_value(site->call, "endpoint");
+
+	if (!text)
+		text = client->config->public_endpoint;
+	if (!text)
+		return site_refuse(
+			site,
+			"the client must know where to reach us; say so with --endpoint HOST:PORT");
+	return site_option(site, "endpoint", value_endpoint(&client->endpoint, text, &site->error));
+}
+
+static int write_client_text(struct new_client *client)
+{
+	static const char start[] = "[Interface]\n";
+	struct config_edit *edit = &client->edit;
+	struct site *site = client->site;
+	const char *dns = call_value(site->call, "dns");
+	const char *keepalive = call_value(site->call, "keepalive");
+	CLEANUP(config_fini) struct config checked = {0};
+	struct dh_public ours;
+	int result = site_public_key(site, &ours, client->config);
+
+	if (!result)
+		result = config_edit_init(edit, "the client's file", start, sizeof(start) - 1,
+					  CONFIG_TUNNEL, &site->error);
+	if (result)
+		return result;
+	config_edit_set(edit, CONFIG_INTERFACE, CLASSICAL_NOTE, CLASSICAL_TEXT);
+	config_edit_set_key(edit, CONFIG_INTERFACE, "PrivateKey", client->secret.bytes);
+	config_edit_set_prefixes(edit, CONFIG_INTERFACE, "Address", &client->addresses);
+	config_edit_set(edit, CONFIG_INTERFACE, "DNS", dns ? dns : "");
+	config_edit_add_peer(edit);
+	config_edit_set_key(edit, CONFIG_NEW_PEER, "PublicKey", ours.bytes);
+	config_edit_set_key(edit, CONFIG_NEW_PEER, "PresharedKey", client->preshared_key.bytes);
+	config_edit_set_prefixes(edit, CONFIG_NEW_PEER, "AllowedIPs", &client->routes);
+	config_edit_set_endpoint(edit, CONFIG_NEW_PEER, "Endpoint", &client->endpoint);
+	config_edit_set(edit, CONFIG_NEW_PEER, "PersistentKeepalive", keepalive ? keepalive : "");
+	return config_edit_render(edit, &client->text, &checked, &site->error);
+}
+
+static void add_to_our_file(struct new_client *client)
+{
+	struct config_edit *edit = &client->site->edit;
+	struct dh_public public_key;
+
+	dh_derive_public(&public_key, &client->secret);
+	config_edit_add_peer(edit);
+	config_edit_set(edit, CONFIG_NEW_PEER, "# Name", client->name);
+	config_edit_set(edit, CONFIG_NEW_PEER, CLASSICAL_NOTE, CLASSICAL_TEXT);
+	config_edit_set_key(edit, CONFIG_NEW_PEER, "PublicKey", public_key.bytes);
+	config_edit_set_key(edit, CONFIG_NEW_PEER, "PresharedKey", client->preshared_key.bytes);
+	config_edit_set_prefixes(edit, CONFIG_NEW_PEER, "AllowedIPs", &client->addresses);
+}
+
+static int print(struct site *site, const struct buffer *text)
+{
+	if (fputs(text->data, stdout) >= 0 && fflush(stdout) == 0)
+		return 0;
+	error_set(&site->error, "the peer was not added, since its file could not be printed: %m");
+	return -EIO;
+}
+
+/* The client's private key is kept nowhere else, so it is handed over before the peer is added. */
+static int hand_over(struct new_client *client)
+{
+	struct site *site = client->site;
+	const char *path = call_value(site->call, "output");
+	const bool as_picture = call_has(site->call, "qr");
+	int result = as_picture ? qr_draw(&client->picture, client->text.data,
+					  *screen_style(STYLE_STRONG))
+				: 0;
+
+	if (result == -ERANGE)
+		return site_refuse(site, "the client's file is too long for a QR code");
+	if (!result && path)
+		result = site_create(site, path, client->text.data, client->text.len,
+				     SECRET_FILE_MODE);
+	if (!result && (as_picture || !path))
+		result = print(site, as_picture ? &client->picture : &client->text);
+	return result;
+}
+
+static int peer_new(struct site *site)
+{
+	CLEANUP(new_client_fini)
+	struct new_client client = {
+		.site = site, .config = &site->edit.config, .name = call_operand(site->call, 1)};
+	int result = site_open(site);
+
+	dh_generate(&client.secret, crypto_rng());
+	rng_fill(crypto_rng(), client.preshared_key.bytes, KEY_LEN);
+	if (!result)
+		result = site_check_name(site, client.name, CONFIG_NEW_PEER);
+	if (!result)
+		result = choose_addresses(&client);
+	if (!result)
+		result = choose_routes(&client);
+	if (!result)
+		result = choose_endpoint(&client);
+	if (!result)
+		result = write_client_text(&client);
+	if (!result)
+		result = hand_over(&client);
+	if (result)
+		return result;
+	add_to_our_file(&client);
+	result = site_commit(site, false);
+	if (result)
+		return result;
+	log_info("added %s at %s as a classical peer: it has no post-quantum protection",
+		 client.name, ip_addr_format(&client.addresses.items[0].addr).text);
+	if (!client.config->listen_port)
+		log_warning("%s has no ListenPort, so its port changes at every start",
+			    client.config->path);
+	/* What the reload says must not end up in a file that is being redirected. */
+	dup2(STDERR_FILENO, STDOUT_FILENO);
+	return 0;
+}
+
+static enum exit_status run_peer_new(const struct call *call)
+{
+	return site_run(call, peer_new);
+}
+
+const struct command peer_new_command = {
+	.name = "peer new",
+	.operands = "NAME PEER",
+	.operands_min = 2,
+	.operands_max = 2,
+	.summary = "add a classical peer, and make the file for a phone or stock client",
+	.details = "The client gets the next free address and a preshared key. It has no "
+		   "post-quantum\n"
+		   "protection. Its file holds its private key, which is shown once and not kept. "
+		   "A running\n"
+		   "daemon is reloaded.\n",
+	.examples = "  wgctl peer new wg0 phone --qr\n"
+		    "  wgctl peer new wg0 tablet --routes 0.0.0.0/0 --dns 10.7.0.1 --output "
+		    "tablet.conf\n",
+	.options = {{"qr", NULL, "print the client's file as a QR code", false},
+		    {"output", "FILE", "write it to a new file, not to standard output", false},
+		    {"endpoint", "HOST:PORT",
+		     "where the client reaches us (default: as on our card)", false},
+		    {"routes", "LIST", "what the client sends to us (default: our subnets)", true},
+		    {"address", "ADDRESS", "the client's, in place of the next free one", true},
+		    {"dns", "LIST", "the client's DNS servers and search domains", false},
+		    {"keepalive", "SECONDS", "make the client keep its NAT open", false},
+		    DIR_OPTION},
+	.run = run_peer_new,
+};

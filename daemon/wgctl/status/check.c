@@ -1,0 +1,95 @@
+/* wgctl check: a health check, whose answer is its exit status. */
+
+#include "daemon/wgctl/cli/commands.h"
+#include "daemon/wgctl/cli/fields.h"
+#include "daemon/wgctl/client/daemons.h"
+
+static json_t *judge_peer(const json_t *peer)
+{
+	return json_pack("{s:O?, s:O?, s:b, s:O?, s:O?, s:O?}", "name",
+			 json_object_get(peer, "name"), "public_key",
+			 json_object_get(peer, "public_key"), "ok", peer_is_up(peer), "protection",
+			 json_object_get(peer, "protection"), "reason",
+			 json_object_get(peer, "reason"), "reason_text",
+			 json_object_get(peer, "reason_text"));
+}
+
+/* An interface with no peers is not healthy: the check would hold whatever had gone wrong. */
+static json_t *judge_interface(const struct daemon *daemon, const json_t *only)
+{
+	json_auto_t *verdicts = json_array();
+	const json_t *peer;
+	bool ok = true;
+	size_t i;
+
+	json_array_foreach (interface_peers(daemon->status), i, peer) {
+		if (only && peer != only)
+			continue;
+		ok &= peer_is_up(peer);
+		if (json_array_append_new(verdicts, judge_peer(peer)) != 0)
+			return NULL;
+	}
+	return json_pack("{s:s, s:b, s:O}", "name", daemon->name, "ok",
+			 ok && json_array_size(verdicts), "peers", verdicts);
+}
+
+static void print_verdict(const json_t *interface)
+{
+	struct shown name = show_text(field_text(interface, "name"));
+	size_t i, up = 0, count = json_array_size(interface_peers(interface));
+	const json_t *peer;
+
+	json_array_foreach (interface_peers(interface), i, peer) {
+		if (field_is_true(peer, "ok"))
+			up++;
+		else
+			printf("%s %s: %s\n", name.text, peer_label(peer).text,
+			       show_text(field_text(peer, "reason_text")).text);
+	}
+	printf("%s: %s%zu of %zu up%s\n", name.text,
+	       screen_style(field_is_true(interface, "ok") ? STYLE_GOOD : STYLE_BAD), up, count,
+	       screen_style(STYLE_PLAIN));
+}
+
+static enum exit_status run_check(const struct call *call)
+{
+	CLEANUP(daemons_fini) struct daemons daemons = {0};
+	enum exit_status status = daemons_ask_some(&daemons, call);
+	json_auto_t *verdicts = json_array();
+	const json_t *only = NULL, *verdict;
+	size_t i;
+
+	if (status == EXIT_USAGE)
+		return status;
+	if (status == EXIT_OK && call_operand(call, 1)) {
+		only = interface_find_peer(daemons.items[0].status, call_operand(call, 1));
+		if (!only)
+			return EXIT_FAILED;
+	}
+	for (i = 0; i < daemons.count; i++) {
+		if (daemons.items[i].status &&
+		    json_array_append_new(verdicts, judge_interface(&daemons.items[i], only)) != 0)
+			return out_of_memory();
+	}
+	json_array_foreach (verdicts, i, verdict) {
+		if (!field_is_true(verdict, "ok"))
+			status = EXIT_FAILED;
+		if (!call_has(call, "json"))
+			print_verdict(verdict);
+	}
+	return call_has(call, "json") && !print_json(verdicts, false) ? EXIT_FAILED : status;
+}
+
+const struct command check_command = {
+	.name = "check",
+	.operands = "[NAME [PEER]]",
+	.operands_max = 2,
+	.summary = "exit 0 only if the peers are up with the protection they require",
+	.details =
+		"Sends nothing to the peers. An idle classical peer has no session and counts as\n"
+		"down, so give it a PersistentKeepalive. With no daemon or no peer it fails.\n",
+	.examples = "  wgctl check\n"
+		    "  wgctl check wg0 hub || echo 'the tunnel is down'\n",
+	.options = {JSON_OPTION, SOCKET_OPTION},
+	.run = run_check,
+};

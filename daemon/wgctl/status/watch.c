@@ -1,0 +1,156 @@
+#include "daemon/wgctl/status/watch.h"
+
+#include "base/log.h"
+#include "daemon/wgctl/cli/fields.h"
+#include "daemon/wgctl/cli/stopwatch.h"
+#include "daemon/wgctl/status/rates.h"
+#include "daemon/wgctl/status/table.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+/* Long lines are cut, not wrapped. Each frame undoes that, so a signal may end us between two. */
+#define FRAME_BEGIN "\033[H\033[J\033[?7l"
+#define FRAME_END "\033[?7h"
+
+struct traffic {
+	const char *public_key; /* In its history's @status. */
+	struct rates received, sent;
+};
+
+/* Of one interface. */
+struct history {
+	json_t *status;
+	struct traffic *peers; /* Sorted by key. */
+	size_t count;
+};
+
+static int compare_keys(const void *a, const void *b)
+{
+	return strcmp(((const struct traffic *)a)->public_key,
+		      ((const struct traffic *)b)->public_key);
+}
+
+static const struct traffic *find_traffic(const struct history *history, const json_t *peer)
+{
+	struct traffic wanted = {.public_key = field_text(peer, "public_key")};
+
+	if (!history->count)
+		return NULL;
+	return bsearch(&wanted, history->peers, history->count, sizeof(wanted), compare_keys);
+}
+
+static void history_fini(struct history *history)
+{
+	json_decref(history->status);
+	free(history->peers);
+}
+
+static bool history_update(struct history *history, json_t *status)
+{
+	size_t i, count = json_array_size(interface_peers(status));
+	struct traffic *peers = calloc(count + 1, sizeof(*peers));
+	uint64_t now_ns = stopwatch_ns();
+	const json_t *peer;
+
+	if (!peers) {
+		log_error("out of memory");
+		return false;
+	}
+	json_array_foreach (interface_peers(status), i, peer) {
+		const struct traffic *old = find_traffic(history, peer);
+
+		if (old)
+			peers[i] = *old;
+		peers[i].public_key = field_text(peer, "public_key");
+		rates_sample(&peers[i].received, field_count(peer, "rx_bytes"), now_ns);
+		rates_sample(&peers[i].sent, field_count(peer, "tx_bytes"), now_ns);
+	}
+	qsort(peers, count, sizeof(*peers), compare_keys);
+	history_fini(history);
+	*history = (struct history){json_incref(status), peers, count};
+	return true;
+}
+
+static void print_rates(const char *direction, const struct rates *rates)
+{
+	printf("  %s %s %10s/s", direction, rates_graph(rates).text,
+	       show_bytes(rates_latest(rates)).text);
+}
+
+static size_t print_traffic(const json_t *peer, const void *history)
+{
+	const struct traffic *traffic = peer ? find_traffic(history, peer) : NULL;
+
+	roster_print_totals(peer, NULL);
+	if (!traffic)
+		return 0;
+	putchar('\n');
+	print_rates("in", &traffic->received);
+	print_rates("out", &traffic->sent);
+	return 1;
+}
+
+static size_t count_rows(void)
+{
+	struct winsize size;
+
+	if (!screen_is_terminal() || ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) < 0 || !size.ws_row)
+		return SIZE_MAX;
+	return size.ws_row;
+}
+
+static bool draw(const struct daemons *daemons, struct history *histories)
+{
+	size_t rows = count_rows();
+
+	for (size_t i = 0; i < daemons->count; i++) {
+		if (!history_update(&histories[i], daemons->items[i].status))
+			return false;
+	}
+	if (screen_is_terminal())
+		fputs(FRAME_BEGIN, stdout);
+	for (size_t i = 0; i < daemons->count; i++) {
+		size_t share = MAX(rows / (daemons->count - i), 2) - 2;
+		size_t used =
+			roster_print(histories[i].status, share, print_traffic, &histories[i]);
+
+		putchar('\n');
+		rows -= MIN(rows, used + 1);
+	}
+	if (screen_is_terminal())
+		fputs(FRAME_END, stdout);
+	return true;
+}
+
+static bool refresh(struct daemons *daemons)
+{
+	for (size_t i = 0; i < daemons->count; i++) {
+		if (!daemon_refresh(&daemons->items[i]))
+			return false;
+	}
+	return true;
+}
+
+enum exit_status watch(struct daemons *daemons, bool json)
+{
+	static char frame[1 << 16]; /* One write for a whole screen, so that it does not flicker. */
+	struct history *histories = calloc(daemons->count, sizeof(*histories));
+
+	if (!histories)
+		return out_of_memory();
+	setvbuf(stdout, frame, _IOFBF, sizeof(frame));
+	while (json ? daemons_print_json(daemons, true) : draw(daemons, histories)) {
+		if (fflush(stdout) != 0)
+			break;
+		sleep(1);
+		if (!refresh(daemons))
+			break;
+	}
+	for (size_t i = 0; i < daemons->count; i++)
+		history_fini(&histories[i]);
+	free(histories);
+	return EXIT_FAILED;
+}

@@ -1,8 +1,0 @@
-/* `wgctl status --watch`. */
-#pragma once
-
-#include "daemon/wgctl/daemons.h"
-
-/* Shows @daemons once a second until one stops answering: redrawn on a terminal, one after the
- * other elsewhere, and as one line each time with @json. */
-enum exit_status watch(struct daemons *daemons, bool json);

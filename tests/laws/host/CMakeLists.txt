@@ -1,3 +1,0 @@
-wgd_laws(host SOURCES channel.c common.c engine.c heap.c state.c LIBS wgd_host
-  WRAP malloc calloc reallocarray strdup free
-    child_spawn file_replace route_find udp_port_open udp_port_set_mark)

@@ -1,0 +1,1 @@
+wgd_test(network_plan_test SOURCES plan_test.c LIBS wgd_monitor)

@@ -1,1 +1,0 @@
-wgd_test(network_plan_test SOURCES plan_test.c LIBS wgd_network)

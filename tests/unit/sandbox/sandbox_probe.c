@@ -1,0 +1,121 @@
+/* sandbox_probe none|privileges|all
+ *
+ * Enters that much of the engine's sandbox, tries what a hijacked engine would, and prints how each
+ * try ended. This process plays the host, and each try has a child of its own. It adds a route, so
+ * it runs only where tests/system/test_sandbox.py has made a link named probe0. */
+#include "base/dumps.h"
+#include "daemon/sandbox/sandbox.h"
+#include "tun/kernel/route.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <net/if.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define NOBODY 65534
+#define NO_SANDBOX 255 /* An exit status that is no errno. */
+
+static pid_t host;
+static unsigned ifindex;
+/* More than the engine has, so that a route is refused for a better reason than the socket. */
+static struct netlink netlink;
+
+static int outcome(long result)
+{
+	return result < 0 ? errno : 0;
+}
+
+static int open_file(void)
+{
+	return outcome(open("/etc/passwd", O_RDONLY));
+}
+
+static int run_program(void)
+{
+	return outcome(execl("/bin/true", "true", NULL));
+}
+
+static int make_socket(void)
+{
+	return outcome(socket(AF_INET, SOCK_DGRAM, 0));
+}
+
+static int trace_host(void)
+{
+	return outcome(ptrace(PTRACE_SEIZE, host, NULL, NULL));
+}
+
+static int signal_host(void)
+{
+	return outcome(kill(host, 0));
+}
+
+static int change_route(void)
+{
+	return -route_add(&netlink, &(struct route){.to = {{AF_INET, {198, 51, 100}}, 24},
+						    .table = ROUTE_TABLE_MAIN,
+						    .ifindex = ifindex});
+}
+
+static int call_ioctl(void)
+{
+	return outcome(ioctl(STDERR_FILENO, FIONCLEX));
+}
+
+static int map_code(void)
+{
+	void *page = mmap(NULL, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	return page == MAP_FAILED ? errno : 0;
+}
+
+static const struct {
+	const char *name;
+	int (*run)(void); /* Returns 0 or an errno. */
+} tries[] = {
+	{"open_file", open_file},   {"run_program", run_program}, {"make_socket", make_socket},
+	{"trace_host", trace_host}, {"signal_host", signal_host}, {"change_route", change_route},
+	{"call_ioctl", call_ioctl}, {"map_code", map_code},
+};
+
+static bool enter(const char *layers)
+{
+	const struct sandbox_user user = {NOBODY, NOBODY};
+	struct sandbox sandbox = {0};
+	struct error error;
+
+	return strcmp(layers, "none") == 0 ||
+	       (sandbox_drop_privileges(&sandbox, &user, &error) &&
+		(strcmp(layers, "privileges") == 0 || sandbox_filter(&sandbox, &error)));
+}
+
+int main(int argc, char **argv)
+{
+	host = getpid();
+	ifindex = if_nametoindex("probe0");
+	if (argc != 2 || !ifindex || !dumps_forbid() ||
+	    netlink_open(&netlink, NETLINK_ROUTE, 0) < 0)
+		return EXIT_FAILURE;
+	for (size_t i = 0; i < ARRAY_LEN(tries); i++) {
+		const pid_t child = fork();
+		int status;
+
+		if (child == 0)
+			_exit(enter(argv[1]) ? tries[i].run() : NO_SANDBOX);
+		if (child < 0 || waitpid(child, &status, 0) < 0 || !WIFEXITED(status) ||
+		    WEXITSTATUS(status) == NO_SANDBOX)
+			return EXIT_FAILURE;
+		printf("%s=%s\n", tries[i].name,
+		       status ? strerrorname_np(WEXITSTATUS(status)) : "done");
+	}
+	netlink_close(&netlink);
+	return EXIT_SUCCESS;
+}
