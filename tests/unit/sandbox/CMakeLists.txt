@@ -1,3 +1,3 @@
-# For tests/system/test_sandbox.py.
+# For tests/system/safety/test_sandbox.py.
 add_executable(sandbox_probe sandbox_probe.c)
 target_link_libraries(sandbox_probe PRIVATE wgd_sandbox wgd_kernel)

@@ -2,7 +2,7 @@
  *
  * Enters that much of the engine's sandbox, tries what a hijacked engine would, and prints how each
  * try ended. This process plays the host, and each try has a child of its own. It adds a route, so
- * it runs only where tests/system/test_sandbox.py has made a link named probe0. */
+ * it runs only where tests/system/safety/test_sandbox.py has made a link named probe0. */
 #include "base/dumps.h"
 #include "daemon/sandbox/sandbox.h"
 #include "tun/kernel/route.h"
