@@ -10,6 +10,7 @@ void request_peer_fini(struct request_peer *block)
 	if (block->settings) {
 		free(block->settings->name);
 		free(block->settings->label);
+		free(block->settings->fault);
 	}
 	free(block->settings);
 	free(block->prefixes);

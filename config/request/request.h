@@ -36,6 +36,7 @@ struct request_settings {
 	bool key_out;	   /* The host wants each key, for a file or a device. */
 	bool has_endpoint; /* The file names a RosenpassEndpoint, resolved yet or not. */
 	char *label;	   /* "organization,label,...", or NULL. */
+	char *fault;	   /* Why its key cannot be used, so that it passes nothing; or NULL. */
 };
 
 /* One `public_key` block. The same key may recur in a request. */
@@ -51,6 +52,8 @@ struct request_peer {
 	size_t prefix_count;
 	size_t prefix_capacity; /* For request_add_prefix(). May be left 0. */
 
+	bool forget_endpoint; /* Host only. Comes before @endpoint. */
+	bool call;	      /* Host only. Begin a handshake as soon as one can be made. */
 	struct endpoint rosenpass_endpoint; /* Host only. Unset leaves it alone. */
 	struct request_settings *settings;  /* Host only. NULL for none. */
 };
