@@ -2,11 +2,11 @@
 #include "daemon/engine/engine.h"
 
 #include "crypto/init.h"
-#include "daemon/engine/changes.h"
-#include "daemon/engine/control.h"
+#include "daemon/engine/control/server.h"
+#include "daemon/engine/core/changes.h"
+#include "daemon/engine/core/traffic.h"
 #include "daemon/engine/events.h"
 #include "daemon/engine/from_monitor.h"
-#include "daemon/engine/traffic.h"
 
 #include <errno.h>
 #include <jansson.h>

@@ -1,8 +1,8 @@
 #include "daemon/engine/events.h"
 
 #include "crypto/encoding.h"
-#include "daemon/engine/commands.h"
-#include "daemon/engine/report.h"
+#include "daemon/engine/control/commands.h"
+#include "daemon/engine/control/report.h"
 
 #include <inttypes.h>
 #include <string.h>

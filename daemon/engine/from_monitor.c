@@ -1,10 +1,10 @@
 #include "daemon/engine/from_monitor.h"
 
 #include "config/request/text.h"
-#include "daemon/engine/changes.h"
-#include "daemon/engine/commands.h"
-#include "daemon/engine/report.h"
-#include "daemon/engine/traffic.h"
+#include "daemon/engine/control/commands.h"
+#include "daemon/engine/control/report.h"
+#include "daemon/engine/core/changes.h"
+#include "daemon/engine/core/traffic.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,11 +1,11 @@
 /* The request path: from a client's socket, through the engine's queue, to the node and the host.
  */
 #include "crypto/init.h"
-#include "daemon/engine/changes.h"
-#include "daemon/engine/control.h"
+#include "daemon/engine/control/server.h"
+#include "daemon/engine/core/changes.h"
+#include "daemon/engine/core/traffic.h"
 #include "daemon/engine/events.h"
 #include "daemon/engine/from_monitor.h"
-#include "daemon/engine/traffic.h"
 #include "tests/laws/law.h"
 #include "tests/laws/monitor/heap.h"
 

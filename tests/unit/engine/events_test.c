@@ -1,6 +1,6 @@
 /* The limit on the lines that peers can make the engine log. */
+#include "daemon/engine/core/state.h"
 #include "daemon/engine/events.h"
-#include "daemon/engine/state.h"
 #include "tests/support/captured.h"
 #include "tests/support/test.h"
 

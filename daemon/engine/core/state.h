@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/time/now.h"
-#include "daemon/engine/worker.h"
+#include "daemon/engine/core/worker.h"
 #include "daemon/ipc/channel.h"
 #include "daemon/ipc/messages.h"
 #include "daemon/node/node.h"

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "config/request/text.h"
-#include "daemon/engine/state.h"
+#include "daemon/engine/core/state.h"
 
 #define CLIENTS_MAX 64
 /* A client that follows events is cut off when this much is unread. */

@@ -1,4 +1,4 @@
-#include "daemon/engine/worker.h"
+#include "daemon/engine/core/worker.h"
 
 #include "crypto/init.h"
 #include "daemon/sandbox/sandbox.h"

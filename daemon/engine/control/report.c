@@ -1,4 +1,4 @@
-#include "daemon/engine/report.h"
+#include "daemon/engine/control/report.h"
 
 #include "crypto/encoding.h"
 

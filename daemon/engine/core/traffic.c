@@ -1,4 +1,4 @@
-#include "daemon/engine/traffic.h"
+#include "daemon/engine/core/traffic.h"
 
 #include <string.h>
 #include <sys/mman.h>

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "daemon/engine/state.h"
+#include "daemon/engine/core/state.h"
 
 /* The answer to `get`. */
 void report_device(struct buffer *out, const struct engine *engine);

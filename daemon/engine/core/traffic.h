@@ -4,7 +4,7 @@
  * fill one. So no direction starves the other, the timers or the control socket. */
 #pragma once
 
-#include "daemon/engine/state.h"
+#include "daemon/engine/core/state.h"
 
 /* Takes over @tun_fd, which may be -1. */
 MUST_USE bool traffic_init(struct engine *engine, int tun_fd);

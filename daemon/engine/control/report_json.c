@@ -1,5 +1,5 @@
 /* In a format of json_pack(), "o?" and "s?" turn NULL into null. */
-#include "daemon/engine/report.h"
+#include "daemon/engine/control/report.h"
 
 #include "crypto/encoding.h"
 

@@ -1,7 +1,7 @@
-#include "daemon/engine/changes.h"
+#include "daemon/engine/core/changes.h"
 
-#include "daemon/engine/control.h"
-#include "daemon/engine/traffic.h"
+#include "daemon/engine/control/server.h"
+#include "daemon/engine/core/traffic.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -5,7 +5,7 @@
  * that it can give a new engine the same configuration. */
 #pragma once
 
-#include "daemon/engine/state.h"
+#include "daemon/engine/core/state.h"
 
 struct client;
 
