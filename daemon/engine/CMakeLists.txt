@@ -1,6 +1,6 @@
 add_library(wgd_engine STATIC
   core/changes.c core/traffic.c core/worker.c
-  control/commands.c control/report.c control/report_json.c control/server.c
-  engine.c events.c from_monitor.c)
+  control/client.c control/commands.c control/report.c control/report_json.c control/server.c
+  engine.c events.c from_monitor.c loop.c)
 target_link_libraries(wgd_engine
   PUBLIC wgd_ipc wgd_sandbox wgd_node wgd_tun PRIVATE PkgConfig::jansson Threads::Threads)

@@ -69,14 +69,15 @@ static void tell_clients(struct engine *engine, const char *name, const struct p
 static void give_key(struct engine *engine, const struct node_event *event)
 {
 	WIPED(key_news) news = {.peer = *event->peer->public_key, .stale = !event->key};
-	bool host_is_behind = engine->host.queued_len > HOST_BACKLOG_MAX + MESSAGE_TEXT_MAX;
+	bool monitor_is_behind =
+		engine->monitor.queued_len > MONITOR_BACKLOG_MAX + MESSAGE_TEXT_MAX;
 
 	if (event->peer->rosenpass)
 		memcpy(news.peer_id, event->peer->rosenpass->id, sizeof(news.peer_id));
 	if (event->key)
 		news.key = *event->key;
-	channel_post(&engine->host,
-		     host_is_behind ? NULL : message_new(ENGINE_KEY, &news, sizeof(news)));
+	channel_post(&engine->monitor,
+		     monitor_is_behind ? NULL : message_new(ENGINE_KEY, &news, sizeof(news)));
 }
 
 void events_on_node(void *context, const struct node_event *event)
@@ -100,8 +101,9 @@ void events_on_node(void *context, const struct node_event *event)
 		tell_clients(engine, "roamed", peer);
 		break;
 	case NODE_EVENT_UNREACHABLE:
-		if (engine->host.queued_len < HOST_BACKLOG_MAX)
-			channel_send(&engine->host, ENGINE_UNREACHABLE, peer->public_key, KEY_LEN);
+		if (engine->monitor.queued_len < MONITOR_BACKLOG_MAX)
+			channel_send(&engine->monitor, ENGINE_UNREACHABLE, peer->public_key,
+				     KEY_LEN);
 		break;
 	case NODE_EVENT_KEY:
 	case NODE_EVENT_KEY_STALE:

@@ -1,4 +1,4 @@
-/* Tells the log, the host and the control socket's clients what the node reports. */
+/* Tells the log, the monitor and the control socket's clients what the node reports. */
 #pragma once
 
 #include "daemon/engine/core/state.h"

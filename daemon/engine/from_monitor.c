@@ -3,8 +3,10 @@
 #include "config/request/text.h"
 #include "daemon/engine/control/commands.h"
 #include "daemon/engine/control/report.h"
+#include "daemon/engine/control/server.h"
 #include "daemon/engine/core/changes.h"
 #include "daemon/engine/core/traffic.h"
+#include "daemon/engine/loop.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -16,7 +18,7 @@ static bool on_setup(void *owner, struct message *message)
 	struct engine *engine = owner;
 
 	memcpy(&engine->setup, message->body, sizeof(engine->setup));
-	return engine_start(engine, message_take_fd(message));
+	return loop_start(engine, message_take_fd(message));
 }
 
 static bool on_sockets(void *owner, struct message *message)
@@ -60,7 +62,7 @@ static bool on_request(void *owner, struct message *message)
 	if (request_parse(&request, message->body, message->header.len,
 			  &(struct request_origin){.from_host = true}))
 		return false;
-	changes_add(owner, &request, NULL);
+	changes_add(owner, &request, NULL, NULL);
 	return true;
 }
 
@@ -113,7 +115,7 @@ static bool list_peers(struct engine *engine, enum engine_message type,
 
 	while (node_next_peer(engine->node, &cursor, &peer, &now))
 		add(&list, &peer);
-	channel_send(&engine->host, type, list.data, list.failed ? 0 : list.len);
+	channel_send(&engine->monitor, type, list.data, list.failed ? 0 : list.len);
 	buffer_fini(&list);
 	return true;
 }
@@ -149,11 +151,11 @@ static bool on_list_endpoints(void *owner, struct message *message)
 static bool on_ping(void *owner, struct message *message)
 {
 	(void)message;
-	channel_send(&((struct engine *)owner)->host, ENGINE_PONG, NULL, 0);
+	channel_send(&((struct engine *)owner)->monitor, ENGINE_PONG, NULL, 0);
 	return true;
 }
 
-const struct message_rule from_host_rules[HOST_MESSAGE_COUNT] = {
+const struct message_rule from_monitor_rules[HOST_MESSAGE_COUNT] = {
 	[HOST_SETUP] = RULE_ONE(struct engine_setup, 1, on_setup),
 	[HOST_SOCKETS] = RULE_ONE(struct sockets_grant, MESSAGE_FDS_MAX, on_sockets),
 	[HOST_PUBLIC_KEY] = RULE_ONE(struct key_id, 1, on_public_key),

@@ -1,7 +1,7 @@
-/* What the engine does with each message of the host. */
+/* What the engine does with each message of the monitor. */
 #pragma once
 
 #include "daemon/engine/core/state.h"
 
 /* The handlers' owner is the engine. */
-extern const struct message_rule from_host_rules[HOST_MESSAGE_COUNT];
+extern const struct message_rule from_monitor_rules[HOST_MESSAGE_COUNT];

@@ -28,7 +28,7 @@ static void run_set(struct client *client, struct request *request)
 	if (client->engine->setup.keys_only)
 		client_finish(client, -ENOTSUP);
 	else
-		changes_add(client->engine, request, client);
+		changes_add(client->engine, request, client, client_finish);
 }
 
 static void run_status(struct client *client, struct request *request)
@@ -64,7 +64,7 @@ static void run_reload(struct client *client, struct request *request)
 
 	(void)request;
 	client->ticket = ++engine->reload_ticket;
-	channel_send(&engine->host, ENGINE_RELOAD, &client->ticket, sizeof(client->ticket));
+	channel_send(&engine->monitor, ENGINE_RELOAD, &client->ticket, sizeof(client->ticket));
 }
 
 static void run_events(struct client *client, struct request *request)

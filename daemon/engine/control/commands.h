@@ -1,7 +1,7 @@
 /* The requests of the control socket, and their answers (docs/control.md). */
 #pragma once
 
-#include "daemon/engine/control/server.h"
+#include "daemon/engine/control/client.h"
 
 /* Takes one line of a client that is CLIENT_IDLE or CLIENT_READING. */
 void commands_on_line(struct client *client, const char *line, size_t len);

@@ -1,6 +1,5 @@
 #include "daemon/engine/core/changes.h"
 
-#include "daemon/engine/control/server.h"
 #include "daemon/engine/core/traffic.h"
 
 #include <errno.h>
@@ -11,8 +10,9 @@ struct change {
 	STAILQ_ENTRY(change) link;
 	struct request request;
 	struct client *client;
+	change_answer *answer;
 	struct message *record; /* A client's change as text, made before it is too late to fail. */
-	bool from_host;
+	bool from_monitor;
 	bool waiting;
 };
 
@@ -51,13 +51,13 @@ static void finish_first(struct engine *engine, int32_t error)
 
 	STAILQ_REMOVE_HEAD(&engine->changes, link);
 	if (!error && change->record) {
-		channel_post(&engine->host, change->record);
+		channel_post(&engine->monitor, change->record);
 		change->record = NULL;
 	}
-	if (change->from_host)
-		channel_send(&engine->host, ENGINE_RESULT, &error, sizeof(error));
+	if (change->from_monitor)
+		channel_send(&engine->monitor, ENGINE_RESULT, &error, sizeof(error));
 	else if (change->client)
-		client_finish(change->client, error);
+		change->answer(change->client, error);
 	change_free(change);
 }
 
@@ -75,7 +75,7 @@ static void run_queue(struct engine *engine)
 	for (struct change *first; (first = STAILQ_FIRST(&engine->changes)) && !first->waiting;) {
 		first->waiting = make_wish(&wish, &engine->traffic, &first->request);
 		if (first->waiting)
-			channel_send(&engine->host, ENGINE_WANT_SOCKETS, &wish, sizeof(wish));
+			channel_send(&engine->monitor, ENGINE_WANT_SOCKETS, &wish, sizeof(wish));
 		else
 			finish_first(engine, apply(engine, first));
 	}
@@ -99,7 +99,7 @@ static int apply_with_sockets(struct engine *engine, const struct change *change
 		traffic_use_sockets(engine, grant);
 	else
 		sockets_close(grant->ports);
-	channel_send(&engine->host, ENGINE_TOOK_SOCKETS, &took, sizeof(took));
+	channel_send(&engine->monitor, ENGINE_TOOK_SOCKETS, &took, sizeof(took));
 	return error;
 }
 
@@ -115,25 +115,28 @@ bool changes_on_sockets(struct engine *engine, const struct sockets_grant *grant
 	return true;
 }
 
-void changes_add(struct engine *engine, struct request *request, struct client *client)
+void changes_add(struct engine *engine, struct request *request, struct client *client,
+		 change_answer *answer)
 {
-	bool host_is_behind = engine->host.queued_len > HOST_BACKLOG_MAX;
+	bool monitor_is_behind = engine->monitor.queued_len > MONITOR_BACKLOG_MAX;
 	struct message *record =
-		client && !host_is_behind ? request_message(ENGINE_COMMITTED, request) : NULL;
+		client && !monitor_is_behind ? request_message(ENGINE_COMMITTED, request) : NULL;
 	struct change *change = record || !client ? malloc(sizeof(*change)) : NULL;
 
 	if (!change) {
 		message_free(record);
 		request_fini(request);
 		if (client)
-			client_finish(client, host_is_behind ? -EAGAIN : -ENOMEM);
-		else /* An answer out of turn would be taken for another's, so give up the channel.
-		      */
-			channel_post(&engine->host, NULL);
+			answer(client, monitor_is_behind ? -EAGAIN : -ENOMEM);
+		else /* An answer out of turn would be taken for another's, so we give up. */
+			channel_post(&engine->monitor, NULL);
 		return;
 	}
-	*change = (struct change){
-		.request = *request, .client = client, .record = record, .from_host = !client};
+	*change = (struct change){.request = *request,
+				  .client = client,
+				  .answer = answer,
+				  .record = record,
+				  .from_monitor = !client};
 	secret_wipe(request, sizeof(*request));
 	STAILQ_INSERT_TAIL(&engine->changes, change, link);
 	run_queue(engine);

@@ -1,4 +1,4 @@
-/* The state of the engine, shared by the files of this directory and by nobody else. */
+/* The state of the engine, shared by the files under daemon/engine and by nobody else. */
 #pragma once
 
 #include "base/time/now.h"
@@ -28,7 +28,7 @@ struct engine {
 	struct ev_loop *loop;
 	struct engine_setup setup;
 	struct sandbox sandbox;
-	struct channel host;
+	struct channel monitor;
 	int exit_status;
 
 	struct node *node; /* NULL until HOST_SETUP. */
@@ -38,7 +38,7 @@ struct engine {
 	uint64_t alarm_ns; /* What it is set to. */
 	struct traffic traffic;
 
-	STAILQ_HEAD(, change) changes; /* Only the first can be waiting for the host. */
+	STAILQ_HEAD(, change) changes; /* Only the first can be waiting for the monitor. */
 	struct interface_name *interfaces;
 	size_t interface_count;
 
@@ -52,8 +52,5 @@ struct engine {
 	uint64_t lines_held_back;
 };
 
-/* Enters the sandbox and makes the node. Takes over @tun_fd, which is -1 with keys only. */
-MUST_USE bool engine_start(struct engine *engine, int tun_fd);
-
-/* Messages that the engine can do without are dropped while this much waits for the host. */
-#define HOST_BACKLOG_MAX (16U << 20)
+/* Messages that the engine can do without are dropped while this much waits for the monitor. */
+#define MONITOR_BACKLOG_MAX (16U << 20)

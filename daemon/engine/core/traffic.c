@@ -19,12 +19,12 @@ static void deliver_packets(struct wire *wire, struct packet *packets, size_t co
 	tun_write(&CONTAINER_OF(wire, struct traffic, wire)->io->tun, packets, count);
 }
 
-/* Packets on a link that is down, or an error, mean that the host's news is late. The packets wait
- * in the device until it comes. */
+/* Packets on a link that is down, or an error, mean that the monitor's news is late. The packets
+ * wait in the device until it comes. */
 static void doubt_link(struct engine *engine)
 {
 	ev_io_stop(engine->loop, &engine->traffic.tun_watcher);
-	channel_send(&engine->host, ENGINE_LINK_DOUBT, NULL, 0);
+	channel_send(&engine->monitor, ENGINE_LINK_DOUBT, NULL, 0);
 }
 
 static void on_tun(struct ev_loop *loop, ev_io *watcher, int events)

@@ -48,8 +48,8 @@ static void open_rig(void)
 							     .on_event = events_on_node,
 							     .context = engine});
 	LAW_CHECK(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends) == 0);
-	channel_open(&engine->host, ends[0],
-		     &(struct channel_setup){engine->loop, from_host_rules, HOST_MESSAGE_COUNT,
+	channel_open(&engine->monitor, ends[0],
+		     &(struct channel_setup){engine->loop, from_monitor_rules, HOST_MESSAGE_COUNT,
 					     on_end, engine});
 	rig.host_fd = ends[1];
 	rig.gave_up = false;
@@ -69,7 +69,7 @@ static void close_rig(void)
 
 	control_stop(engine);
 	changes_drop(engine);
-	channel_close(&engine->host);
+	channel_close(&engine->monitor);
 	node_free(engine->node);
 	traffic_fini(engine);
 	ev_loop_destroy(engine->loop);

@@ -1,0 +1,133 @@
+#include "daemon/engine/loop.h"
+
+#include "crypto/init.h"
+#include "daemon/engine/core/traffic.h"
+#include "daemon/engine/events.h"
+
+#include <errno.h>
+#include <jansson.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+/* Deeper than any call that handles a key on the loop. */
+#define STACK_IN_USE_LEN (64 * 1024)
+
+/* A deadline that has moved later leaves the alarm alone: waking once in vain costs less than a
+ * system call for each batch. */
+static void set_alarm(struct engine *engine, uint64_t due_ns)
+{
+	if (due_ns >= engine->alarm_ns)
+		return;
+
+	const struct itimerspec when = {
+		.it_value = {(time_t)(due_ns / NS_PER_S), (long)MAX(due_ns % NS_PER_S, 1)}};
+
+	timerfd_settime(engine->alarm.fd, TFD_TIMER_ABSTIME, &when, NULL);
+	engine->alarm_ns = due_ns;
+}
+
+static void on_alarm(struct ev_loop *loop, ev_io *watcher, int events)
+{
+	struct engine *engine = CONTAINER_OF(watcher, struct engine, alarm);
+	uint64_t expirations;
+
+	(void)loop, (void)events;
+	if (read(watcher->fd, &expirations, sizeof(expirations)) > 0)
+		engine->alarm_ns = TIME_NEVER;
+}
+
+static void before_sleep(struct ev_loop *loop, ev_prepare *watcher, int events)
+{
+	struct engine *engine = CONTAINER_OF(watcher, struct engine, before_sleep);
+	const struct instant now = instant_now();
+
+	(void)loop, (void)events;
+	if (node_deadline_ns(engine->node) <= now.ns) {
+		node_tick(engine->node, &now);
+		/* Keys expire in a tick, and registers that held them may have been spilled. */
+		secret_wipe_stack(STACK_IN_USE_LEN);
+	}
+
+	struct rp_job *job = engine->worker.busy ? NULL : node_take_job(engine->node, &now);
+
+	if (job)
+		worker_run(&engine->worker, job);
+	set_alarm(engine, node_deadline_ns(engine->node));
+	sandbox_lock_heap(&engine->sandbox);
+}
+
+static void on_job_done(struct worker *worker, struct rp_job *job)
+{
+	struct engine *engine = CONTAINER_OF(worker, struct engine, worker);
+	const struct instant now = instant_now();
+
+	node_finish_job(engine->node, job, &now);
+}
+
+static void never_called(struct ev_loop *loop, ev_periodic *watcher, int events)
+{
+	(void)loop, (void)watcher, (void)events;
+}
+
+static bool start_clocks(struct engine *engine)
+{
+	int fd = timerfd_create(CLOCK_BOOTTIME, TFD_NONBLOCK | TFD_CLOEXEC);
+	ev_periodic periodic;
+
+	if (fd < 0)
+		return false;
+	engine->alarm_ns = TIME_NEVER;
+	ev_io_init(&engine->alarm, on_alarm, fd, EV_READ);
+	ev_io_start(engine->loop, &engine->alarm);
+	ev_prepare_init(&engine->before_sleep, before_sleep);
+
+	/* libev wakes every minute to look for steps of the clock, until it has once had a periodic
+	 * watcher. From then on it asks the kernel to tell it. */
+	ev_periodic_init(&periodic, never_called, 0, 0, NULL);
+	ev_periodic_start(engine->loop, &periodic);
+	ev_periodic_stop(engine->loop, &periodic);
+	return true;
+}
+
+static bool start_node(struct engine *engine, int tun_fd, struct error *error)
+{
+	const struct node_setup setup = {
+		.wire = &engine->traffic.wire,
+		.rng = crypto_rng(),
+		.keys_only = engine->setup.keys_only,
+		.on_event = events_on_node,
+		.context = engine,
+	};
+	bool started = start_clocks(engine) && traffic_init(engine, tun_fd);
+	struct node *node = started ? node_new(&setup) : NULL;
+
+	engine->worker.on_done = on_job_done;
+	if (node)
+		errno = -worker_start(&engine->worker, engine->loop);
+	if (!node || errno) {
+		error_set(error, "cannot start the engine: %m");
+		node_free(node);
+		return false;
+	}
+	engine->node = node;
+	ev_prepare_start(engine->loop, &engine->before_sleep);
+	return true;
+}
+
+bool loop_start(struct engine *engine, int tun_fd)
+{
+	const struct engine_setup *setup = &engine->setup;
+	struct error error;
+
+	log_init("wgd", setup->name);
+	log_set_level(setup->log_level);
+	json_object_seed(0); /* Reads /dev/urandom. */
+	if (!aead_use_path(setup->cipher))
+		return false;
+	if (sandbox_drop_privileges(&engine->sandbox, setup->user.uid ? &setup->user : NULL,
+				    &error) &&
+	    start_node(engine, tun_fd, &error) && sandbox_filter(&engine->sandbox, &error))
+		return true;
+	log_error("%s", error.text);
+	return false;
+}
