@@ -1,6 +1,7 @@
 #include "daemon/sandbox/sandbox.h"
 
 #include "base/dumps.h"
+#include "base/log.h"
 #include "crypto/secret.h"
 
 #include <errno.h>
@@ -21,7 +22,7 @@
 
 /* Names rather than numbers, since each processor has only some of them. */
 static const char *const allowed_calls[] = {
-	/* Descriptors that the host gave us, and clients of the control socket. */
+	/* Descriptors that the monitor gave us, and clients of the control socket. */
 	"read",
 	"write",
 	"writev",
@@ -163,6 +164,7 @@ bool sandbox_drop_privileges(struct sandbox *sandbox, const struct sandbox_user 
 	/* In a new user namespace there is no other user to become, so that has to come first. */
 	bool may_chroot = sandbox_has_capability(CAP_SYS_CHROOT);
 
+	log_never_wait();
 	sandbox_lock_memory(sandbox);
 	if (may_chroot)
 		sandbox->filesystem = leave_filesystem();

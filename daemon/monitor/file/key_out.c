@@ -81,11 +81,15 @@ static bool write_file(const struct config_path *file, const struct sym_key *key
 /* Rosenpass's line, which its users' scripts wait for. */
 static void announce(const struct key_out *out, const char *why)
 {
-	printf("output-key peer %s key-file \"", key_to_base64(out->peer_id).text);
+	struct buffer line = {0};
+
+	buffer_printf(&line, "output-key peer %s key-file \"", key_to_base64(out->peer_id).text);
 	for (const char *c = out->file->text; *c; c++)
-		printf("%s%c", *c == '"' || *c == '\\' ? "\\" : "", *c);
-	printf("\" %s\n", why);
-	fflush(stdout);
+		buffer_printf(&line, "%s%c", *c == '"' || *c == '\\' ? "\\" : "", *c);
+	buffer_printf(&line, "\" %s\n", why);
+	if (!line.failed)
+		log_output(line.data);
+	buffer_fini(&line);
 }
 
 static void give(struct key_out *out, const struct sym_key *key, bool exchanged)
