@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "crypto/init.h"
 #include "daemon/wgctl/cli/commands.h"
+#include "daemon/wgctl/cli/memory.h"
 #include "daemon/wgctl/cli/screen.h"
 
 #include <string.h>
@@ -120,6 +121,7 @@ int main(int argc, char **argv)
 	enum exit_status status;
 
 	log_init("wgctl", NULL);
+	memory_init();
 	screen_init();
 	if (!crypto_init() || !dumps_forbid()) {
 		log_error("cannot protect secrets: %m");

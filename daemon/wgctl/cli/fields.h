@@ -35,4 +35,4 @@ enum style peer_style(const json_t *peer);
 
 /* Writes @value and a newline, in ASCII so that no terminal acts on it. A NULL @value is a failed
  * allocation, and is reported as one. */
-MUST_USE bool print_json(const json_t *value, bool one_line);
+bool print_json(const json_t *value, bool one_line);

@@ -40,7 +40,7 @@ MUST_USE enum exit_status daemons_ask_some(struct daemons *out, const struct cal
 MUST_USE enum exit_status daemons_ask_one(struct daemons *out, const struct call *call);
 void daemons_fini(struct daemons *daemons);
 /* The list of the interfaces that answered. */
-MUST_USE bool daemons_print_json(const struct daemons *daemons, bool one_line);
+bool daemons_print_json(const struct daemons *daemons, bool one_line);
 
 /* Reads the status of the daemon at @path. Logs nothing: the error is for client_complain(). */
 MUST_USE int daemon_read_status(json_t **out, struct client *client, const char *path);
