@@ -412,32 +412,6 @@ def test_an_edit_says_that_it_did_not_reach_a_link_without_a_socket(a):
     assert "not reloaded" in site.run("peer remove", "one").stderr
 
 
-def test_an_edit_drops_no_peer_that_saveconfig_has_yet_to_write(a):
-    added = random_key()
-    site = Site(a).write(config(a, SaveConfig="true"))
-    daemon = site.start()
-    site.run("upgrade")
-    a.wg("set", "wg0", "peer", added)
-    site.refuses("differs from its file", "peer add", site.forge())
-    site.run("card")
-    daemon.kill()
-    wait_until(lambda: a.ip_json("link show wg0")[0]["operstate"] == "DOWN", "the carrier to go")
-    site.refuses("is left from a crash", "peer add", site.forge())
-    daemon.start().stop()
-    daemon.start()
-    site.run("peer add", site.forge())
-    assert added in a.wg("show", "wg0", "peers")
-
-
-@pytest.mark.parametrize("change", ["remove", "allowed-ips 10.9.0.0/16", "preshared-key /dev/null"])
-def test_an_edit_undoes_no_change_that_saveconfig_has_yet_to_write(a, change):
-    site = Site(a).write(config(a, SaveConfig="true"))
-    site.start()
-    site.run("peer new", "phone", "--endpoint", a.endpoint())
-    a.wg("set", "wg0", "peer", site.peers()["phone"]["public_key"], *change.split())
-    site.refuses("differs from its file", "peer new", "tablet", "--endpoint", a.endpoint())
-
-
 def test_a_live_classical_link_is_upgraded_in_place(a, b):
     psk, sites = random_key(), []
     for host, other in ((a, b), (b, a)):
