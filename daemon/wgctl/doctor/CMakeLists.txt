@@ -1,2 +1,4 @@
 target_sources(wgd_wgctl PRIVATE
-  diagnose.c doctor.c examination.c findings.c forwarding.c probe.c target.c)
+  check.c doctor.c
+  core/findings.c
+  peers/diagnose.c peers/examination.c peers/forwarding.c peers/probe.c peers/target.c)

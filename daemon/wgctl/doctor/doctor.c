@@ -3,7 +3,7 @@
 #include "crypto/encoding.h"
 #include "daemon/wgctl/cli/commands.h"
 #include "daemon/wgctl/cli/fields.h"
-#include "daemon/wgctl/doctor/examination.h"
+#include "daemon/wgctl/doctor/peers/examination.h"
 
 #include <errno.h>
 #include <limits.h>

@@ -2,8 +2,8 @@
 
 #include "base/buffer.h"
 #include "daemon/wgctl/cli/fields.h"
-#include "daemon/wgctl/doctor/diagnose.h"
-#include "daemon/wgctl/doctor/target.h"
+#include "daemon/wgctl/doctor/peers/diagnose.h"
+#include "daemon/wgctl/doctor/peers/target.h"
 #include "tests/support/test.h"
 
 #include <errno.h>

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "config/file/config.h"
-#include "daemon/wgctl/doctor/findings.h"
+#include "daemon/wgctl/doctor/core/findings.h"
 
 /* For IPv4, then IPv6. */
 struct forwarding {

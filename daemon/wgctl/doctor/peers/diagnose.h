@@ -4,7 +4,7 @@
  * left out only where the evidence excludes it. */
 #pragma once
 
-#include "daemon/wgctl/doctor/findings.h"
+#include "daemon/wgctl/doctor/core/findings.h"
 
 #include <stdint.h>
 #include <time.h>

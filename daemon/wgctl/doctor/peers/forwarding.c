@@ -1,4 +1,4 @@
-#include "daemon/wgctl/doctor/forwarding.h"
+#include "daemon/wgctl/doctor/peers/forwarding.h"
 
 #include <inttypes.h>
 #include <limits.h>

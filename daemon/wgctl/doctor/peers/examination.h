@@ -4,7 +4,7 @@
 
 #include "config/file/config.h"
 #include "daemon/wgctl/client/daemons.h"
-#include "daemon/wgctl/doctor/findings.h"
+#include "daemon/wgctl/doctor/core/findings.h"
 
 /* @config is the daemon's file, or zeroed if it has none. @only is one of the peers in
  * @daemon->status, or NULL for all. Replaces that status. Returns false, having said why, if the

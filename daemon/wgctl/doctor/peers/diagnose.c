@@ -1,4 +1,4 @@
-#include "daemon/wgctl/doctor/diagnose.h"
+#include "daemon/wgctl/doctor/peers/diagnose.h"
 
 #include "daemon/wgctl/cli/fields.h"
 

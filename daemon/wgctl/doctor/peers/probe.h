@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/net/addr.h"
-#include "daemon/wgctl/doctor/diagnose.h"
+#include "daemon/wgctl/doctor/peers/diagnose.h"
 
 #define PROBES_MAX 64
 

@@ -1,4 +1,4 @@
-#include "daemon/wgctl/doctor/target.h"
+#include "daemon/wgctl/doctor/peers/target.h"
 
 #include "daemon/wgctl/cli/fields.h"
 #include "daemon/wgctl/files/addresses.h"

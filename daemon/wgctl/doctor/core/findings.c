@@ -1,4 +1,4 @@
-#include "daemon/wgctl/doctor/findings.h"
+#include "daemon/wgctl/doctor/core/findings.h"
 
 #include "daemon/wgctl/cli/fields.h"
 

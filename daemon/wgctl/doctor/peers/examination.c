@@ -1,12 +1,12 @@
-#include "daemon/wgctl/doctor/examination.h"
+#include "daemon/wgctl/doctor/peers/examination.h"
 
 #include "config/file/values.h"
 #include "crypto/encoding.h"
 #include "daemon/wgctl/cli/fields.h"
 #include "daemon/wgctl/cli/stopwatch.h"
-#include "daemon/wgctl/doctor/forwarding.h"
-#include "daemon/wgctl/doctor/probe.h"
-#include "daemon/wgctl/doctor/target.h"
+#include "daemon/wgctl/doctor/peers/forwarding.h"
+#include "daemon/wgctl/doctor/peers/probe.h"
+#include "daemon/wgctl/doctor/peers/target.h"
 
 #include <stdlib.h>
 #include <string.h>

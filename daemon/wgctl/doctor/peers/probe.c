@@ -1,4 +1,4 @@
-#include "daemon/wgctl/doctor/probe.h"
+#include "daemon/wgctl/doctor/peers/probe.h"
 
 #include "base/net/checksum.h"
 #include "crypto/init.h"
