@@ -14,7 +14,7 @@ static void print_as_text(const struct daemons *daemons)
 		if (!daemons->items[i].status)
 			continue;
 		fputs(separator, stdout);
-		roster_print(daemons->items[i].status, SIZE_MAX, roster_print_totals, NULL);
+		table_print(daemons->items[i].status, SIZE_MAX, table_print_totals, NULL);
 		separator = "\n";
 	}
 }

@@ -57,7 +57,7 @@ static void print_interface(const json_t *interface)
 	putchar('\n');
 }
 
-size_t roster_print_totals(const json_t *peer, const void *context)
+size_t table_print_totals(const json_t *peer, const void *context)
 {
 	(void)context;
 	if (peer)
@@ -97,8 +97,8 @@ static size_t print_reason(const json_t *peer)
 	return 1;
 }
 
-size_t roster_print(const json_t *interface, size_t lines_max, traffic_columns_fn *traffic,
-		    const void *context)
+size_t table_print(const json_t *interface, size_t lines_max, traffic_columns_fn *traffic,
+		   const void *context)
 {
 	const json_t *peer, *peers = interface_peers(interface);
 	struct widths widths = measure(peers);

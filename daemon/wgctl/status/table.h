@@ -9,9 +9,9 @@
 typedef size_t traffic_columns_fn(const json_t *peer, const void *context);
 
 /* Bytes received and sent. Takes no context. */
-traffic_columns_fn roster_print_totals;
+traffic_columns_fn table_print_totals;
 
 /* Prints at most @lines_max lines, but at least the headings, and then says how many peers were
  * left out. Returns the number of lines. */
-size_t roster_print(const json_t *interface, size_t lines_max, traffic_columns_fn *traffic,
-		    const void *context);
+size_t table_print(const json_t *interface, size_t lines_max, traffic_columns_fn *traffic,
+		   const void *context);

@@ -84,7 +84,7 @@ static size_t print_traffic(const json_t *peer, const void *history)
 {
 	const struct traffic *traffic = peer ? find_traffic(history, peer) : NULL;
 
-	roster_print_totals(peer, NULL);
+	table_print_totals(peer, NULL);
 	if (!traffic)
 		return 0;
 	putchar('\n');
@@ -114,8 +114,7 @@ static bool draw(const struct daemons *daemons, struct history *histories)
 		fputs(FRAME_BEGIN, stdout);
 	for (size_t i = 0; i < daemons->count; i++) {
 		size_t share = MAX(rows / (daemons->count - i), 2) - 2;
-		size_t used =
-			roster_print(histories[i].status, share, print_traffic, &histories[i]);
+		size_t used = table_print(histories[i].status, share, print_traffic, &histories[i]);
 
 		putchar('\n');
 		rows -= MIN(rows, used + 1);
