@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from .record import Figure, Record
+from .record import Figure, Record, Target
 
 
 def number(value: float) -> str:
@@ -25,7 +25,7 @@ def _table(rows: Sequence[Sequence[str]]) -> str:
     return "\n".join("| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in ruled)
 
 
-def markdown(record: Record) -> str:
+def _figures(record: Record) -> list[str]:
     metrics_of: dict[str, list[str]] = {}
     for figure in record.figures:
         metrics_of.setdefault(figure.subject, []).append(figure.metric)
@@ -39,10 +39,24 @@ def markdown(record: Record) -> str:
         metrics = list(dict.fromkeys(metric for each in subjects for metric in metrics_of[each]))
         rows = [[each, *(_cell(record.find(each, m)) for m in metrics)] for each in subjects]
         tables.append(_table([["", *metrics], *rows]))
+    return tables
+
+
+def _measured(target: Target) -> str:
+    return "not measured" if target.value is None else number(target.value)
+
+
+def _failures(record: Record) -> list[str]:
+    return [f"Failed: {failure}" for failure in dict.fromkeys(record.failures)]
+
+
+def markdown(record: Record) -> str:
+    """Every figure and every target."""
+    tables = _figures(record)
     targets = [
         [
             target.claim,
-            "not measured" if target.value is None else number(target.value),
+            _measured(target),
             f"{target.relation} {number(target.bound)}",
             "met" if target.met else "**missed**",
         ]
@@ -50,8 +64,25 @@ def markdown(record: Record) -> str:
     ]
     if targets:
         tables.append(_table([["target", "measured", "aim", ""], *targets]))
-    failures = [f"Failed: {failure}" for failure in dict.fromkeys(record.failures)]
-    return "\n\n".join(tables + failures)
+    return "\n\n".join(tables + _failures(record))
+
+
+def summary(record: Record) -> str:
+    """Every figure, but only the targets that were missed."""
+    missed = [
+        f"- {each.claim}: {_measured(each)}, where the aim is {each.relation} {number(each.bound)}."
+        for each in record.targets
+        if not each.met
+    ]
+    count = f"The run missed {len(missed)} of its {len(record.targets)} aims"
+    verdict = "\n".join([f"{count}:\n", *missed]) if missed else "The run met all of its aims."
+    return "\n\n".join([*_figures(record), verdict, *_failures(record)])
+
+
+def medians(record: Record, subjects: Sequence[str], metrics: Sequence[str]) -> str:
+    """A small table, with a column for each subject."""
+    rows = [[m, *(number(record.median(each, m)) for each in subjects)] for m in metrics]
+    return _table([["", *subjects], *rows])
 
 
 def setting_line(setting: dict[str, str]) -> str:
