@@ -15,10 +15,11 @@ wgctl - set up, inspect and repair post-quantum WireGuard tunnels
 # DESCRIPTION
 
 *wgctl* makes and edits the files that *wgd*(8) reads, and talks to running
-daemons. _name_ is the name of an interface. A _peer_ is a public key or a name;
-a name that several peers share is refused.
+daemons. On this page, _name_ is the name of an interface. A _peer_ is given by
+its public key or by its name, unless several peers share that name.
 
-Two hosts each run three commands, and one public file goes each way:
+To join two hosts, run these three commands on each. The first writes a _card_,
+which you carry to the other host for the second.
 
 ```
 wgctl init wg0 --address 10.7.0.1/24 --endpoint vpn.example.org:51820
@@ -26,83 +27,85 @@ wgctl peer add wg0 other.card
 systemctl enable --now wgd@wg0
 ```
 
+A card is a text file with a host's two public keys, its name, its tunnel
+addresses and its endpoint. It holds no secret, and it survives being sent by
+mail. Its fingerprint is a digest of 160 bits that covers every field.
+
 # COMMANDS ON FILES
 
-Edits keep comments and order, are atomic, and are safe when two run at once. A
-command that changes a peer or a key reloads the daemon that runs from that file.
-All but *keygen* take *--dir* _dir_, in place of _/etc/wireguard_.
+An edit keeps the file's comments and order. It replaces the file atomically, and
+it is safe to run two edits at once. A command that changes a peer or a key also
+reloads the daemon that runs from that file.
 
-A file with *SaveConfig* is not edited while another program runs its interface,
-after a crash, or while the daemon's keys or peers differ from the file's: a
-change would be lost. Endpoints are not compared, since peers roam; as with any
-reload, one that *wg* has set gives way to the file's.
+The files are in _/etc/wireguard_. Every command here but *keygen* takes
+*--dir* _dir_ to use another directory.
 
 ## init _name_ --address _address/length_
 
-Writes _name_.conf, the Rosenpass keys _name_.pqsk and _name_.pqpk, and
-_name_.card. It never overwrites a key.
-
-A card is a text file with both public keys, a name, the tunnel addresses and the
-endpoint. It holds no secret, and survives mail. Its fingerprint, of 160 bits,
-covers every field.
+Makes a new interface's files: _name_.conf, the Rosenpass keys _name_.pqsk and
+_name_.pqpk, and _name_.card. It never overwrites a key.
 
 *--address* _address/length_
-	Ours in the tunnel, with the length of its subnet. May be repeated.
+	This host's address in the tunnel, with the length of its subnet. The option
+	may be repeated.
 
 *--endpoint* _host:port_
-	Where peers reach this host. Without it they wait for us to call.
+	Where peers can reach this host. Without it, they wait for this host to call.
 
 *--port* _port_
-	To listen on. Default: the endpoint's, or else a random one.
+	The UDP port to listen on. The default is the endpoint's port, or else a
+	random one.
 
 *--name* _text_
-	What peers call this host. Default: its host name.
+	What peers call this host. The default is its host name.
 
 *--json*
 	Print the card's path, name, key and fingerprint as JSON.
 
 ## card _name_
 
-Writes _name_.card again and prints its fingerprint. Takes *--endpoint*, *--name*
-and *--json* as *init* does, and keeps new values in comments in _name_.conf.
+Writes _name_.card again and prints its fingerprint. It takes *--endpoint*,
+*--name* and *--json* as *init* does, and remembers a new endpoint or name in a
+comment in _name_.conf.
 
 ## peer add _name_ _file_.card
 
-Adds a post-quantum peer, and prints the card's fingerprint. The peer gets those
-of the card's single addresses that lie in our subnets, never one of ours. An
-overlap with another peer is refused. A peer that the file has already is
-upgraded in place, and keeps its addresses and endpoint. Adding a card again
-restores that peer's key file, if it is lost or damaged.
+Adds a post-quantum peer, and prints the card's fingerprint. The peer may use each
+address on its card that lies in one of this interface's subnets. The command
+refuses an address that belongs to this host or to another peer.
+
+If the file has the peer already, the peer is upgraded in place and keeps its
+addresses and endpoint. If its key file is lost or damaged, that is restored.
 
 *--fingerprint* _digits_
 	Refuse a card with any other fingerprint.
 
 *--name* _text_
-	What to call the peer. Default: what the card says.
+	What to call the peer. The default is the name on the card.
 
 *--allowed-ips* _list_
 	More prefixes to route to the peer.
 
 *--endpoint* _host:port_
-	Where to reach it, in place of the card's.
+	Where to reach the peer, in place of the card's endpoint.
 
 *--keepalive* _seconds_
-	Keep a NAT open by sending this often.
+	Send to the peer this often, to keep a NAT open.
 
 *--optional*
-	Stay classical while the peer does not speak Rosenpass. Anyone who can drop
-	packets can force that, so use it only to convert a live link.
+	Allow a classical session while the peer does not speak Rosenpass. This sets
+	*RosenpassRequired* to false; read the warning in *wgd.conf*(5).
 
 *--replace*
 	Let the card change a known peer's Rosenpass key, or upgrade a peer that has
-	another name or that *peer new* made. Anyone can put a peer's public key on a
-	card, and a false card would cut that peer off.
+	another name or that *peer new* made. This needs an option because anyone can
+	put a peer's public key on a card, and a false card would cut that peer off.
 
 ## peer new _name_ _peer_
 
-Adds a *classical* peer, for a phone or another stock client, with the next free
-address and a preshared key. Prints the client's file. That holds its private
-key, which is not kept.
+Adds a *classical* peer for a phone or another stock client, with the next free
+address and a preshared key. It prints the client's configuration file. That file
+holds the client's private key, of which this host keeps no copy.
 
 *--qr*
 	Print the file as a QR code.
@@ -111,250 +114,255 @@ key, which is not kept.
 	Write it to a new file.
 
 *--endpoint* _host:port_
-	Where the client reaches us. Default: as on our card.
+	Where the client reaches this host. The default is the endpoint on this
+	host's card.
 
 *--routes* _list_
-	The client's *AllowedIPs*. Default: our subnets.
+	What the client sends through the tunnel, which becomes its *AllowedIPs*. The
+	default is this interface's subnets.
 
 *--address* _address_
-	The client's, in place of the next free one.
+	The client's address, in place of the next free one.
 
 *--dns* _list_
 	The client's DNS servers and search domains.
 
 *--keepalive* _seconds_
-	Make the client keep its NAT open.
+	Make the client send this often, to keep its NAT open.
 
 ## peer list _name_
 
 Lists the peers in the file. The kind of each is _post-quantum_, _optional_ or
-_classical_. With *--json*, each has *name*, *public_key*, *kind*, *endpoint* and
-*allowed_ips*.
+_classical_. With *--json*, each peer has the fields *name*, *public_key*, *kind*,
+*endpoint* and *allowed_ips*.
 
 ## peer remove _name_ _peer_
 
-Removes a peer. Your own comments stay in the file.
+Removes a peer. Comments that you wrote stay in the file.
 
 ## upgrade _name_
 
-Adds Rosenpass keys to a classical file, and writes the card. Takes *--endpoint*
-and *--name* as *init* does. Stock tools refuse the file afterwards, so run it
-with *wgd*.
-
-To convert a live link, run *upgrade* on both hosts, then *peer add --optional*
-on both, then *peer add* again without *--optional*.
+Adds Rosenpass keys to a classical file, and writes the card. It takes
+*--endpoint* and *--name* as *init* does. Stock tools refuse the file afterwards,
+so run it with *wgd*. Each peer stays classical until you add its card.
+_docs/rosenpass.md_ shows how to convert a link while it is in use.
 
 ## import _name_ _file_.toml
 
-Turns a stock Rosenpass file into _name_.conf, and copies the keys beside it. The
-peers need no change. Run it from the directory that Rosenpass runs in.
+Turns the configuration of stock Rosenpass into _name_.conf, and copies the keys
+beside it. The peers need no change. Run it in the directory that Rosenpass runs
+in, so that relative paths mean the same.
 
 *--wireguard* _file_
-	The *wg* or *wg-quick* file of the tunnel. If that is _name_.conf itself, it
-	is changed in place. Without this option the result is for *wgd --keys-only*.
+	The tunnel's file for *wg* or *wg-quick*. If that is _name_.conf itself, it is
+	changed in place. Without this option, the result is for *wgd --keys-only*.
 
 ## import _name_ rp exchange _argument_...
 
-The same, from the key directories and arguments of *rp*.
+Does the same, from the key directories and the arguments of the *rp* script.
 
 *--address* _address/length_
-	Ours in the tunnel, which *rp* does not know.
+	This host's address in the tunnel, which *rp* does not know.
 
 ## keygen _dir_
 
-Writes the secret keys _wgsk_ and _pqsk_, with mode 0600, and the public keys
-_wgpk_ and _pqpk_, in the formats of *rp* and Rosenpass 0.2. Makes _dir_ if it is
-missing. If one of the files exists, it writes none.
+Writes the secret keys _wgsk_ and _pqsk_ with mode 0600, and the public keys _wgpk_
+and _pqpk_, in the formats of *rp* and Rosenpass 0.2. It makes _dir_ if that is
+missing. If any of the four files exists, it writes none.
 
 # COMMANDS ON DAEMONS
 
-These need the right to open the control socket, which is root's. Where _name_ is
-optional, leaving it out means every running *wgd*; the sockets of other WireGuard
-implementations are mentioned and passed over. A daemon that is silent for 5 s
+These commands open a daemon's control socket, so they need root. Where _name_ is
+optional, leaving it out means every running *wgd*. The sockets of other WireGuard
+programs are mentioned and skipped. A daemon that does not answer for 5 seconds
 counts as hung.
 
 *--socket* _path_
-	The socket of a *--keys-only* daemon, which is not in the usual place.
-	_name_ is then needed only before a _peer_.
+	Use this socket, which belongs to a daemon run with *--keys-only*. You then
+	need _name_ only before a _peer_.
 
 *--json*
-	Print JSON, in ASCII. For *status*, *events*, *check* and *doctor*. Ignore
-	fields that you do not know.
+	Make *status*, *events*, *check* or *doctor* print JSON, in ASCII. Later
+	versions may add fields, so ignore those that you do not know.
 
 ## status [_name_]
 
-Shows each peer's name, endpoint, protection, key age, time to the next rotation,
-exchange count and traffic. Under a peer that lacks the protection it is configured
-for stands the reason. The protection, of the session that sends now, is
-_post-quantum_, _classical_ or _none_.
+Shows each peer's name, endpoint and protection, the age of its Rosenpass key, the
+time until the next rotation, the number of exchanges, and its traffic. The
+protection is that of the session that sends now: _post-quantum_, _classical_ or
+_none_. If a peer lacks the protection that it is configured for, the reason is
+shown below it.
 
 The JSON is a list of interfaces, each with its *peers*. _docs/control.md_ lists
 the fields.
 
 *--watch*
-	Redraw every second, with rates and a graph of the last 16 s, until a daemon
-	stops. With *--json*, print one line every second.
+	Redraw every second until a daemon stops, with rates and a graph of the last
+	16 seconds. With *--json*, print one line every second.
 
 ## events [_name_ [_peer_]]
 
-Prints a line for each change of protection or reason, each new key and each new
-endpoint, until the daemons stop. It does not notice one that starts later. With
-*--json*, each line is an object with *time*, *interface*, *event* and *peer*.
+Prints a line whenever a peer's protection or reason changes, or it gets a new key
+or a new endpoint. It runs until the daemons stop, and it does not notice a daemon
+that starts later. With *--json*, each line is an object with the fields *time*,
+*interface*, *event* and *peer*.
 
 ## check [_name_ [_peer_]]
 
-Exits 0 only if each peer has a session with the protection that it requires. It
-fails if no daemon runs or an interface has no peer. It sends nothing, so an idle
-classical peer counts as down unless it has a *PersistentKeepalive*.
+Exits with status 0 only if each peer has a session with the protection that it
+requires. It also fails if no daemon runs, or if an interface has no peer. It sends
+no traffic, so an idle classical peer counts as down unless it has a
+*PersistentKeepalive*.
 
-The JSON is a list of interfaces with *name*, *ok* and *peers*. A peer has *name*,
-*public_key*, *ok*, *protection*, *reason* and *reason_text*.
+The JSON is a list of interfaces with the fields *name*, *ok* and *peers*. A peer
+has *name*, *public_key*, *ok*, *protection*, *reason* and *reason_text*.
 
 ## metrics [_name_]
 
-Prints the counters in Prometheus's text format; see *METRICS*.
+Prints the counters in Prometheus's text format. See *METRICS*.
 
 ## doctor _name_ [_peer_]
 
-Names the likely causes of a fault and the fix for each, and exits 1 if it finds
-one; see *DOCTOR*.
+Looks for faults, and names the likely causes of each with their fixes. It exits
+with status 1 if it finds a fault. See *DOCTOR*.
 
 *--dir* _dir_
 	Where to look for _name_.conf if no daemon runs.
 
 ## rekey _name_ [_peer_]
 
-Exchanges a new Rosenpass key now, and waits up to 15 s until it is in use.
-Without _peer_ it does so for every peer that has Rosenpass, eight at a time.
+Exchanges a new Rosenpass key now, and waits up to 15 seconds until that key is in
+use. Without _peer_, it does so for every post-quantum peer, eight at a time.
 
 ## reload _name_
 
-Applies the file again. A file with a fault changes nothing; its line is named and
-the exit status is 2.
+Makes the daemon apply its file again, as *wgd.conf*(5) describes. If the file has
+a fault, the command names the line and exits with status 2.
 
 # DOCTOR
 
 *doctor* reads the daemon's status, its file and key files, and the kernel's
-forwarding settings, and resolves the endpoints' names. A note counts the key files
-that it cannot see, such as a unit's credentials.
+forwarding settings, and it looks up the names of endpoints. If it cannot see some
+key files, such as a unit's credentials, it says how many.
 
-It sends one datagram to each peer's endpoint, which the peer counts as a drop, and
-pings the peer through the tunnel. It changes no setting. A healthy tunnel takes
-under a second, and a faulty one up to half a minute, besides any time that DNS
-takes.
+It sends one datagram to each peer's endpoint, which the peer counts as dropped,
+and it pings the peer through the tunnel. It changes no setting. A healthy tunnel
+takes under a second and a faulty one up to half a minute, plus the time for DNS.
 
-Both protocols meet a wrong key with silence, so a caller often cannot tell causes
-apart, and *doctor* then gives them all. The called side sees more. Run it on both
-while traffic is being tried.
+Both protocols answer a wrong key with silence. The host that calls therefore often
+cannot tell causes apart, and *doctor* then lists them all. The host that is called
+sees more, so run *doctor* on both while one of them tries to send.
 
 |[ *cause*
-:< *sign*
+:< *what doctor sees*
 |  endpoint_unreachable
-:  a closed port, no route, or silence
+:  The port is closed, there is no route, or nothing answers.
 |  wrong_wireguard_key
-:  silence; on the called side, handshakes for or from an unknown key
+:  Nothing answers. The called host gets handshakes for or from an unknown key.
 |  wrong_rosenpass_key
-:  the same, for Rosenpass
+:  The same happens with Rosenpass messages.
 |  no_rosenpass
-:  silence to Rosenpass, above all from a peer that speaks WireGuard
+:  Rosenpass gets no answer, although the peer may answer WireGuard.
 |  preshared_key_differs
-:  messages that name the peer and then fail to open
+:  Messages name the peer, and then fail to decrypt.
 |  profile_differs
-:  Rosenpass messages of another length or hash
+:  Rosenpass messages have another length or hash.
 |  key_not_installed
-:  exchanges succeed, and WireGuard handshakes fail under their keys
+:  Exchanges succeed, but WireGuard handshakes fail under their keys.
 |  one_way_loss
-:  exchanges or handshakes that begin and do not finish
+:  Exchanges or handshakes begin, but do not finish.
 |  our_clock_went_back
-:  silence to WireGuard handshakes
+:  WireGuard handshakes get no answer.
 |  peer_clock_went_back, replay
-:  authentic handshakes with an old timestamp
+:  Authentic handshakes arrive with an old timestamp.
 |  outside_allowed_ips
-:  a packet with a foreign source in the last 90 s
+:  In the last 90 seconds, the peer sent from an address that it may not use.
 |  path_mtu
-:  full-size pings are lost, or the path would fragment them
+:  Pings of full size are lost, or the path would fragment them.
 |  forwarding_off
-:  a hook sets up NAT, or packets for other hosts are being discarded
+:  Forwarding is off, but a hook sets up NAT or packets arrive for other hosts.
 |  name_unresolved
-:  a look-up fails
+:  An endpoint's name does not resolve.
 |  not_running, bad_file, link_down, no_private_key
-:  as named
+:  These mean what they say.
 
-Silence is a fault only in a peer that has an endpoint in the file, or that is
-named on the command line: any other may just have left. With *--keys-only* there
-is nothing to ping, so a peer that falls silent shows only at the next exchange.
-At most 64 peers are probed in one run.
+A silent peer may simply have left. Silence therefore counts as a fault only if the
+file has an endpoint for the peer, or if you name the peer on the command line.
+With *--keys-only* there is nothing to ping, so a peer that falls silent shows only
+at the next exchange.
 
-The kernel counts discarded IPv4 packets for the whole host, so stray traffic on
-another interface can look like _forwarding_off_. Anyone can send a handshake
-under a wrong key, so such signs are evidence and not proof.
+These signs are evidence rather than proof. Anyone can send a handshake under a
+wrong key. The kernel counts discarded IPv4 packets for the whole host, so stray
+traffic on another interface can look like _forwarding_off_.
 
-The JSON has *interface*, *findings* and *notes*. A note says what could not be
-decided, and has the peer's *name* and *public_key*, or nulls, and *text*. A
-finding has those, *symptom* and *causes*, each with *cause*, *text* and *fix*.
+The JSON has the fields *interface*, *findings* and *notes*. A note says what could
+not be decided. It has *text*, and the peer's *name* and *public_key*, which may be
+null. A finding has the same fields, and also *symptom* and *causes*. Each cause
+has *cause*, *text* and *fix*.
 
 # METRICS
 
-Every sample has the label _interface_. Those of a peer also have _public_key_
-and _name_.
+Every sample has the label _interface_. The samples of a peer also have the labels
+_public_key_ and _name_.
 
 *wgd_up*
-	1 if the daemon answers. At 0 the exit status is 1.
+	1 if the daemon answers. If it is 0, the exit status is 1.
 
 *wgd_info*
-	1, with the labels _version_, _cipher_ and _public_key_.
+	Always 1, with the labels _version_, _cipher_ and _public_key_.
 
 *wgd_peers*
 	The number of peers.
 
 *wgd_drops_total*
-	Dropped packets and datagrams, by _layer_ and _reason_.
+	The packets and datagrams that were dropped, by _layer_ and _reason_.
 
 *wgd_peer_up*
-	1 if *check* passes for the peer.
+	1 if the peer has a session with the protection that it requires.
 
 *wgd_peer_protection*
-	1 for the _protection_ that it has, and 0 for the other two.
+	1 for the _protection_ that the peer has, and 0 for the other two.
 
 *wgd_peer_blocked*
-	1 with the _reason_, while it lacks its configured protection.
+	1, with the label _reason_, while the peer lacks its configured protection.
 
 *wgd_peer_received_bytes_total*, *wgd_peer_sent_bytes_total*
-	Traffic, as *wg*(8) counts it.
+	The peer's traffic, as *wg*(8) counts it.
 
 *wgd_peer_staged_packets*
-	Packets that wait for a session.
+	The packets that wait for a session.
 
 *wgd_peer_latest_handshake_timestamp_seconds*
-	Absent before the first.
+	The time of the last handshake. It is absent before the first.
 
 *wgd_peer_rosenpass_exchanges_total*, *wgd_peer_rosenpass_key_age_seconds*
-	For peers with Rosenpass.
+	The number of exchanges and the age of the key, for a peer with Rosenpass.
 
 # EXIT STATUS
 
-0 for success, 1 for a failure, 2 for wrong usage or configuration.
+The status is 0 for success, 1 for a failure, and 2 for wrong usage or a wrong
+configuration.
 
 # ENVIRONMENT
 
 *NO_COLOR*
-	If set and not empty, there is no colour. Nor is there when the output is not
-	a terminal.
+	If this is set and not empty, the output has no colour. It also has none when
+	it does not go to a terminal.
 
-Output is UTF-8. On screen and in metrics, a control character in a name is
+The output is UTF-8. On screen and in metrics, a control character in a name is
 written as \\xNN.
 
 # FILES
 
 _/etc/wireguard/name.conf_, _.pqsk_, _.pqpk_, _.card_
-	An interface's file, Rosenpass keys and card.
+	An interface's configuration, its Rosenpass keys and its card.
 
 _/etc/wireguard/name.peers/_
-	Its peers' Rosenpass public keys.
+	The Rosenpass public keys of its peers.
 
 _/var/run/wireguard/name.sock_
 	Its control socket.
 
 # SEE ALSO
 
-*wgd*(8), *wgd.conf*(5), *wg*(8), and the guides in _docs/guides_.
+*wgd*(8), *wgd.conf*(5), *wg*(8), the guides in _docs/guides_, and _docs/limits.md_.

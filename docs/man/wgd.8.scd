@@ -150,22 +150,6 @@ _/run/wgd/name.unsaved-time_
 _/run/wgd/name.lock_
 	Held while the tunnel runs.
 
-# LIMITS
-
-[[ Peers
-:[ 1,048,576
-|  Control clients at once
-:  64
-|  One request from *wg*
-:  262,144 peers, 1,048,576 prefixes, 2,097,152 lines, 128 MiB
-|  One line of a request
-:  64 KiB
-|  Packets that wait for a session
-:  128 for each peer, 16 MiB in all
-
-Each Rosenpass public key takes 512 KiB of memory and one descriptor; wgd raises
-its own limit on descriptors to the hard one. *wgd.conf*(5) has the file's limits.
-
 # EXIT STATUS
 
 0 for success, 1 for a failure, 2 for wrong usage or configuration. As a systemd

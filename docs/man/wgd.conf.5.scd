@@ -154,19 +154,6 @@ For *wgd --keys-only*, the file needs our key pair, and each peer a
 in for a missing *RosenpassEndpoint*. Hooks and *SaveConfig* are refused. Other
 keys of a tunnel are checked, and then ignored with a warning.
 
-# LIMITS
-
-[[ Size of the file
-:[ 64 MiB, and 4,194,304 lines
-|  Sections
-:  131,072
-|  *AllowedIPs*, over all peers
-:  1,048,576
-|  Addresses, servers, domains, hooks of one kind
-:  131,072 each
-|  *RosenpassKeyLabel*
-:  1,024 bytes
-
 # EXAMPLE
 
 A hub with one post-quantum peer that runs wgd, and one classical phone:

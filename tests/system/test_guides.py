@@ -7,6 +7,8 @@ hosts, and `systemctl enable --now wgd@NAME` starts wgd on that unit's file.
 import re
 import shutil
 
+import pytest
+
 from lab import (
     ROOT,
     Wgd,
@@ -29,11 +31,13 @@ class Reader:
         self.hosts = hosts
         self.directory = directory
         self.commands = []
+        self.daemons = {}
         for block in re.findall(r"```console\n(.*?)```", (GUIDES / guide).read_text(), re.DOTALL):
             _, *parts = PROMPT.split(block)
             self.commands += zip(parts[::2], map(str.strip, parts[1::2]), strict=True)
         for host in hosts.values():
             for program in "wgd", "wgctl":
+                host.path(f"/run/bin/{program}").unlink(missing_ok=True)
                 host.path(f"/run/bin/{program}").symlink_to(built(program))
 
     def follow(self, until=None):
@@ -51,7 +55,8 @@ class Reader:
         elif unit := re.fullmatch(r"systemctl enable --now wgd@(\w+)", command):
             daemon = Wgd(host, "", name="unused")
             daemon.command = [built("wgd"), "-c", f"/etc/wireguard/{unit[1]}.conf"]
-            daemon.start()
+            daemon.socket_path = f"/run/wireguard/{unit[1]}.sock"
+            self.daemons[host] = daemon.start()
         elif words[0] == "wg-quick":
             wg_quick(host, *words[1:])  # The real one, told where wireguard-go is.
         elif command.endswith("&"):
@@ -72,8 +77,15 @@ def test_every_guide_has_a_test():
         assert f"test_{guide.stem.replace('-', '_')}" in globals()
 
 
-def test_two_hosts(a, b):
-    Reader("two-hosts.md", office=a, home=b).follow()
+@pytest.fixture
+def two_hosts(a, b):
+    """The daemons of the first guide, from which others go on."""
+    reader = Reader("two-hosts.md", office=a, home=b)
+    reader.follow()
+    return reader.daemons
+
+
+def test_two_hosts(a, b, two_hosts):
     tcp_transfer(a, b, "10.7.0.2")
     assert "post-quantum" in a.wgctl("status").stdout
 
@@ -113,3 +125,53 @@ def test_keys_only(a, b):
     left, right = (host.directory / "shared.key" for host in (a, b))
     wait_until(lambda: right.exists() and left.read_text() == right.read_text(), "equal keys")
     assert len(left.read_text().strip()) == 44
+
+
+def test_replacing_keys(a, b, two_hosts):
+    def known_to_office():
+        peer = two_hosts[a].peer()
+        assert (peer["name"], peer["protection"]) == ("home", "post-quantum")
+        return peer["public_key"], peer["rosenpass"]["peer_id"]
+
+    first = known_to_office()
+    reader = Reader("replacing-keys.md", "/etc/wireguard", office=a, home=b)
+    reader.follow(until="keygen")
+    assert not ping(b, "10.7.0.1", wait=0.5)
+    reader.follow(until="peer add")
+    reader.follow(until="keygen")
+    second = known_to_office()
+    assert not set(first) & set(second)
+    reader.follow()
+    third = known_to_office()
+    assert third[0] == second[0] and third[1] != second[1]
+    assert b.sh("stat -c %a /etc/wireguard/wg0.conf /etc/wireguard/wg0.pqsk") == "600\n600"
+
+
+def test_backup(a, b, two_hosts):
+    reader = Reader("backup.md", office=a, home=b)
+    reader.follow(until="-xzf")
+    assert a.sh("stat -c %a wireguard.tar.gz") == "600"
+    two_hosts[a].stop()
+    a.sh("rm -r /etc/wireguard /run/wgd")
+    reader.follow(until="peer add")
+    assert reader.daemons[a].peer()["protection"] == "post-quantum"
+    (key,) = a.path("/etc/wireguard/wg0.peers").iterdir()
+    key.write_text("damaged")
+    a.wgctl("reload", "wg0", check=False)
+    reader.follow()
+    assert key.read_bytes() == b.path("/etc/wireguard/wg0.pqpk").read_bytes()
+
+
+def test_troubleshooting(a, b, two_hosts):
+    reader = Reader("troubleshooting.md", office=a, home=b)
+    reader.follow(until="MTU")
+    a.nft("""table inet narrow {
+        chain in { type filter hook input priority 0; iifname eth0 meta length > 1400 drop; }
+    }""")
+    assert "get through" in b.wgctl("doctor", "wg0", check=False).stdout
+    reader.follow(until="--down")
+    assert b.wgctl("doctor", "wg0").stdout == "wg0: nothing wrong found\n"
+    two_hosts[b].kill()
+    assert b.ip_json("route show table all root 10.7.0.0/24")
+    reader.follow()
+    assert not b.ip_json("route show table all root 10.7.0.0/24")
