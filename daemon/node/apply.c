@@ -1,6 +1,8 @@
 /* node_apply(): first get everything that can fail, then commit with steps that cannot. */
 #include "daemon/node/handover.h"
+#include "daemon/node/node.h"
 #include "daemon/node/peer.h"
+#include "daemon/node/settings.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -27,7 +29,7 @@ static int prepare_settings(struct node *node, struct change *change, const stru
 {
 	if (request->rosenpass_secret) {
 		struct rp_key *key;
-		int error = keystore_claim(&node->keystore, &key, &request->rosenpass_public);
+		int error = public_keys_claim(&node->public_keys, &key, &request->rosenpass_public);
 
 		if (error)
 			return error;
@@ -35,7 +37,7 @@ static int prepare_settings(struct node *node, struct change *change, const stru
 		if (!change->identity)
 			return -ENOMEM;
 	}
-	return settings_init(&change->settings, request, &node->keystore);
+	return settings_init(&change->settings, request, &node->public_keys);
 }
 
 static int prepare_peers(struct node *node, struct change *change, const struct request *request)
@@ -208,7 +210,7 @@ int node_apply(struct node *node, const struct request *request, const struct in
 		commit(node, &change, request, now);
 	change_fini(&change, request);
 	if (request->replace_settings)
-		keystore_settle(&node->keystore, !error);
+		public_keys_settle(&node->public_keys, !error);
 
 	/* Reserving none frees what was not needed, and cannot fail. */
 	int trimmed = wg_device_reserve_prefixes(node->wireguard, 0);

@@ -1,6 +1,6 @@
 #include "daemon/node/handover.h"
 
-#include "daemon/node/peer.h"
+#include "daemon/node/describe.h"
 #include "daemon/node/schedule.h"
 
 void handover_start(struct peer *peer, struct exchange *exchange, const struct instant *now)
@@ -76,25 +76,13 @@ bool handover_may_initiate(void *owner, const struct instant *now)
 	       keyring_newest_confirmed(&peer->exchange->handover.keys, now);
 }
 
-const struct held_key *handover_key_in_use(const struct exchange *exchange,
-					   const struct instant *now)
-{
-	const struct keyring *keys = &exchange->handover.keys;
-	struct wg_peer_report session;
-
-	if (exchange->peer->node->setup.keys_only)
-		return keyring_newest(keys, now);
-	wg_peer_report(exchange->peer->wireguard, &session, now);
-	return session.sending ? keyring_find(keys, session.psk_id, now) : NULL;
-}
-
 void handover_on_wireguard(struct exchange *exchange, enum wg_event event,
 			   const struct instant *now)
 {
 	if (event != WG_EVENT_ESTABLISHED)
 		return;
 
-	const struct held_key *key = handover_key_in_use(exchange, now);
+	const struct held_key *key = exchange_key_in_use(exchange, now);
 
 	/* Nobody completes a handshake under a key that they lack. */
 	if (key)
@@ -166,7 +154,7 @@ static uint64_t take_up(struct exchange *exchange, const struct instant *now)
 	struct wg_peer_report session;
 
 	wg_peer_report(peer->wireguard, &session, now);
-	if (!wanted || wanted == handover_key_in_use(exchange, now) || !peer->node->up ||
+	if (!wanted || wanted == exchange_key_in_use(exchange, now) || !peer->node->up ||
 	    !endpoint_is_set(&session.path.remote) || peer->node->setup.keys_only)
 		return h->take_up_ns = TIME_NEVER;
 	if (h->take_up_ns == TIME_NEVER)
@@ -184,7 +172,7 @@ static uint64_t take_up(struct exchange *exchange, const struct instant *now)
 static void finish_rotation(struct exchange *exchange, const struct instant *now)
 {
 	struct handover *h = &exchange->handover;
-	const struct held_key *key = handover_key_in_use(exchange, now);
+	const struct held_key *key = exchange_key_in_use(exchange, now);
 
 	if (!key || !key->confirmed || key->id <= h->rotated_key_id)
 		return;

@@ -3,11 +3,6 @@
 
 #include "daemon/node/state.h"
 
-/* How long an exchange may take before we say that it is failing. */
-#define EXCHANGE_PATIENCE_NS (5 * NS_PER_S)
-/* How long a sign of life or of a fault counts. An absent peer is called once a minute. */
-#define EVIDENCE_LIFETIME_NS (90 * NS_PER_S)
-
 /* Turns Rosenpass on for @peer, with no key. */
 void handover_start(struct peer *peer, struct exchange *exchange, const struct instant *now);
 /* Turns it off, if it is on: wipes the exchanged keys and the sessions made with them, and voids
@@ -26,8 +21,3 @@ void handover_on_rosenpass(void *owner, const struct rp_event *event, const stru
 /* Expires keys, takes up the newest, and gives it to the node's owner. Returns its next deadline.
  */
 uint64_t handover_update(struct exchange *exchange, const struct instant *now);
-
-/* The exchanged key that protects the peer now, or NULL: that of the session that sends or, with no
- * tunnel, the newest. */
-const struct held_key *handover_key_in_use(const struct exchange *exchange,
-					   const struct instant *now);

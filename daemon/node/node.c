@@ -1,8 +1,10 @@
 #include "daemon/node/node.h"
 
+#include "daemon/node/describe.h"
 #include "daemon/node/handover.h"
 #include "daemon/node/peer.h"
 #include "daemon/node/schedule.h"
+#include "daemon/node/settings.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -41,14 +43,14 @@ void node_free(struct node *node)
 	settings_fini(&node->settings);
 	rp_server_free(node->rosenpass);
 	wg_device_free(node->wireguard);
-	keystore_fini(&node->keystore);
+	public_keys_fini(&node->public_keys);
 	free(node);
 }
 
 int node_offer_key(struct node *node, const struct key_id *id, const struct mceliece_public *bytes,
 		   void (*release)(const struct mceliece_public *bytes))
 {
-	return keystore_offer(&node->keystore, id, bytes, release);
+	return public_keys_offer(&node->public_keys, id, bytes, release);
 }
 
 void node_set_link(struct node *node, bool up, const struct instant *now)

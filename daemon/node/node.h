@@ -9,34 +9,10 @@
 #pragma once
 
 #include "config/request/request.h"
-#include "daemon/node/status.h"
+#include "daemon/node/setup.h"
 #include "rosenpass/server.h"
 
 struct node;
-
-enum node_event_kind {
-	NODE_EVENT_STATE,	/* The peer's protection or reason has changed. */
-	NODE_EVENT_ROTATED,	/* A new key is confirmed and, with a tunnel, a session uses it. */
-	NODE_EVENT_ROAMED,	/* The peer wrote from a new endpoint. */
-	NODE_EVENT_UNREACHABLE, /* The peer does not answer: its names may have new addresses. */
-	NODE_EVENT_KEY,		/* An exchange gave @key. Only for peers with `key_out`. */
-	NODE_EVENT_KEY_STALE,	/* That key expired or was revoked, and no newer one followed. */
-};
-
-struct node_event {
-	enum node_event_kind kind;
-	const struct peer_status *peer;
-	const struct sym_key *key;
-};
-
-struct node_setup {
-	struct wire *wire;
-	struct rng *rng;
-	bool keys_only; /* Rosenpass alone: there is no interface and no link state. */
-	/* Must not call the node. */
-	void (*on_event)(void *context, const struct node_event *event);
-	void *context;
-};
 
 /* What @setup points to must outlive the node. The link starts down. NULL if memory is short. */
 struct node *node_new(const struct node_setup *setup);

@@ -1,7 +1,9 @@
 #include "daemon/node/peer.h"
 
+#include "daemon/node/describe.h"
 #include "daemon/node/handover.h"
 #include "daemon/node/schedule.h"
+#include "daemon/node/settings.h"
 
 #include <stdlib.h>
 
@@ -89,31 +91,6 @@ void peer_adopt(struct peer *peer, const struct settings *settings, const struct
 	if (!peer->exchange->settings.optional)
 		wg_peer_revoke_psk(peer->wireguard, CLASSICAL_KEY_ID);
 	peer_wake(peer, now);
-}
-
-void peer_forget_source(struct peer *peer)
-{
-	wg_peer_forget_source(peer->wireguard);
-	if (!peer->exchange)
-		return;
-	path_forget_source(&peer->exchange->handover.caller);
-	rp_peer_forget_source(peer->exchange->rosenpass);
-}
-
-void peer_wake(struct peer *peer, const struct instant *now)
-{
-	timer_set(&peer->node->timers, &peer->timer, MIN(now->ns, timer_due_ns(&peer->timer)));
-}
-
-void peer_tell(const struct peer *peer, enum node_event_kind kind, const struct sym_key *key,
-	       const struct instant *now)
-{
-	const struct node_setup *setup = &peer->node->setup;
-	struct peer_status status;
-
-	peer_status(peer, &status, now);
-	setup->on_event(setup->context,
-			&(struct node_event){.kind = kind, .peer = &status, .key = key});
 }
 
 /* Reasons for which nothing is being tried count as one, or a link that comes up would announce

@@ -22,16 +22,5 @@ struct peer *peer_find(const struct node *node, const struct dh_public *key);
 /* Takes on @settings, which may be NULL. An exchange that it had must be this one, or stopped. */
 void peer_adopt(struct peer *peer, const struct settings *settings, const struct instant *now);
 
-/* Leaves the source address of both protocols' datagrams to routing, until the peer next writes. */
-void peer_forget_source(struct peer *peer);
-
-/* Makes peer_update() due. */
-void peer_wake(struct peer *peer, const struct instant *now);
 /* Does whatever is due, tells the node's owner what has changed, and sets the peer's timer. */
 void peer_update(struct peer *peer, const struct instant *now);
-
-void peer_tell(const struct peer *peer, enum node_event_kind kind, const struct sym_key *key,
-	       const struct instant *now);
-
-/* In status.c. */
-void peer_status(const struct peer *peer, struct peer_status *out, const struct instant *now);

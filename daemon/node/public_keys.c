@@ -5,16 +5,16 @@
 #include <errno.h>
 #include <stdlib.h>
 
-/* An id is a hash already, and comes from the host alone. */
+/* An id is a hash already, and comes from the monitor alone. */
 static uint64_t hash(const struct key_id *id)
 {
 	return load_le64(id->bytes);
 }
 
-static struct stored_key *find(const struct keystore *store, const struct key_id *id)
+static struct public_key_entry *find(const struct public_keys *keys, const struct key_id *id)
 {
-	for (struct table_entry *e = table_first(&store->by_id, hash(id)); e; e = table_next(e)) {
-		struct stored_key *stored = CONTAINER_OF(e, struct stored_key, entry);
+	for (struct table_entry *e = table_first(&keys->by_id, hash(id)); e; e = table_next(e)) {
+		struct public_key_entry *stored = CONTAINER_OF(e, struct public_key_entry, entry);
 
 		if (memcmp(&stored->id, id, sizeof(*id)) == 0)
 			return stored;
@@ -22,22 +22,22 @@ static struct stored_key *find(const struct keystore *store, const struct key_id
 	return NULL;
 }
 
-void keystore_fini(struct keystore *store)
+void public_keys_fini(struct public_keys *keys)
 {
-	keystore_settle(store, true); /* Nothing is claimed between preparations. */
-	table_fini(&store->by_id);
+	public_keys_settle(keys, true); /* Nothing is claimed between preparations. */
+	table_fini(&keys->by_id);
 }
 
-int keystore_offer(struct keystore *store, const struct key_id *id,
-		   const struct mceliece_public *bytes,
-		   void (*release)(const struct mceliece_public *bytes))
+int public_keys_offer(struct public_keys *keys, const struct key_id *id,
+		      const struct mceliece_public *bytes,
+		      void (*release)(const struct mceliece_public *bytes))
 {
-	if (find(store, id)) {
+	if (find(keys, id)) {
 		release(bytes);
 		return 0;
 	}
 
-	struct stored_key *stored = malloc(sizeof(*stored));
+	struct public_key_entry *stored = malloc(sizeof(*stored));
 	struct rp_key *key = stored ? rp_key_new(bytes, release) : NULL;
 
 	if (!key) {
@@ -45,15 +45,15 @@ int keystore_offer(struct keystore *store, const struct key_id *id,
 		release(bytes);
 		return -ENOMEM;
 	}
-	*stored = (struct stored_key){.id = *id, .key = key};
-	table_insert(&store->by_id, &stored->entry, hash(id));
-	SLIST_INSERT_HEAD(&store->keys, stored, link);
+	*stored = (struct public_key_entry){.id = *id, .key = key};
+	table_insert(&keys->by_id, &stored->entry, hash(id));
+	SLIST_INSERT_HEAD(&keys->all, stored, link);
 	return 0;
 }
 
-int keystore_claim(struct keystore *store, struct rp_key **out, const struct key_id *id)
+int public_keys_claim(struct public_keys *keys, struct rp_key **out, const struct key_id *id)
 {
-	struct stored_key *stored = find(store, id);
+	struct public_key_entry *stored = find(keys, id);
 
 	if (!stored)
 		return -ENOKEY;
@@ -64,10 +64,10 @@ int keystore_claim(struct keystore *store, struct rp_key **out, const struct key
 	return 0;
 }
 
-void keystore_settle(struct keystore *store, bool committed)
+void public_keys_settle(struct public_keys *keys, bool committed)
 {
-	for (struct stored_key **link = &SLIST_FIRST(&store->keys); *link;) {
-		struct stored_key *stored = *link;
+	for (struct public_key_entry **link = &SLIST_FIRST(&keys->all); *link;) {
+		struct public_key_entry *stored = *link;
 
 		if (committed)
 			stored->in_use = stored->claimed;
@@ -77,7 +77,7 @@ void keystore_settle(struct keystore *store, bool committed)
 			continue;
 		}
 		*link = SLIST_NEXT(stored, link);
-		table_remove(&store->by_id, &stored->entry);
+		table_remove(&keys->by_id, &stored->entry);
 		rp_key_unref(stored->key);
 		free(stored);
 	}

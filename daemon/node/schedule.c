@@ -1,8 +1,5 @@
 #include "daemon/node/schedule.h"
 
-#include "daemon/node/handover.h"
-#include "daemon/node/peer.h"
-
 /* Early exchanges start this far apart, and the gap doubles until a handshake completes. It stays
  * short while somebody waits, so that a long outage is not followed by a long recovery. */
 #define HEAL_GAP_MIN_NS (5 * NS_PER_S)
@@ -104,7 +101,7 @@ uint64_t schedule_timed_ns(const struct exchange *exchange, const struct instant
 
 	wg_peer_report(peer->wireguard, &session, now);
 	bool configured = exchange->settings.has_endpoint || peer->has_endpoint;
-	bool present = session.sending || handover_key_in_use(exchange, now);
+	bool present = session.sending || exchange_key_in_use(exchange, now);
 
 	/* A server forgets the clients that have left. */
 	if (!peer->node->up || !endpoint_is_set(&path.remote) || !(configured || present))

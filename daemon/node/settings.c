@@ -1,7 +1,5 @@
 #include "daemon/node/settings.h"
 
-#include "daemon/node/state.h"
-
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -38,7 +36,7 @@ static struct exchange *exchange_new(const struct request_settings *wanted, stru
 }
 
 static int fill(struct settings *item, const struct request_settings *wanted,
-		struct keystore *store)
+		struct public_keys *keys)
 {
 	struct rp_key *key;
 
@@ -50,7 +48,7 @@ static int fill(struct settings *item, const struct request_settings *wanted,
 	if (!wanted->rosenpass)
 		return 0;
 
-	int error = keystore_claim(store, &key, &wanted->key);
+	int error = public_keys_claim(keys, &key, &wanted->key);
 
 	if (error)
 		return error;
@@ -64,7 +62,8 @@ static int compare_keys(const void *a, const void *b)
 	return memcmp(a, b, sizeof(struct dh_public));
 }
 
-int settings_init(struct settings_list *list, const struct request *request, struct keystore *store)
+int settings_init(struct settings_list *list, const struct request *request,
+		  struct public_keys *keys)
 {
 	size_t count = 0;
 
@@ -86,7 +85,7 @@ int settings_init(struct settings_list *list, const struct request *request, str
 			return -EINVAL;
 
 		struct settings *item = &list->items[list->count++];
-		int error = fill(item, block->settings, store);
+		int error = fill(item, block->settings, keys);
 
 		if (error)
 			return error;

@@ -1,28 +1,13 @@
 /* What the file says of each WireGuard public key beyond WireGuard's own settings: a name, and
- * Rosenpass. The list is replaced whole, and only by the host (hand-over rule 7). */
+ * Rosenpass. The list is replaced whole, and only by the monitor (hand-over rule 7). */
 #pragma once
 
-#include "config/request/request.h"
-#include "daemon/node/public_keys.h"
+#include "daemon/node/state.h"
 
-struct exchange;
-
-struct settings {
-	struct dh_public key;
-	char *name;		   /* Or NULL. */
-	struct exchange *exchange; /* Or NULL. */
-};
-
-/* A zeroed list is empty. */
-struct settings_list {
-	struct settings *items; /* Sorted by key. */
-	size_t count;
-};
-
-/* Builds the list that @request asks for, claiming its keys from @store. Returns what node_apply()
+/* Builds the list that @request asks for, claiming its keys from @keys. Returns what node_apply()
  * does. Call settings_fini() after a failure too. */
 MUST_USE int settings_init(struct settings_list *list, const struct request *request,
-			   struct keystore *store);
+			   struct public_keys *keys);
 /* No peer may be using the list. */
 void settings_fini(struct settings_list *list);
 

@@ -3,17 +3,33 @@
 
 #include "base/time/timer.h"
 #include "daemon/node/keyring.h"
-#include "daemon/node/node.h"
 #include "daemon/node/public_keys.h"
-#include "daemon/node/settings.h"
+#include "daemon/node/setup.h"
 
 #include <sys/queue.h>
+
+/* How long an exchange may take before we say that it is failing. */
+#define EXCHANGE_PATIENCE_NS (5 * NS_PER_S)
+/* How long a sign of life or of a fault counts. An absent peer is called once a minute. */
+#define EVIDENCE_LIFETIME_NS (90 * NS_PER_S)
 
 /* Datagrams that the node drops before either protocol sees them. */
 enum node_verdict {
 	NODE_DROP_WRONG_PORT, /* WireGuard, on the Rosenpass port. */
 	NODE_DROP_LINK_DOWN,  /* Rosenpass, while the interface is down. */
 	NODE_VERDICT_COUNT,
+};
+
+struct settings {
+	struct dh_public key;
+	char *name;		   /* Or NULL. */
+	struct exchange *exchange; /* Or NULL. */
+};
+
+/* A zeroed list is empty. */
+struct settings_list {
+	struct settings *items; /* Sorted by key. */
+	size_t count;
 };
 
 struct node {
@@ -27,7 +43,7 @@ struct node {
 	size_t peer_count;
 	uint64_t last_serial;
 	struct settings_list settings;
-	struct keystore keystore;
+	struct public_keys public_keys;
 
 	struct timer_heap timers; /* Of peers. */
 	uint64_t last_key_id;
@@ -101,3 +117,13 @@ struct exchange {
 	} handover;
 	struct schedule schedule;
 };
+
+/* Makes peer_update() due. */
+void peer_wake(struct peer *peer, const struct instant *now);
+/* Leaves the source address of both protocols' datagrams to routing, until the peer next writes. */
+void peer_forget_source(struct peer *peer);
+
+/* The exchanged key that protects the peer now, or NULL: that of the session that sends or, with no
+ * tunnel, the newest. */
+const struct held_key *exchange_key_in_use(const struct exchange *exchange,
+					   const struct instant *now);

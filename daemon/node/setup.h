@@ -1,0 +1,28 @@
+/* What a node is given when it is made, and the events that it tells its owner of. */
+#pragma once
+
+#include "daemon/node/status.h"
+
+enum node_event_kind {
+	NODE_EVENT_STATE,	/* The peer's protection or reason has changed. */
+	NODE_EVENT_ROTATED,	/* A new key is confirmed and, with a tunnel, a session uses it. */
+	NODE_EVENT_ROAMED,	/* The peer wrote from a new endpoint, or from its first. */
+	NODE_EVENT_UNREACHABLE, /* The peer does not answer: its names may have new addresses. */
+	NODE_EVENT_KEY,		/* An exchange gave @key. Only for peers with `key_out`. */
+	NODE_EVENT_KEY_STALE,	/* That key expired or was revoked, and no newer one followed. */
+};
+
+struct node_event {
+	enum node_event_kind kind;
+	const struct peer_status *peer;
+	const struct sym_key *key;
+};
+
+struct node_setup {
+	struct wire *wire;
+	struct rng *rng;
+	bool keys_only; /* Rosenpass alone: there is no interface and no link state. */
+	/* Must not call the node. */
+	void (*on_event)(void *context, const struct node_event *event);
+	void *context;
+};
