@@ -43,7 +43,7 @@ static void log_state(struct engine *engine, const struct peer_status *peer)
 
 	if (peer->reason == REASON_NONE || peer->reason == REASON_IDLE || is_trying)
 		level = LOG_LEVEL_INFO;
-	if (peer->protection == PROTECTION_NONE && is_trying)
+	if (peer->protection == PROTECTION_NONE && is_trying && !peer->key_expired)
 		level = LOG_LEVEL_DEBUG;
 	log_peer(engine, level, peer,
 		 peer->protection == PROTECTION_NONE ? "no session"

@@ -139,9 +139,11 @@ static void configure_peer(struct peer *peer, const struct request_peer *block,
 {
 	if (block->has_preshared_key)
 		set_preshared_key(peer, &block->preshared_key, now);
+	if (block->forget_endpoint)
+		peer_forget_endpoint(peer, now);
 	if (endpoint_is_set(&block->endpoint)) {
 		wg_peer_set_endpoint(peer->wireguard, &block->endpoint);
-		peer->has_endpoint = true;
+		peer->has_endpoint |= !block->call; /* Or else it is one that was once learned. */
 		peer->told_endpoint = block->endpoint;
 	}
 	if (block->replace_prefixes)
@@ -155,7 +157,8 @@ static void configure_peer(struct peer *peer, const struct request_peer *block,
 	if (block->has_keepalive)
 		wg_peer_set_keepalive(peer->wireguard, block->keepalive_s, now);
 	wg_peer_flush(peer->wireguard, now);
-	if (peer->exchange)
+	peer->call_wanted |= block->call;
+	if (peer->exchange || peer->call_wanted)
 		peer_wake(peer, now);
 }
 

@@ -56,6 +56,8 @@ static enum reason why(const struct peer *peer, const struct peer_status *status
 	const struct exchange *exchange = peer->exchange;
 	const struct node *node = peer->node;
 
+	if (peer->blocked)
+		return REASON_KEY_UNUSABLE;
 	if (status->protection == (exchange ? PROTECTION_POST_QUANTUM : PROTECTION_CLASSICAL))
 		return REASON_NONE;
 	if (!node->up)
@@ -81,8 +83,28 @@ static void describe_exchange(const struct exchange *exchange, struct peer_statu
 	out->required = !exchange->settings.optional;
 	out->rosenpass_endpoint = schedule_path(exchange, now).remote;
 	out->exchanges = exchange->peer->exchange_count;
+	out->key_expired = exchange->handover.rotated_key_id &&
+			   !keyring_newest_confirmed(&exchange->handover.keys, now) &&
+			   out->protection != PROTECTION_POST_QUANTUM;
 	out->key_born_ns = key ? key->born_ns : TIME_NEVER;
 	out->next_exchange_ns = schedule_timed_ns(exchange, now);
+}
+
+/* It is shown as the Rosenpass peer that the file makes it, of which nothing is known. */
+static void describe_blocked(const struct peer *peer, struct peer_status *out)
+{
+	static const struct rp_peer_report nothing = {
+		.hello_answered_ns = TIME_NEVER,
+		.psk_differs_ns = TIME_NEVER,
+		.profile_differs_ns = TIME_NEVER,
+	};
+
+	out->fault = peer->blocked->fault;
+	out->rosenpass = &nothing;
+	out->profile = peer->blocked->profile;
+	out->required = !peer->blocked->optional;
+	out->exchanges = peer->exchange_count;
+	out->key_born_ns = out->next_exchange_ns = TIME_NEVER;
 }
 
 void peer_status(const struct peer *peer, struct peer_status *out, const struct instant *now)
@@ -98,6 +120,8 @@ void peer_status(const struct peer *peer, struct peer_status *out, const struct 
 		out->protection = PROTECTION_CLASSICAL;
 	if (peer->exchange)
 		describe_exchange(peer->exchange, out, now);
+	if (peer->blocked)
+		describe_blocked(peer, out);
 	out->reason = why(peer, out, now);
 }
 

@@ -47,13 +47,15 @@ void handover_stop(struct peer *peer, const struct instant *now)
 	peer_wake(peer, now);
 }
 
-/* Rule 1: the one place that lets a session be made without an exchanged key. */
+/* Rule 1: the one place that lets a session be made without an exchanged key. A blocked peer has
+ * neither that nor an exchange, so it is offered no key at all. */
 static bool may_be_classical(const struct peer *peer, const struct instant *now)
 {
 	const struct exchange *exchange = peer->exchange;
 
-	return !exchange ||
-	       (exchange->settings.optional && !keyring_newest(&exchange->handover.keys, now));
+	if (!exchange)
+		return !peer->blocked;
+	return exchange->settings.optional && !keyring_newest(&exchange->handover.keys, now);
 }
 
 /* Rules 2 and 3. */
@@ -62,7 +64,7 @@ size_t handover_psks(void *owner, struct wg_psk out[WG_MAX_PSKS], const struct i
 	const struct peer *peer = owner;
 
 	if (!may_be_classical(peer, now))
-		return keyring_offer(&peer->exchange->handover.keys, out, now);
+		return peer->exchange ? keyring_offer(&peer->exchange->handover.keys, out, now) : 0;
 	out[0] = (struct wg_psk){&peer->preshared_key, CLASSICAL_KEY_ID, TIME_NEVER};
 	return 1;
 }
@@ -73,7 +75,7 @@ bool handover_may_initiate(void *owner, const struct instant *now)
 	const struct peer *peer = owner;
 
 	return may_be_classical(peer, now) ||
-	       keyring_newest_confirmed(&peer->exchange->handover.keys, now);
+	       (peer->exchange && keyring_newest_confirmed(&peer->exchange->handover.keys, now));
 }
 
 void handover_on_wireguard(struct exchange *exchange, enum wg_event event,

@@ -149,7 +149,7 @@ int node_rekey(struct node *node, const struct dh_public *key, const struct inst
 	if (!peer)
 		return -ENOENT;
 	if (!peer->exchange)
-		return -ENOTSUP;
+		return peer->blocked ? -ENOKEY : -ENOTSUP;
 	if (!node->up)
 		return -ENETDOWN;
 

@@ -28,7 +28,10 @@ MUST_USE int node_offer_key(struct node *node, const struct key_id *id,
 
 /* Commits all of @request or none of it. Ports and the mark are the caller's part. Returns 0,
  * -ENOMEM, -ENOKEY for a key that was not offered, or -EINVAL: too many peers, or Rosenpass peers
- * that share a key or lack a key pair of ours. */
+ * that share a key or lack a key pair of ours.
+ *
+ * An endpoint in a block with `call` counts as learned and not as configured: if the peer does not
+ * answer, it is left alone after three tries. */
 MUST_USE int node_apply(struct node *node, const struct request *request,
 			const struct instant *now);
 
@@ -53,8 +56,8 @@ struct rp_job *node_take_job(struct node *node, const struct instant *now);
 void node_finish_job(struct node *node, struct rp_job *job, const struct instant *now);
 
 /* Exchanges a key with this peer now; NODE_EVENT_ROTATED follows on success. Returns 0, -ENOENT for
- * no such peer, -ENOTSUP for one without Rosenpass, -ENETDOWN, or -EDESTADDRREQ with no endpoint.
- */
+ * no such peer, -ENOTSUP for one without Rosenpass, -ENOKEY for one whose settings have a fault,
+ * -ENETDOWN, or -EDESTADDRREQ with no endpoint. */
 MUST_USE int node_rekey(struct node *node, const struct dh_public *key, const struct instant *now);
 
 /* Both are NULL without an identity. */

@@ -7,12 +7,17 @@
 
 #include <stdlib.h>
 
+static void forget_failures(struct peer *peer)
+{
+	peer->unanswered_ns = peer->refused_ns = TIME_NEVER;
+}
+
 static void on_wireguard_event(void *owner, enum wg_event event, const struct instant *now)
 {
 	struct peer *peer = owner;
 
 	if (event == WG_EVENT_ESTABLISHED)
-		peer->unanswered_ns = peer->refused_ns = TIME_NEVER;
+		forget_failures(peer);
 	if (event == WG_EVENT_REFUSED || event == WG_EVENT_UNCONFIRMED)
 		peer->refused_ns = now->ns;
 	if (event == WG_EVENT_UNANSWERED) {
@@ -83,13 +88,27 @@ struct peer *peer_find(const struct node *node, const struct dh_public *key)
 
 void peer_adopt(struct peer *peer, const struct settings *settings, const struct instant *now)
 {
+	struct exchange *exchange = settings ? settings->exchange : NULL;
+	bool was_blocked = peer->blocked != NULL;
+
 	peer->name = settings ? settings->name : NULL;
-	if (!settings || !settings->exchange)
-		return;
-	if (!peer->exchange)
-		handover_start(peer, settings->exchange, now);
-	if (!peer->exchange->settings.optional)
+	peer->blocked = exchange && exchange->settings.fault ? &exchange->settings : NULL;
+	if (was_blocked)
+		forget_failures(peer);
+	if (exchange && !peer->blocked && !peer->exchange)
+		handover_start(peer, exchange, now);
+	if (exchange && (peer->blocked || !exchange->settings.optional))
 		wg_peer_revoke_psk(peer->wireguard, CLASSICAL_KEY_ID);
+	if (exchange || was_blocked)
+		peer_wake(peer, now);
+}
+
+void peer_forget_endpoint(struct peer *peer, const struct instant *now)
+{
+	wg_peer_forget_endpoint(peer->wireguard);
+	peer->has_endpoint = false;
+	peer->told_endpoint = (struct endpoint){0};
+	forget_failures(peer);
 	peer_wake(peer, now);
 }
 
@@ -124,8 +143,29 @@ static void tell_changes(struct peer *peer, const struct instant *now)
 	}
 }
 
+/* With an exchange, the handshake follows the key (hand-over rule 4). An optional one may get no
+ * answer, so WireGuard calls too. */
+static void call(struct peer *peer, const struct instant *now)
+{
+	struct wg_peer_report wireguard;
+
+	wg_peer_report(peer->wireguard, &wireguard, now);
+	if (!peer->node->up || !wg_device_secret(peer->node->wireguard) || peer->blocked ||
+	    !endpoint_is_set(&wireguard.path.remote))
+		return;
+	peer->call_wanted = false;
+	if (handover_may_initiate(peer, now))
+		wg_peer_call(peer->wireguard, now);
+	if (peer->exchange && !wireguard.sending)
+		schedule_call(&peer->exchange->schedule);
+}
+
 void peer_update(struct peer *peer, const struct instant *now)
 {
+	if (peer->blocked)
+		wg_peer_give_up(peer->wireguard);
+	if (peer->call_wanted)
+		call(peer, now);
 	if (peer->exchange) {
 		uint64_t handover_ns = handover_update(peer->exchange, now);
 		uint64_t schedule_ns = schedule_update(peer->exchange, now);

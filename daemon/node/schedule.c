@@ -10,6 +10,10 @@
 #define ABSENT_GAP_NS (60 * NS_PER_S)
 #define INVITED_GAP_NS NS_PER_S
 
+/* A call is so many single InitHellos, and then the peer counts as one that has left. */
+#define CALL_HELLOS 3
+#define CALL_GAP_NS (5 * NS_PER_S)
+
 /* An unanswered exchange asks this often for another address: after one resend at least. */
 #define UNREACHABLE_GAP_NS (10 * NS_PER_S)
 
@@ -26,6 +30,11 @@ void schedule_init(struct schedule *schedule)
 		.turn_ns = TIME_NEVER,
 		.patience_ns = TIME_NEVER,
 	};
+}
+
+void schedule_call(struct schedule *schedule)
+{
+	schedule->calls_left = CALL_HELLOS;
 }
 
 void schedule_on_wireguard(struct schedule *schedule, enum wg_event event)
@@ -57,6 +66,7 @@ void schedule_on_rosenpass(struct exchange *exchange, enum rp_event_kind kind,
 	if (kind == RP_EVENT_KEY) {
 		s->heal = s->invited = s->unanswered = s->absent = false;
 		s->calling_ns = s->patience_ns = TIME_NEVER;
+		s->calls_left = 0;
 		/* The new key gets its chance, whoever began: a sidecar takes a moment to set it.
 		 */
 		s->begun_ns = now->ns;
@@ -180,9 +190,14 @@ static uint64_t rotate(struct exchange *exchange, const struct instant *now)
 {
 	struct schedule *s = &exchange->schedule;
 	struct node *node = exchange->peer->node;
-	uint64_t due_ns =
-		phase(exchange) == RP_IDLE ? schedule_timed_ns(exchange, now) : TIME_NEVER;
+	uint64_t timed_ns = schedule_timed_ns(exchange, now);
+	uint64_t due_ns = phase(exchange) == RP_IDLE ? timed_ns : TIME_NEVER;
 
+	/* A call takes its turn as a timed exchange does, and is needless beside one. */
+	if (timed_ns != TIME_NEVER || persisting(exchange))
+		s->calls_left = 0;
+	if (s->calls_left)
+		due_ns = after_last(s, CALL_GAP_NS);
 	if (due_ns > now->ns) {
 		s->turn_ns = TIME_NEVER;
 		return due_ns;
@@ -193,8 +208,13 @@ static uint64_t rotate(struct exchange *exchange, const struct instant *now)
 	}
 	if (s->turn_ns > now->ns)
 		return s->turn_ns;
-	schedule_begin(exchange, s->absent ? RP_ONCE : RP_PERSIST, now);
-	return TIME_NEVER;
+	schedule_begin(exchange, s->absent || s->calls_left ? RP_ONCE : RP_PERSIST, now);
+	if (s->calls_left) {
+		/* That a client has left is no failure. */
+		s->calling_ns = s->patience_ns = TIME_NEVER;
+		s->calls_left--;
+	}
+	return s->calls_left ? after_last(s, CALL_GAP_NS) : TIME_NEVER;
 }
 
 static uint64_t lose_patience(struct exchange *exchange, const struct instant *now)
@@ -230,7 +250,9 @@ uint64_t schedule_update(struct exchange *exchange, const struct instant *now)
 		return TIME_NEVER;
 	}
 	if (!endpoint_is_set(&path.remote)) {
+		rp_peer_cancel(exchange->rosenpass);
 		s->heal = s->invited = false;
+		s->turn_ns = s->patience_ns = TIME_NEVER;
 		return TIME_NEVER;
 	}
 

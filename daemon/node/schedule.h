@@ -6,6 +6,9 @@
 
 void schedule_init(struct schedule *schedule);
 
+/* Asks for a few InitHellos soon, even if the peer is one that the clock would not call. */
+void schedule_call(struct schedule *schedule);
+
 void schedule_on_wireguard(struct schedule *schedule, enum wg_event event);
 void schedule_on_rosenpass(struct exchange *exchange, enum rp_event_kind kind,
 			   const struct instant *now);

@@ -10,6 +10,7 @@ static void exchange_free(struct exchange *exchange)
 		return;
 	rp_peer_free(exchange->rosenpass);
 	free(exchange->settings.label);
+	free(exchange->settings.fault);
 	secret_free(exchange, sizeof(*exchange));
 }
 
@@ -27,8 +28,11 @@ static struct exchange *exchange_new(const struct request_settings *wanted, stru
 	exchange->settings = *wanted;
 	exchange->settings.name = NULL;
 	exchange->settings.label = strdup(setup.label);
-	exchange->rosenpass = rp_peer_new(&setup, exchange);
-	if (!exchange->settings.label || !exchange->rosenpass) {
+	if (wanted->fault)
+		exchange->settings.fault = strdup(wanted->fault);
+	else
+		exchange->rosenpass = rp_peer_new(&setup, exchange);
+	if (!exchange->settings.label || !(exchange->rosenpass || exchange->settings.fault)) {
 		exchange_free(exchange);
 		return NULL;
 	}
@@ -38,17 +42,17 @@ static struct exchange *exchange_new(const struct request_settings *wanted, stru
 static int fill(struct settings *item, const struct request_settings *wanted,
 		struct public_keys *keys)
 {
-	struct rp_key *key;
+	struct rp_key *key = NULL;
 
 	if (wanted->name) {
 		item->name = strdup(wanted->name);
 		if (!item->name)
 			return -ENOMEM;
 	}
-	if (!wanted->rosenpass)
+	if (!wanted->rosenpass && !wanted->fault)
 		return 0;
 
-	int error = public_keys_claim(keys, &key, &wanted->key);
+	int error = wanted->fault ? 0 : public_keys_claim(keys, &key, &wanted->key);
 
 	if (error)
 		return error;
@@ -81,7 +85,8 @@ int settings_init(struct settings_list *list, const struct request *request,
 
 		if (!block->settings)
 			continue;
-		if (block->settings->rosenpass && !request->rosenpass_secret)
+		if (block->settings->rosenpass && !block->settings->fault &&
+		    !request->rosenpass_secret)
 			return -EINVAL;
 
 		struct settings *item = &list->items[list->count++];
@@ -119,8 +124,8 @@ struct settings *settings_find(const struct settings_list *list, const struct dh
 /* Hand-over rule 6 lists what revokes. The PresharedKey is the peer's part. */
 static bool makes_same_keys(const struct request_settings *a, const struct request_settings *b)
 {
-	return memcmp(&a->key, &b->key, sizeof(a->key)) == 0 && a->profile == b->profile &&
-	       strcmp(a->label, b->label) == 0;
+	return !a->fault && !b->fault && memcmp(&a->key, &b->key, sizeof(a->key)) == 0 &&
+	       a->profile == b->profile && strcmp(a->label, b->label) == 0;
 }
 
 static void inherit(struct settings *item, struct settings *old, bool revoke)

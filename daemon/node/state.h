@@ -60,8 +60,10 @@ struct peer {
 
 	struct sym_key preshared_key; /* The configured one. */
 	bool has_endpoint;	      /* One was configured, and not just learned. */
-	const char *name;	      /* These two belong to the node's settings. */
-	struct exchange *exchange;    /* NULL for a classical peer. */
+	bool call_wanted;	      /* And not yet begun. */
+	const char *name;	      /* These three belong to the node's settings. */
+	struct exchange *exchange;    /* NULL for a classical peer, and for a blocked one. */
+	const struct request_settings *blocked; /* Its settings if they have a fault, or NULL. */
 	uint64_t exchange_count;
 
 	/* Failures since the last complete handshake, or TIME_NEVER. */
@@ -90,6 +92,7 @@ struct schedule {
 	uint64_t turn_ns;      /* The moment booked for a timed exchange, or TIME_NEVER. */
 	uint64_t patience_ns;  /* When to call the peer unreachable, or TIME_NEVER. */
 	uint64_t heal_gap_ns;  /* Between early exchanges. 0 until the first. */
+	unsigned calls_left;   /* Single InitHellos, to a peer that may have left. */
 	bool heal;	       /* WireGuard is failing, and a new key may mend it. */
 	bool invited;	       /* The peer initiated, and we had no key to answer with. */
 	bool unanswered;       /* InitHellos have gone unanswered since the last key. */
@@ -99,8 +102,8 @@ struct schedule {
 /* Rosenpass for one WireGuard public key. It belongs to the settings, and so outlives the peer: one
  * that `wg` removes and adds again is still post-quantum. */
 struct exchange {
-	struct rp_peer *rosenpass;
-	struct request_settings settings; /* Owns the label; has no name. */
+	struct rp_peer *rosenpass;	  /* NULL with a fault in the settings: it never starts. */
+	struct request_settings settings; /* Owns the label and the fault; has no name. */
 	struct endpoint endpoint;	  /* RosenpassEndpoint, once resolved. */
 
 	/* The rest is set while a peer has this key, and starts afresh on revocation. */

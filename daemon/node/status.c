@@ -7,6 +7,7 @@ static const struct {
 } reasons[] = {
 	[REASON_NONE] = {"none", ""},
 	[REASON_IDLE] = {"idle", "idle: waiting for traffic, or for the peer to call"},
+	[REASON_KEY_UNUSABLE] = {"key_unusable", ""},
 	[REASON_LINK_DOWN] = {"link_down", "the interface is down"},
 	[REASON_NO_PRIVATE_KEY] = {"no_private_key", "the interface has no private key"},
 	[REASON_NO_ENDPOINT] = {"no_endpoint",
@@ -53,14 +54,16 @@ const char *reason_name(enum reason reason)
 
 struct reason_text reason_explain(const struct peer_status *peer)
 {
+	const char *before = peer->key_expired ? "the Rosenpass key expired; " : "";
 	struct reason_text out;
 
 	if (peer->reason == REASON_PROFILE_DIFFERS)
-		snprintf(out.text, sizeof(out.text), "%s: it speaks %s, and %s is configured",
-			 reasons[peer->reason].words,
+		snprintf(out.text, sizeof(out.text), "%s%s: it speaks %s, and %s is configured",
+			 before, reasons[peer->reason].words,
 			 rp_profile_name(peer->rosenpass->profile_seen),
 			 rp_profile_name(peer->profile));
 	else
-		snprintf(out.text, sizeof(out.text), "%s", reasons[peer->reason].words);
+		snprintf(out.text, sizeof(out.text), "%s%s", before,
+			 peer->fault ? peer->fault : reasons[peer->reason].words);
 	return out;
 }

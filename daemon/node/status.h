@@ -1,6 +1,7 @@
 /* What a node says of a peer. */
 #pragma once
 
+#include "base/error.h"
 #include "daemon/wireguard/wireguard.h"
 #include "rosenpass/server.h"
 
@@ -15,6 +16,7 @@ enum protection {
 enum reason {
 	REASON_NONE,
 	REASON_IDLE,
+	REASON_KEY_UNUSABLE,
 	REASON_LINK_DOWN,
 	REASON_NO_PRIVATE_KEY,
 	REASON_NO_ENDPOINT,
@@ -39,6 +41,8 @@ struct peer_status {
 	struct wg_peer_report wireguard;
 	enum protection protection;
 	enum reason reason;
+	const char *fault; /* The cause of REASON_KEY_UNUSABLE. */
+	bool key_expired;  /* The last Rosenpass key ran out, and @reason says why none followed. */
 
 	const struct rp_peer_report *rosenpass; /* If NULL, the fields below mean nothing. */
 	enum rp_profile profile;
@@ -54,7 +58,7 @@ const char *protection_name(enum protection protection);
 const char *reason_name(enum reason reason);
 
 struct reason_text {
-	char text[192];
+	char text[sizeof(struct error)]; /* Holds a whole fault. */
 };
 
 /* The reason in words, for people. Empty for REASON_NONE. */

@@ -17,5 +17,6 @@
 #define LAST_MINUTE_NS (REJECT_AFTER_TIME_NS - KEEPALIVE_TIMEOUT_NS - REKEY_TIMEOUT_NS)
 
 #define INITIATIONS_PER_ATTEMPT 20
+#define INITIATIONS_PER_CALL 3 /* Beyond the paper: see wg_peer_call(). */
 /* The least time between two initiations that a responder takes from one peer. */
 #define INITIATION_GAP_NS (20 * NS_PER_MS)

@@ -79,6 +79,7 @@ void wg_handshake_initiate(struct wg_peer *peer, const struct instant *now)
 void wg_handshake_request(struct wg_peer *peer, const struct instant *now)
 {
 	peer->timers.retries = 0;
+	peer->timers.only_calling = false;
 	if (age_ns(peer->handshake_sent_ns, now) >= REKEY_TIMEOUT_NS)
 		wg_handshake_initiate(peer, now);
 }

@@ -117,6 +117,14 @@ void wg_peer_set_endpoint(struct wg_peer *peer, const struct endpoint *endpoint)
 	wg_endpoints_set(peer, &(struct path){.remote = *endpoint});
 }
 
+void wg_peer_forget_endpoint(struct wg_peer *peer)
+{
+	wg_endpoints_set(peer, &(struct path){0});
+	wg_send_discard(peer, WG_DROP_NO_ENDPOINT);
+	wg_lifetime_end_pending(peer);
+	wg_timers_arm(peer, WG_TIMER_RETRY, TIME_NEVER);
+}
+
 void wg_peer_give_up(struct wg_peer *peer)
 {
 	wg_send_discard(peer, WG_DROP_GAVE_UP);
@@ -158,7 +166,17 @@ const struct ip_prefix *wg_peer_next_prefix(const struct wg_peer *peer,
 void wg_peer_initiate_now(struct wg_peer *peer, const struct instant *now)
 {
 	peer->timers.retries = 0;
+	peer->timers.only_calling = false;
 	wg_handshake_initiate(peer, now);
+}
+
+void wg_peer_call(struct wg_peer *peer, const struct instant *now)
+{
+	if (wg_session_can_send(peer->slots.at[WG_SLOT_CURRENT], now) ||
+	    peer->timers.due_ns[WG_TIMER_RETRY] != TIME_NEVER)
+		return;
+	wg_handshake_request(peer, now);
+	peer->timers.only_calling = !peer->staged.count && !peer->keepalive_s;
 }
 
 bool wg_peer_uses_psk(const struct wg_peer *peer, uint64_t id, const struct instant *now)

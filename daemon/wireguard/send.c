@@ -88,6 +88,8 @@ void wg_peer_flush(struct wg_peer *peer, const struct instant *now)
 	struct outbox box;
 	size_t taken = 0;
 
+	if (!endpoint_is_set(&peer->path.remote))
+		return;
 	outbox_init(&box);
 	STAILQ_FOREACH (staged, &peer->staged.packets, link) {
 		if (!outbox_add(&box, peer, &staged->packet, now))

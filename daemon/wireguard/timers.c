@@ -118,15 +118,19 @@ void wg_timers_data_received(struct wg_peer *peer, const struct instant *now)
 
 static void on_retry(struct wg_peer *peer, const struct instant *now)
 {
-	if (peer->timers.retries + 1 < INITIATIONS_PER_ATTEMPT) {
-		peer->timers.retries++;
+	bool calling = peer->timers.only_calling;
+	bool again =
+		++peer->timers.retries < (calling ? INITIATIONS_PER_CALL : INITIATIONS_PER_ATTEMPT);
+
+	if (again) {
 		path_forget_source(&peer->path);
 		wg_handshake_initiate(peer, now);
 	} else {
 		cancel(peer, WG_TIMER_KEEPALIVE);
 		wg_send_discard(peer, WG_DROP_GAVE_UP);
 	}
-	wg_tell(peer, WG_EVENT_UNANSWERED, now);
+	if (!calling || !again)
+		wg_tell(peer, calling ? WG_EVENT_CALL_ENDED : WG_EVENT_UNANSWERED, now);
 }
 
 static void on_keepalive(struct wg_peer *peer, const struct instant *now)

@@ -24,6 +24,7 @@ struct wg_timers {
 	struct timer alarm;
 	uint64_t dead_jitter_ns; /* Drawn ahead, to keep the random source off the packet path. */
 	unsigned retries;
+	bool only_calling;    /* Nothing waits for the attempt under way. */
 	bool keepalive_again; /* More data came while the keepalive timer ran. */
 	bool last_minute;     /* We have already asked to replace the current session. */
 };

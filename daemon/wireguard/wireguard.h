@@ -31,6 +31,7 @@ enum wg_event {
 	WG_EVENT_KEYLESS,     /* An authentic initiation found no key. Its source counts. */
 	WG_EVENT_SILENT,      /* Data went unanswered for 15 s. */
 	WG_EVENT_UNANSWERED,  /* An initiation went unanswered for 5 s. */
+	WG_EVENT_CALL_ENDED,  /* Nobody answered wg_peer_call(). That is no failure. */
 	WG_EVENT_REFUSED,     /* A response to our initiation opened under no key. */
 	WG_EVENT_UNCONFIRMED, /* The peer initiated again without having used our last response. */
 };
@@ -91,6 +92,9 @@ void *wg_peer_owner(const struct wg_peer *peer);
 const struct dh_public *wg_peer_key(const struct wg_peer *peer);
 
 void wg_peer_set_endpoint(struct wg_peer *peer, const struct endpoint *endpoint);
+/* Drops what is staged and any attempt at a handshake. Sessions stay, and so the peer's next
+ * message gives it an endpoint again. */
+void wg_peer_forget_endpoint(struct wg_peer *peer);
 void wg_peer_forget_source(struct wg_peer *peer);
 /* Turning it on, like bringing the link up, sends the first keepalive in the next ticks. */
 void wg_peer_set_keepalive(struct wg_peer *peer, uint16_t interval_s, const struct instant *now);
@@ -108,6 +112,9 @@ void wg_peer_flush(struct wg_peer *peer, const struct instant *now);
 /* Initiates without regard to the 5 s rule. Waits only as long as the responder's 20 ms rule and
  * the grain of the timestamp demand. */
 void wg_peer_initiate_now(struct wg_peer *peer, const struct instant *now);
+/* Makes a short attempt at a handshake that no packet waits for, unless there is a session or an
+ * attempt already. */
+void wg_peer_call(struct wg_peer *peer, const struct instant *now);
 /* Drops the staged packets, for a policy that has given up on getting a key. */
 void wg_peer_give_up(struct wg_peer *peer);
 /* Whether a session that was made with key @id can still send or receive. */

@@ -4,7 +4,7 @@ target_link_options(sim INTERFACE
   LINKER:--wrap=kdf2,--wrap=kdf3,--wrap=aead_seal_batch,--wrap=aead_open_batch
   LINKER:--wrap=rp_key_hash,--wrap=blake2b)
 
-foreach(name IN ITEMS handover rotation recovery changes requests load memory)
+foreach(name IN ITEMS handover rotation recovery changes endpoints blocked requests load memory)
   wgd_test(sim_${name} SOURCES ${name}_test.c LIBS sim)
 endforeach()
 target_link_options(sim_memory PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=strdup,--wrap=free)

@@ -1,4 +1,4 @@
-/* The part of the simulator that stands in for the host process: files, keys, starts and reloads.
+/* The part of the simulator that stands in for the monitor: files, keys, starts and reloads.
  */
 #include "tests/sim/sim.h"
 #include "tests/support/test.h"
@@ -123,6 +123,7 @@ static struct request_settings settings_of(const struct sim_section *section)
 		.has_endpoint = section->rosenpass_endpoint,
 		.label = section->label,
 		.name = section->name,
+		.fault = section->fault,
 	};
 }
 
@@ -148,13 +149,13 @@ static int add_section(struct file *file, struct sim *sim, size_t host, size_t p
 		return 0;
 	block->settings = &file->settings[peer];
 	*block->settings = settings_of(section);
-	if (section->rosenpass_endpoint)
+	if (section->rosenpass_endpoint && !section->unresolved)
 		block->rosenpass_endpoint = sim_endpoint(peer, SIM_SECOND_PORT);
-	return offer(sim->hosts[host].node, section->key_pair);
+	return section->fault ? 0 : offer(sim->hosts[host].node, section->key_pair);
 }
 
 /* Nobody holds a ghost's secret, so any bytes do as its public key. The keys overlap in memory. */
-static int add_ghost(struct file *file, struct node *node, size_t at)
+static int add_ghost(struct file *file, const struct sim_host *host, size_t at)
 {
 	static uint8_t bytes[MCELIECE_PUBLIC_LEN + GHOSTS_MAX];
 	struct request_peer *block = &file->request.peers[at];
@@ -163,11 +164,13 @@ static int add_ghost(struct file *file, struct node *node, size_t at)
 	if (!bytes[0])
 		memcpy(bytes, &key_pair(0)->public, MCELIECE_PUBLIC_LEN);
 	block->endpoint = sim_outsider((uint32_t)at);
+	block->call = host->ghosts_called;
 	block->settings = &file->settings[at];
 	block->settings->rosenpass = true;
 	store_le64(block->public_key.bytes, at);
 	store_le64(block->settings->key.bytes, SIM_HOSTS_MAX + at);
-	return node_offer_key(node, &block->settings->key, (const void *)&bytes[at], keep_bytes);
+	return node_offer_key(host->node, &block->settings->key, (const void *)&bytes[at],
+			      keep_bytes);
 }
 
 int sim_reload(struct sim *sim, size_t number)
@@ -190,7 +193,7 @@ int sim_reload(struct sim *sim, size_t number)
 
 	for (size_t i = 0; i < count && !error; i++)
 		error = i < sim->host_count ? add_section(&file, sim, number, i)
-					    : add_ghost(&file, host->node, i);
+					    : add_ghost(&file, host, i);
 	oracle_enter(host);
 	if (!error)
 		error = node_apply(host->node, &file.request, &now);

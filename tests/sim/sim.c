@@ -101,6 +101,7 @@ static void send_datagram(struct sim_host *host, const struct path *path,
 	struct sim *sim = host->sim;
 	uint8_t type = packet->data[0];
 
+	assert_true(endpoint_is_set(&path->remote));
 	host->datagrams[type]++;
 	host->datagram_ns[type] = sim->now_ns;
 	host->source[type] = path->local;
@@ -155,6 +156,10 @@ void sim_on_event(void *context, const struct node_event *event)
 		if (++peer == host->sim->host_count)
 			return; /* A ghost. */
 	host->tally[peer].events[event->kind]++;
+	if (event->kind == NODE_EVENT_STATE) {
+		host->tally[peer].told_reasons |= 1U << event->peer->reason;
+		host->tally[peer].told_text = reason_explain(event->peer);
+	}
 	if (event->kind == NODE_EVENT_KEY) {
 		host->tally[peer].key = *event->key;
 		host->tally[peer].key_ns = host->sim->now_ns;

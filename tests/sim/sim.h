@@ -41,11 +41,13 @@ struct sim_section {
 	bool rosenpass;
 	bool optional;
 	bool rosenpass_endpoint; /* Names the peer's second port. */
+	bool unresolved;	 /* It does so by a name, for which the request has no address. */
 	enum rp_profile profile;
 	uint8_t psk;	 /* Every byte of the PresharedKey. */
 	size_t key_pair; /* Whose public key the section names; see sim_host.key_pair. */
 	uint16_t keepalive_s;
 	char *name, *label;
+	char *fault; /* With one, the section's Rosenpass key is not offered. */
 };
 
 /* What one host has seen of another. */
@@ -55,6 +57,8 @@ struct sim_tally {
 	uint64_t events[NODE_EVENT_KEY_STALE + 1];
 	struct sym_key key; /* Of the last NODE_EVENT_KEY. */
 	uint64_t key_ns;
+	uint64_t told_reasons;	      /* A bit for the reason of each NODE_EVENT_STATE. */
+	struct reason_text told_text; /* Of the last of them. */
 };
 
 struct sim_host {
@@ -62,7 +66,8 @@ struct sim_host {
 	struct sim_section peers[SIM_HOSTS_MAX];
 	size_t key_pair; /* Which Rosenpass key pair is ours. At first, the host's own number. */
 	bool keys_only, second_port;
-	size_t ghosts; /* Further post-quantum peers, at endpoints where nobody answers. */
+	size_t ghosts;	    /* Further post-quantum peers, at endpoints where nobody answers. */
+	bool ghosts_called; /* Those endpoints were learned before a restart. */
 
 	uint16_t port; /* As the network sees it. Change it for a NAT that rebinds. */
 	int64_t wall_offset_s;

@@ -3,7 +3,10 @@
 
 #include "crypto/encoding.h"
 
+#include <ctype.h>
 #include <jansson.h>
+#include <stdlib.h>
+#include <string.h>
 
 static int append(const char *bytes, size_t len, void *out)
 {
@@ -37,6 +40,21 @@ static json_t *wait_or_null(uint64_t due_ns, const struct instant *now)
 	return due_ns == TIME_NEVER
 		       ? NULL
 		       : json_integer((json_int_t)((MAX(due_ns, now->ns) - now->ns) / NS_PER_S));
+}
+
+/* JSON is UTF-8, and a file's name need not be. Such a text is shown by its ASCII characters. */
+static json_t *text_or_null(const char *text)
+{
+	json_t *string = json_string(text);
+	char *ascii = text && !string ? strdup(text) : NULL;
+
+	if (!ascii)
+		return string;
+	for (char *c = ascii; *c; c++)
+		*c = isascii(*c) ? *c : '?';
+	string = json_string(ascii);
+	free(ascii);
+	return string;
 }
 
 static json_t *key_or_null(const uint8_t *key)
@@ -89,12 +107,12 @@ static json_t *peer_json(const struct peer_status *peer, json_t *prefixes,
 			 const struct instant *now)
 {
 	const struct wg_peer_report *wg = &peer->wireguard;
-	const bool blocked = peer->reason != REASON_NONE;
+	const bool has_reason = peer->reason != REASON_NONE;
 	const struct reason_text words = reason_explain(peer);
 	const struct addr_text foreign = ip_addr_format(&wg->foreign_source);
 
 	/* clang-format off */
-	return json_pack("{so ss? so? so* so? sb ss ss? ss? so? sI sI sI so? so? ss? so? so}",
+	return json_pack("{so ss? so? so* so? sb ss ss? so? so? so? sI sI sI so? so? ss? so? so}",
 		"public_key", key_or_null(peer->public_key->bytes),
 		"name", peer->name,
 		"endpoint", endpoint_or_null(&wg->path.remote),
@@ -102,8 +120,9 @@ static json_t *peer_json(const struct peer_status *peer, json_t *prefixes,
 		"persistent_keepalive", count_or_null(wg->keepalive_s),
 		"has_preshared_key", !secret_is_zero(peer->preshared_key, KEY_LEN),
 		"protection", protection_name(peer->protection),
-		"reason", blocked ? reason_name(peer->reason) : NULL,
-		"reason_text", blocked ? words.text : NULL,
+		"reason", has_reason ? reason_name(peer->reason) : NULL,
+		"reason_text", text_or_null(has_reason ? words.text : NULL),
+		"fault", text_or_null(peer->fault),
 		"latest_handshake", count_or_null((uint64_t)wg->last_handshake.tv_sec),
 		"rx_bytes", (json_int_t)wg->rx_bytes,
 		"tx_bytes", (json_int_t)wg->tx_bytes,
@@ -186,7 +205,7 @@ void report_interface_json(struct buffer *out, const struct engine *engine)
 		"mtu", count_or_null(traffic->link.mtu),
 		"up", traffic->link.up || setup->keys_only,
 		"version", WGD_VERSION,
-		"config", setup->config_path[0] ? json_string(setup->config_path) : NULL,
+		"config", text_or_null(setup->config_path[0] ? setup->config_path : NULL),
 		"keys_only", setup->keys_only,
 		"rosenpass_port", count_or_null(traffic->ports[PORT_ROSENPASS].number),
 		"cipher", aead_path_name(aead_current_path()),

@@ -1,4 +1,5 @@
-/* The limit on the lines that peers can make the engine log. */
+/* What the engine logs and reports of its peers, and the limit on the lines that they can cause. */
+#include "daemon/engine/control/report.h"
 #include "daemon/engine/core/state.h"
 #include "daemon/engine/events.h"
 #include "tests/support/captured.h"
@@ -47,10 +48,49 @@ static void a_burst_of_200_lines_is_followed_by_one_a_second(void **state)
 				 200 * strlen(ROAMED));
 }
 
+static void an_expired_key_is_logged_also_while_the_next_is_being_exchanged(void **state)
+{
+	static struct engine engine;
+	struct peer_status peer = {.name = "laptop", .reason = REASON_EXCHANGING};
+	const struct node_event event = {.kind = NODE_EVENT_STATE, .peer = &peer};
+
+	(void)state;
+	capture_begin();
+	events_on_node(&engine, &event);
+	assert_string_equal(capture_end(), "");
+
+	peer.key_expired = true;
+	capture_begin();
+	events_on_node(&engine, &event);
+	assert_non_null(strstr(capture_end(), "laptop: no session: the Rosenpass key expired; "));
+}
+
+static void a_fault_is_reported_even_if_its_file_name_is_not_utf8(void **state)
+{
+	const struct peer_status peer = {
+		.public_key = &(struct dh_public){{0}},
+		.preshared_key = &(struct sym_key){{0}},
+		.reason = REASON_KEY_UNUSABLE,
+		.fault = "\"j\xf6rg\".pub: gone",
+	};
+	static struct engine engine;
+	struct buffer out = {0};
+
+	(void)state;
+	report_event_json(&out, &engine, "state", &peer);
+	buffer_append(&out, "", 1);
+	assert_false(out.failed);
+	assert_non_null(strstr((char *)out.data, "\"reason\":\"key_unusable\""));
+	assert_non_null(strstr((char *)out.data, "\"fault\":\"\\\"j?rg\\\".pub: gone\""));
+	buffer_fini(&out);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_burst_of_200_lines_is_followed_by_one_a_second),
+		cmocka_unit_test(an_expired_key_is_logged_also_while_the_next_is_being_exchanged),
+		cmocka_unit_test(a_fault_is_reported_even_if_its_file_name_is_not_utf8),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
