@@ -4,7 +4,7 @@
 #pragma once
 
 #include "rosenpass/inbox.h"
-#include "rosenpass/server.h"
+#include "rosenpass/rosenpass.h"
 
 #define RP_ANSWERS_MAX 64
 #define RP_ANSWER_LIFETIME_NS (5 * NS_PER_S)

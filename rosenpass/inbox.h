@@ -11,7 +11,7 @@
 #include "base/table.h"
 #include "base/time/rate.h"
 #include "crypto/short_hash.h"
-#include "rosenpass/message.h"
+#include "rosenpass/handshake/message.h"
 
 #include <sys/queue.h>
 

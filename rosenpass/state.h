@@ -3,9 +3,9 @@
 
 #include "base/time/timer.h"
 #include "rosenpass/answers.h"
-#include "rosenpass/biscuit.h"
-#include "rosenpass/cookie.h"
-#include "rosenpass/handshake.h"
+#include "rosenpass/handshake/biscuit.h"
+#include "rosenpass/handshake/cookie.h"
+#include "rosenpass/handshake/handshake.h"
 
 #include <assert.h>
 

@@ -10,7 +10,7 @@
 #include "base/net/addr.h"
 #include "crypto/dh.h"
 #include "crypto/kem/mceliece.h"
-#include "rosenpass/profile.h"
+#include "rosenpass/handshake/profile.h"
 
 #define PEERS_MAX (1U << 20)
 

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "daemon/wireguard/wireguard.h"
-#include "rosenpass/server.h"
+#include "rosenpass/rosenpass.h"
 
 #define KEYRING_SIZE WG_MAX_PSKS
 

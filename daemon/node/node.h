@@ -10,7 +10,7 @@
 
 #include "config/request/request.h"
 #include "daemon/node/setup.h"
-#include "rosenpass/server.h"
+#include "rosenpass/rosenpass.h"
 
 struct node;
 

@@ -6,7 +6,7 @@
 
 #include "base/table.h"
 #include "config/request/request.h"
-#include "rosenpass/server.h"
+#include "rosenpass/rosenpass.h"
 
 #include <sys/queue.h>
 

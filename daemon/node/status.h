@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "daemon/wireguard/wireguard.h"
-#include "rosenpass/server.h"
+#include "rosenpass/rosenpass.h"
 
 /* Of the session that sends now. With no tunnel, of the key that was last given out. */
 enum protection {

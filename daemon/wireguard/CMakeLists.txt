@@ -1,23 +1,6 @@
 add_library(wgd_wireguard STATIC
-  admission.c
-  allowed_ips.c
-  backlog.c
-  cookie.c
-  device.c
-  ecn.c
-  endpoints.c
-  handshake.c
-  icmp.c
-  index.c
-  lifetime.c
-  noise.c
-  peer.c
-  ratelimit.c
-  receive.c
-  replay.c
-  send.c
-  slots.c
-  staged.c
-  timers.c
-  verdict.c)
+  admission.c device.c endpoints.c handshake.c lifetime.c peer.c receive.c send.c timers.c
+  handshake/backlog.c handshake/cookie.c handshake/noise.c handshake/ratelimit.c
+  packet/allowed_ips.c packet/ecn.c packet/icmp.c packet/staged.c packet/verdict.c
+  session/index.c session/replay.c session/slots.c)
 target_link_libraries(wgd_wireguard PUBLIC wgd_crypto)

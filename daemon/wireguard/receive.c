@@ -4,10 +4,10 @@
  * Sessions begin and end only in a tick or a change of configuration, so the pointers that a batch
  * gathers stay good until it is done. */
 #include "daemon/wireguard/admission.h"
-#include "daemon/wireguard/ecn.h"
 #include "daemon/wireguard/endpoints.h"
 #include "daemon/wireguard/handshake.h"
-#include "daemon/wireguard/inner.h"
+#include "daemon/wireguard/packet/ecn.h"
+#include "daemon/wireguard/packet/inner.h"
 
 struct arrival {
 	struct wg_session *session;

@@ -1,9 +1,9 @@
 #include "daemon/wireguard/send.h"
 
-#include "daemon/wireguard/ecn.h"
 #include "daemon/wireguard/handshake.h"
-#include "daemon/wireguard/icmp.h"
-#include "daemon/wireguard/inner.h"
+#include "daemon/wireguard/packet/ecn.h"
+#include "daemon/wireguard/packet/icmp.h"
+#include "daemon/wireguard/packet/inner.h"
 
 /* The Linux kernel's own limit on ICMP errors: 1000 a second, 50 at once. */
 #define ICMP_COST_NS NS_PER_MS

@@ -1,12 +1,12 @@
 /* The device and its peers, as the files of this directory share them. Others use wireguard.h. */
 #pragma once
 
-#include "daemon/wireguard/allowed_ips.h"
-#include "daemon/wireguard/backlog.h"
-#include "daemon/wireguard/cookie.h"
-#include "daemon/wireguard/ratelimit.h"
-#include "daemon/wireguard/slots.h"
-#include "daemon/wireguard/staged.h"
+#include "daemon/wireguard/handshake/backlog.h"
+#include "daemon/wireguard/handshake/cookie.h"
+#include "daemon/wireguard/handshake/ratelimit.h"
+#include "daemon/wireguard/packet/allowed_ips.h"
+#include "daemon/wireguard/packet/staged.h"
+#include "daemon/wireguard/session/slots.h"
 #include "daemon/wireguard/timers.h"
 #include "daemon/wireguard/wireguard.h"
 

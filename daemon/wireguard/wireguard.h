@@ -8,7 +8,7 @@
 #include "base/net/packet.h"
 #include "base/time/clock.h"
 #include "crypto/dh.h"
-#include "daemon/wireguard/verdict.h"
+#include "daemon/wireguard/packet/verdict.h"
 
 #define WG_DEFAULT_MTU 1420
 #define WG_MAX_PSKS 8

@@ -7,9 +7,9 @@
 #include "crypto/kdf.h"
 #include "crypto/keccak.h"
 #include "crypto/kem/kyber.h"
-#include "daemon/wireguard/cookie.h"
+#include "daemon/wireguard/handshake/cookie.h"
 #include "rosenpass/answers.h"
-#include "rosenpass/cookie.h"
+#include "rosenpass/handshake/cookie.h"
 #include "tests/constant_time/taint.h"
 
 #define LEN_MAX 1420

@@ -5,8 +5,8 @@
 
 #include "base/bytes.h"
 #include "crypto/blake2b.h"
-#include "rosenpass/key.h"
-#include "rosenpass/message.h"
+#include "rosenpass/handshake/key.h"
+#include "rosenpass/handshake/message.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* The thread that runs Rosenpass's jobs, one at a time, so that they never hold up packets. */
 #pragma once
 
-#include "rosenpass/server.h"
+#include "rosenpass/rosenpass.h"
 
 #include <ev.h>
 #include <pthread.h>

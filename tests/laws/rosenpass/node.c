@@ -1,6 +1,6 @@
 /* Whole nodes under hostile input, in the simulator, whose oracle judges every packet. */
 #include "base/bytes.h"
-#include "daemon/wireguard/cookie.h"
+#include "daemon/wireguard/handshake/cookie.h"
 #include "tests/laws/law.h"
 #include "tests/sim/world.h"
 

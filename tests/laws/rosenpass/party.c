@@ -1,7 +1,7 @@
 #include "tests/laws/rosenpass/party.h"
 
 #include "base/bytes.h"
-#include "rosenpass/key.h"
+#include "rosenpass/handshake/key.h"
 #include "tests/support/seeded.h"
 
 #include <assert.h>

@@ -1,8 +1,8 @@
 /* A Rosenpass server with one peer, whose datagrams and events are kept for a test to look at. */
 #pragma once
 
-#include "rosenpass/message.h"
-#include "rosenpass/server.h"
+#include "rosenpass/handshake/message.h"
+#include "rosenpass/rosenpass.h"
 
 struct key_pair {
 	struct mceliece_public public;

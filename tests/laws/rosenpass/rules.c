@@ -1,6 +1,6 @@
 /* The laws of three small decisions. These are also proved: see proofs.ini. */
 #include "daemon/node/handover.h"
-#include "rosenpass/biscuit.h"
+#include "rosenpass/handshake/biscuit.h"
 #include "tests/laws/law.h"
 
 #include <stdlib.h>

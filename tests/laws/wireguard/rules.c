@@ -1,6 +1,6 @@
 /* The laws of the small functions on the packet path. These are also proved: see proofs.ini. */
-#include "daemon/wireguard/inner.h"
-#include "daemon/wireguard/slots.h"
+#include "daemon/wireguard/packet/inner.h"
+#include "daemon/wireguard/session/slots.h"
 #include "tests/laws/law.h"
 
 #include <stdlib.h>

@@ -1,4 +1,5 @@
 wgd_test(vectors_blake2s SOURCES blake2s_vectors_test.c)
+wgd_test(vectors_kyber SOURCES kyber_vectors_test.c)
 
 if(WGD_VECTOR_CIPHER)
   add_executable(cipher_paths paths_test.c)

@@ -2,9 +2,9 @@
  * see each hash that they compute, so the values between the messages are checked too. */
 #include "base/bytes.h"
 #include "crypto/init.h"
-#include "rosenpass/biscuit.h"
-#include "rosenpass/cookie.h"
-#include "rosenpass/handshake.h"
+#include "rosenpass/handshake/biscuit.h"
+#include "rosenpass/handshake/cookie.h"
+#include "rosenpass/handshake/handshake.h"
 #include "tests/laws/rosenpass/party.h"
 #include "tests/support/test.h"
 #include "tests/support/vectors.h"
