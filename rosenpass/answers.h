@@ -4,7 +4,8 @@
 #pragma once
 
 #include "rosenpass/inbox.h"
-#include "rosenpass/rosenpass.h"
+
+struct rp_peer;
 
 #define RP_ANSWERS_MAX 64
 #define RP_ANSWER_LIFETIME_NS (5 * NS_PER_S)

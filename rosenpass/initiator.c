@@ -1,6 +1,7 @@
-/* Our own exchanges: InitHello until RespHello comes, then InitConf until EmptyData does. */
+#include "rosenpass/initiator.h"
+
 #include "base/bytes.h"
-#include "rosenpass/state.h"
+#include "rosenpass/peer.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,9 @@
 /* What the worker gets next: our own key to hash, then our own exchanges, then the keys of peers
  * that we could not yet recognise, and only then InitHellos, in the inbox's order. */
+#include "rosenpass/initiator.h"
+#include "rosenpass/peer.h"
+#include "rosenpass/responder.h"
 #include "rosenpass/scrub.h"
-#include "rosenpass/state.h"
 
 #include <assert.h>
 
@@ -28,19 +30,6 @@ static void prepare_hashing(struct rp_server *server, unsigned wanted)
 	server->job.task = &hashing;
 	server->job.hashing.suites = server->suites;
 	server->job.hashing.wanted = wanted;
-}
-
-void rp_job_assign(struct rp_server *server, struct rp_peer *peer)
-{
-	server->job_peer = peer;
-	server->job.key = rp_key_ref(peer->key);
-	server->job.profile = peer->profile;
-	server->job.psk = peer->psk;
-}
-
-struct rp_parties rp_job_parties(const struct rp_job *job)
-{
-	return (struct rp_parties){rp_profile_form(job->profile), job->us, job->key, &job->psk};
 }
 
 static void prepare(struct rp_server *server, const struct instant *now)
@@ -84,29 +73,12 @@ void rp_job_run(struct rp_job *job, struct rng *rng)
 	secret_wipe_stack(RP_SCRUB_KEM_LEN);
 }
 
-static void release(struct rp_server *server)
-{
-	rp_identity_unref(server->job.us);
-	rp_key_unref(server->job.key);
-	secret_wipe(&server->job, sizeof(server->job));
-	server->job_peer = NULL;
-	server->job_void = false;
-}
-
-void rp_job_void(struct rp_server *server)
-{
-	server->job_peer = NULL;
-	server->job_void = true;
-	if (!server->job_out)
-		release(server);
-}
-
 void rp_job_finish(struct rp_server *server, struct rp_job *job, const struct instant *now)
 {
 	assert(server->job_out && job == &server->job);
 	job->task = server->job_void ? NULL : job->task->finish(server, job, now);
 	server->job_out = false;
 	if (!job->task)
-		release(server);
+		rp_job_release(server);
 	secret_wipe_stack(RP_SCRUB_SYMMETRIC_LEN);
 }

@@ -1,5 +1,6 @@
+#include "rosenpass/peer.h"
+
 #include "base/bytes.h"
-#include "rosenpass/state.h"
 
 #include <assert.h>
 #include <stdlib.h>
@@ -50,13 +51,10 @@ void rp_peer_attach(struct rp_peer *peer, struct rp_server *server, const struct
 		rp_peer_enqueue(peer, &server->unhashed);
 }
 
-void rp_peer_detach(struct rp_peer *peer)
+void rp_peer_leave(struct rp_peer *peer)
 {
 	struct rp_server *server = peer->server;
 
-	if (!server)
-		return;
-	rp_peer_cancel(peer);
 	rp_peer_enqueue(peer, NULL);
 	if (server->job_peer == peer)
 		rp_job_void(server);
@@ -70,16 +68,6 @@ void rp_peer_detach(struct rp_peer *peer)
 
 	secret_wipe((uint8_t *)peer + kept_len, sizeof(*peer) - kept_len);
 	clear_evidence(&peer->report);
-}
-
-void rp_peer_free(struct rp_peer *peer)
-{
-	if (!peer)
-		return;
-	rp_peer_detach(peer);
-	rp_key_unref(peer->key);
-	free(peer->label);
-	free(peer);
 }
 
 static const struct sym_key *id_of(const struct rp_key *key, enum rp_hash hash)

@@ -1,6 +1,6 @@
-/* Answering. An InitHello takes two tasks of the worker, with a look-up of the peer between them,
- * and leaves nothing with that peer but evidence. Only InitConf authenticates the initiator. */
-#include "rosenpass/state.h"
+#include "rosenpass/responder.h"
+
+#include "rosenpass/peer.h"
 
 #include <string.h>
 

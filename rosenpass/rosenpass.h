@@ -9,8 +9,7 @@
 
 #include "base/net/packet.h"
 #include "base/time/clock.h"
-#include "crypto/kem/mceliece.h"
-#include "rosenpass/handshake/profile.h"
+#include "rosenpass/handshake/key.h"
 #include "rosenpass/handshake/verdict.h"
 
 #define RP_REKEY_AFTER_RESPONDER_NS (120 * NS_PER_S)
@@ -20,17 +19,6 @@
 struct rp_server;
 struct rp_peer;
 struct rp_job;
-
-/* A static public key with the hashes that can be cached. It is counted, because a job may outlive
- * the peer that it was made for. */
-struct rp_key;
-
-/* Borrows @bytes until the last reference goes, then calls @release. On failure returns NULL and
- * does not call it. */
-struct rp_key *rp_key_new(const struct mceliece_public *bytes,
-			  void (*release)(const struct mceliece_public *bytes));
-struct rp_key *rp_key_ref(struct rp_key *key);
-void rp_key_unref(struct rp_key *key); /* Accepts NULL, as does rp_identity_unref(). */
 
 enum rp_event_kind {
 	/* An exchange gave @key. As responder (@initiator false) we know that the peer has it. */
@@ -57,12 +45,6 @@ typedef void rp_event_fn(void *owner, const struct rp_event *event, const struct
 struct rp_server *rp_server_new(struct wire *wire, struct rng *rng, rp_event_fn *on_event);
 /* Free the peers and finish any job first. Accepts NULL. */
 void rp_server_free(struct rp_server *server);
-
-/* Our key pair. Counted, as a key is. Copies @secret; NULL if memory is short. */
-struct rp_identity;
-struct rp_identity *rp_identity_new(struct rp_key *public, const struct mceliece_secret *secret);
-void rp_identity_unref(struct rp_identity *identity);
-bool rp_identity_equal(const struct rp_identity *a, const struct rp_identity *b);
 
 /* Takes over the reference to @identity, which may be NULL, and voids all jobs and biscuits. No
  * peer may be attached. */

@@ -1,5 +1,8 @@
+/* The server as a whole: its identity, its peers' end, and where each datagram and timer goes. */
+#include "rosenpass/initiator.h"
+#include "rosenpass/peer.h"
+#include "rosenpass/responder.h"
 #include "rosenpass/scrub.h"
-#include "rosenpass/state.h"
 
 #include <assert.h>
 #include <stdlib.h>
@@ -51,16 +54,22 @@ const struct rp_identity *rp_server_identity(const struct rp_server *server)
 	return server->identity;
 }
 
-bool rp_server_is_ready(const struct rp_server *server)
+void rp_peer_detach(struct rp_peer *peer)
 {
-	return server->identity && rp_key_has(server->identity->public, rp_digests_of_ours());
+	if (!peer->server)
+		return;
+	rp_peer_cancel(peer);
+	rp_peer_leave(peer);
 }
 
-void rp_server_send(struct rp_server *server, struct path *to, struct rp_frame *frame)
+void rp_peer_free(struct rp_peer *peer)
 {
-	if (endpoint_is_set(&to->remote))
-		wire_send_one(server->wire, to,
-			      (struct packet){.data = frame->bytes, .len = frame->len});
+	if (!peer)
+		return;
+	rp_peer_detach(peer);
+	rp_key_unref(peer->key);
+	free(peer->label);
+	free(peer);
 }
 
 bool rp_claims(uint8_t first_byte)

@@ -6,6 +6,7 @@
 #include "rosenpass/handshake/biscuit.h"
 #include "rosenpass/handshake/cookie.h"
 #include "rosenpass/handshake/handshake.h"
+#include "rosenpass/rosenpass.h"
 
 #include <assert.h>
 
@@ -140,61 +141,15 @@ struct rp_server {
 };
 static_assert(sizeof(struct rp_server) < SECRET_HEAP_MAX, "the biscuit keys must be lockable");
 
-/* server.c */
-
 /* Whether we have a key pair, and its digests. */
 bool rp_server_is_ready(const struct rp_server *server);
 /* Sends nothing if @to has no remote. */
 void rp_server_send(struct rp_server *server, struct path *to, struct rp_frame *frame);
-
-/* peer.c */
-
-/* Makes a peer whose key is hashed known by its ids. */
-void rp_peer_name(struct rp_peer *peer);
-struct rp_peer *rp_peer_find(const struct rp_server *server, enum rp_hash hash,
-			     const struct sym_key *id);
-/* Moves the peer to the end of @queue, unless it is there already. NULL is no queue. */
-void rp_peer_enqueue(struct rp_peer *peer, struct rp_peer_queue *queue);
-void rp_peer_frame(const struct rp_peer *peer, struct rp_frame *out, enum rp_type type,
-		   const void *payload);
-void rp_peer_tell(const struct rp_peer *peer, enum rp_event_kind kind, const struct instant *now);
-
-enum rp_role {
-	RP_INITIATOR,
-	RP_RESPONDER,
-	RP_CROSSED, /* Responder, while our own InitConf was under way. */
-};
-
-/* ICI7 and ICR7: gives the owner the key of the finished @chain. */
-void rp_peer_go_live(struct rp_peer *peer, const struct rp_chain *chain, enum rp_role role,
-		     const struct path *from, const struct instant *now);
-
-/* job.c */
 
 /* Makes the server's job one for @peer. */
 void rp_job_assign(struct rp_server *server, struct rp_peer *peer);
 struct rp_parties rp_job_parties(const struct rp_job *job);
 /* Makes sure that the server's job, if it has one, comes to nothing. */
 void rp_job_void(struct rp_server *server);
-
-/* initiator.c and responder.c. Messages have passed the gate and, if they have one, the mac. */
-
-void rp_initiator_prepare_job(struct rp_peer *peer, struct rp_job *job);
-void rp_initiator_on_timer(struct rp_peer *peer, const struct instant *now);
-enum rp_verdict rp_on_resp_hello(struct rp_server *server, const struct rp_message *message,
-				 enum rp_hash hash, const struct path *from,
-				 const struct instant *now);
-enum rp_verdict rp_on_empty_data(struct rp_server *server, const struct rp_message *message,
-				 enum rp_hash hash, const struct instant *now);
-enum rp_verdict rp_on_cookie_reply(struct rp_server *server, const struct rp_message *message,
-				   const struct instant *now);
-
-/* Leaves the job without a task if no InitHello is due. */
-void rp_responder_prepare_job(struct rp_server *server, struct rp_job *job,
-			      const struct instant *now);
-enum rp_verdict rp_on_init_hello(struct rp_server *server, const struct rp_message *message,
-				 enum rp_hash hash, const struct path *from,
-				 const struct instant *now);
-enum rp_verdict rp_on_init_conf(struct rp_server *server, const struct rp_message *message,
-				enum rp_hash hash, const struct path *from,
-				const struct instant *now);
+/* Wipes the job, which must not be out. */
+void rp_job_release(struct rp_server *server);

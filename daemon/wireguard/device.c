@@ -1,7 +1,9 @@
 /* The device as a whole: its identity, its link, and the work that it does between packets. */
 #include "daemon/wireguard/admission.h"
+#include "daemon/wireguard/alarm.h"
 #include "daemon/wireguard/handshake.h"
 #include "daemon/wireguard/peer.h"
+#include "daemon/wireguard/send.h"
 
 #include <stdlib.h>
 
@@ -108,17 +110,20 @@ void wg_device_tick(struct wg_device *device, const struct instant *now)
 {
 	for (size_t i = 0; i < HANDSHAKES_PER_TICK; i++) {
 		const struct wg_waiting *waiting = wg_admission_next(device, now);
+		struct wg_peer *answered = NULL;
 
 		if (!waiting)
 			break;
-		wg_count(device, wg_handshake_take(device, waiting, now));
+		wg_count(device, wg_handshake_take(device, &answered, waiting, now));
+		if (answered) /* The responder may not send until we have. */
+			wg_send_keepalive(answered, now);
 	}
 	for (size_t i = 0; i < ALARMS_PER_TICK; i++) {
 		struct timer *alarm = timer_take_due(&device->timers, now->ns);
 
 		if (!alarm)
 			break;
-		wg_timers_fire(CONTAINER_OF(alarm, struct wg_peer, timers.alarm), now);
+		wg_alarm_ring(CONTAINER_OF(alarm, struct wg_peer, timers.alarm), now);
 	}
 	wg_ratelimit_expire(&device->ratelimit, now->ns);
 }

@@ -44,3 +44,15 @@ void wg_endpoints_heard(struct wg_peer *peer, const struct path *from, const str
 	if (moved)
 		wg_tell(peer, WG_EVENT_ROAMED, now);
 }
+
+struct wg_peer *wg_device_find(const struct wg_device *device, const struct dh_public *key)
+{
+	for (struct table_entry *e = table_first(&device->by_key, wg_hash_of_key(device, key)); e;
+	     e = table_next(e)) {
+		struct wg_peer *peer = CONTAINER_OF(e, struct wg_peer, by_key);
+
+		if (secret_equal(&peer->key, key, sizeof(*key)))
+			return peer;
+	}
+	return NULL;
+}

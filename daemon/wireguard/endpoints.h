@@ -1,4 +1,5 @@
-/* Where peers are (WireGuard paper, section 2.1), and which peer is at an endpoint. */
+/* Where peers are (WireGuard paper, section 2.1), and which peer is at an endpoint or has a key.
+ * wireguard.h declares wg_device_find(). */
 #pragma once
 
 #include "daemon/wireguard/state.h"

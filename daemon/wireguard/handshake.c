@@ -2,7 +2,7 @@
 
 #include "daemon/wireguard/endpoints.h"
 #include "daemon/wireguard/lifetime.h"
-#include "daemon/wireguard/send.h"
+#include "daemon/wireguard/timers.h"
 
 #include <stdlib.h>
 
@@ -214,8 +214,8 @@ static enum wg_verdict open_response(struct wg_peer *peer, struct noise_keys *ke
 	return WG_DROP_WRONG_PSK;
 }
 
-static enum wg_verdict take_response(struct wg_device *device, const struct wg_waiting *waiting,
-				     const struct instant *now)
+static enum wg_verdict take_response(struct wg_device *device, struct wg_peer **answered,
+				     const struct wg_waiting *waiting, const struct instant *now)
 {
 	const struct wg_response *message = &waiting->response;
 	const struct wg_index *index =
@@ -243,16 +243,16 @@ static enum wg_verdict take_response(struct wg_device *device, const struct wg_w
 	peer->rx_bytes += sizeof(*message);
 	wg_timers_anything_received(peer, now);
 	wg_timers_handshake_complete(peer, now);
-	wg_send_keepalive(peer, now); /* The responder may not send until we have. */
+	*answered = peer;
 	return WG_OK;
 }
 
-enum wg_verdict wg_handshake_take(struct wg_device *device, const struct wg_waiting *waiting,
-				  const struct instant *now)
+enum wg_verdict wg_handshake_take(struct wg_device *device, struct wg_peer **answered,
+				  const struct wg_waiting *waiting, const struct instant *now)
 {
 	if (load_le32(waiting->type) == WG_MSG_INITIATION)
 		return take_initiation(device, waiting, now);
-	return take_response(device, waiting, now);
+	return take_response(device, answered, waiting, now);
 }
 
 enum wg_verdict wg_handshake_take_cookie(struct wg_device *device,

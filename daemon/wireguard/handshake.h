@@ -11,8 +11,9 @@ void wg_handshake_request(struct wg_peer *peer, const struct instant *now);
  * policy's consent. */
 void wg_handshake_initiate(struct wg_peer *peer, const struct instant *now);
 
-/* Processes an initiation or a response that has been admitted. */
-MUST_USE enum wg_verdict wg_handshake_take(struct wg_device *device,
+/* Processes an initiation or a response that has been admitted. If it completes a handshake of
+ * ours, sets @answered to the peer. */
+MUST_USE enum wg_verdict wg_handshake_take(struct wg_device *device, struct wg_peer **answered,
 					   const struct wg_waiting *waiting,
 					   const struct instant *now);
 MUST_USE enum wg_verdict wg_handshake_take_cookie(struct wg_device *device,

@@ -1,5 +1,7 @@
 #include "daemon/wireguard/lifetime.h"
 
+#include "daemon/wireguard/timers.h"
+
 static void arm_wipe(struct wg_peer *peer)
 {
 	uint64_t due_ns = peer->pending.index.peer ? peer->pending.expires_ns : TIME_NEVER;

@@ -4,6 +4,7 @@
 #include "daemon/wireguard/handshake.h"
 #include "daemon/wireguard/lifetime.h"
 #include "daemon/wireguard/send.h"
+#include "daemon/wireguard/timers.h"
 
 #include <stdlib.h>
 
@@ -28,29 +29,12 @@ struct wg_peer *wg_peer_new(const struct dh_public *key, void *owner)
 	return peer;
 }
 
-static uint64_t hash_of(const struct wg_device *device, const struct dh_public *key)
-{
-	return short_hash(&device->hash_key, key, sizeof(*key));
-}
-
 void wg_peer_attach(struct wg_peer *peer, struct wg_device *device)
 {
 	peer->device = device;
 	LIST_INSERT_HEAD(&device->peers, peer, link);
-	table_insert(&device->by_key, &peer->by_key, hash_of(device, &peer->key));
+	table_insert(&device->by_key, &peer->by_key, wg_hash_of_key(device, &peer->key));
 	wg_timers_stop(peer);
-}
-
-struct wg_peer *wg_device_find(const struct wg_device *device, const struct dh_public *key)
-{
-	for (struct table_entry *e = table_first(&device->by_key, hash_of(device, key)); e;
-	     e = table_next(e)) {
-		struct wg_peer *peer = CONTAINER_OF(e, struct wg_peer, by_key);
-
-		if (secret_equal(&peer->key, key, sizeof(*key)))
-			return peer;
-	}
-	return NULL;
 }
 
 void wg_peer_free(struct wg_peer *peer)

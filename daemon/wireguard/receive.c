@@ -8,6 +8,7 @@
 #include "daemon/wireguard/handshake.h"
 #include "daemon/wireguard/packet/ecn.h"
 #include "daemon/wireguard/packet/inner.h"
+#include "daemon/wireguard/timers.h"
 
 struct arrival {
 	struct wg_session *session;
@@ -90,7 +91,8 @@ static void note_peer_alive(const struct arrival *arrival, const struct instant 
 		wg_timers_handshake_complete(peer, now);
 		wg_peer_flush(peer, now);
 	}
-	wg_timers_transport_received(peer, now);
+	if (wg_timers_transport_received(peer, now))
+		wg_handshake_request(peer, now);
 }
 
 static enum wg_verdict check_inner(struct wg_peer *peer, struct wg_last_lookup *lookup,

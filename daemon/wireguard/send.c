@@ -4,6 +4,7 @@
 #include "daemon/wireguard/packet/ecn.h"
 #include "daemon/wireguard/packet/icmp.h"
 #include "daemon/wireguard/packet/inner.h"
+#include "daemon/wireguard/timers.h"
 
 /* The Linux kernel's own limit on ICMP errors: 1000 a second, 50 at once. */
 #define ICMP_COST_NS NS_PER_MS
@@ -76,7 +77,9 @@ static void outbox_send(struct outbox *box, struct wg_device *device, const stru
 
 		peer->tx_bytes += burst->sent_len;
 		/* A keepalive always goes alone. */
-		wg_timers_transport_sent(peer, burst->packets[0].len > WG_TRANSPORT_OVERHEAD, now);
+		if (wg_timers_transport_sent(peer, burst->packets[0].len > WG_TRANSPORT_OVERHEAD,
+					     now))
+			wg_handshake_request(peer, now);
 	}
 }
 

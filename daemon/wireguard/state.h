@@ -1,16 +1,37 @@
 /* The device and its peers, as the files of this directory share them. Others use wireguard.h. */
 #pragma once
 
+#include "base/time/timer.h"
 #include "daemon/wireguard/handshake/backlog.h"
 #include "daemon/wireguard/handshake/cookie.h"
 #include "daemon/wireguard/handshake/ratelimit.h"
 #include "daemon/wireguard/packet/allowed_ips.h"
 #include "daemon/wireguard/packet/staged.h"
 #include "daemon/wireguard/session/slots.h"
-#include "daemon/wireguard/timers.h"
 #include "daemon/wireguard/wireguard.h"
 
 #include <assert.h>
+
+/* Timers that are due together fire in this order. */
+enum wg_timer {
+	WG_TIMER_WIPE,	   /* A session or our pending initiation expires. */
+	WG_TIMER_INITIATE, /* An initiation was held back, for the responder's sake. */
+	WG_TIMER_RETRY,
+	WG_TIMER_KEEPALIVE,
+	WG_TIMER_DEAD,
+	WG_TIMER_PERSIST,
+	WG_TIMER_COUNT,
+};
+
+struct wg_timers {
+	uint64_t due_ns[WG_TIMER_COUNT]; /* TIME_NEVER while not armed. */
+	struct timer alarm;
+	uint64_t dead_jitter_ns; /* Drawn ahead, to keep the random source off the packet path. */
+	unsigned retries;
+	bool only_calling;    /* Nothing waits for the attempt under way. */
+	bool keepalive_again; /* More data came while the keepalive timer ran. */
+	bool last_minute;     /* We have already asked to replace the current session. */
+};
 
 /* An initiation of ours that awaits its response. All zero while there is none. An initiation of
  * the peer's is answered at once, so it needs no place here and leaves ours alone. */
@@ -82,6 +103,11 @@ struct wg_device {
 	struct wg_backlog *express; /* Under load, for peers at their known endpoints. */
 };
 static_assert(sizeof(struct wg_device) < SECRET_HEAP_MAX, "the private key must be lockable");
+
+static inline uint64_t wg_hash_of_key(const struct wg_device *device, const struct dh_public *key)
+{
+	return short_hash(&device->hash_key, key, sizeof(*key));
+}
 
 static inline void wg_count(struct wg_device *device, enum wg_verdict verdict)
 {

@@ -4,6 +4,7 @@
  * A biscuit key seals for 300 s and opens for 600 s. Two overlap, so no exchange is cut short. */
 #pragma once
 
+#include "base/time/clock.h"
 #include "rosenpass/handshake/key.h"
 #include "rosenpass/handshake/message.h"
 

@@ -2,6 +2,8 @@
  * 156-byte profiles have them. All hashing here is SHAKE256, so @suite is always that one. */
 #pragma once
 
+#include "base/net/addr.h"
+#include "base/time/clock.h"
 #include "rosenpass/handshake/key.h"
 #include "rosenpass/handshake/message.h"
 

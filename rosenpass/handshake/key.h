@@ -5,7 +5,6 @@
 #pragma once
 
 #include "rosenpass/handshake/hash.h"
-#include "rosenpass/rosenpass.h"
 
 enum rp_digest {
 	RP_DIGEST_ID,
@@ -22,6 +21,8 @@ struct rp_digests {
 	struct sym_key of[RP_HASH_COUNT][RP_DIGEST_COUNT];
 };
 
+/* A static public key with the hashes that can be cached. It is counted, because a job may outlive
+ * the peer that it was made for. */
 struct rp_key {
 	const struct mceliece_public *bytes;
 	void (*release)(const struct mceliece_public *bytes);
@@ -29,13 +30,25 @@ struct rp_key {
 	struct rp_digests digests; /* Grows only between jobs, so a job may read it. */
 };
 
+/* Borrows @bytes until the last reference goes, then calls @release. On failure returns NULL and
+ * does not call it. */
+struct rp_key *rp_key_new(const struct mceliece_public *bytes,
+			  void (*release)(const struct mceliece_public *bytes));
+struct rp_key *rp_key_ref(struct rp_key *key);
+void rp_key_unref(struct rp_key *key); /* Accepts NULL, as does rp_identity_unref(). */
+
+/* Our key pair. Counted, as a key is. */
 struct rp_identity {
 	struct rp_key *public;
 	size_t references;
 	struct mceliece_secret secret;
 };
 
+/* Copies @secret. Returns NULL if memory is short. */
+struct rp_identity *rp_identity_new(struct rp_key *public, const struct mceliece_secret *secret);
 struct rp_identity *rp_identity_ref(struct rp_identity *identity);
+void rp_identity_unref(struct rp_identity *identity);
+bool rp_identity_equal(const struct rp_identity *a, const struct rp_identity *b);
 
 /* The digests that we need of our own key, and of a peer's. */
 unsigned rp_digests_of_ours(void);
