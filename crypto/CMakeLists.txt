@@ -1,6 +1,5 @@
 add_library(wgd_crypto STATIC
   aead.c
-  aead_batch.c
   blake2b.c
   blake2s.c
   dh.c
@@ -12,7 +11,8 @@ add_library(wgd_crypto STATIC
   kem/kyber_poly.c
   kem/mceliece.c
   secret.c
-  short_hash.c)
+  short_hash.c
+  vector/batch.c)
 target_link_libraries(wgd_crypto PUBLIC wgd_base PRIVATE PkgConfig::sodium lib::mceliece)
 
 include(CheckSymbolExists)
@@ -22,5 +22,5 @@ cmake_dependent_option(WGD_VECTOR_CIPHER "Build our AVX2 and AVX-512 ChaCha20-Po
   WGD_X86_64 OFF)
 if(WGD_VECTOR_CIPHER)
   add_subdirectory(vector)
-  set_source_files_properties(aead_batch.c PROPERTIES COMPILE_DEFINITIONS WGD_VECTOR_CIPHER)
+  set_source_files_properties(vector/batch.c PROPERTIES COMPILE_DEFINITIONS WGD_VECTOR_CIPHER)
 endif()

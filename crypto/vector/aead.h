@@ -1,8 +1,8 @@
-/* The vector paths of crypto/aead_batch.h: RFC 8439, section 2.8, from a pair of kernels. x86-64
+/* The vector paths of crypto/vector/batch.h: RFC 8439, section 2.8, from a pair of kernels. x86-64
  * only. Both calls wipe the stack that they used. */
 #pragma once
 
-#include "crypto/aead_batch.h"
+#include "crypto/vector/batch.h"
 #include "crypto/vector/chacha20.h"
 #include "crypto/vector/poly1305.h"
 

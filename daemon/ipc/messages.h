@@ -8,7 +8,7 @@
 #include "base/log.h"
 #include "base/net/packet.h"
 #include "config/request/request.h"
-#include "crypto/aead_batch.h"
+#include "crypto/vector/batch.h"
 #include "daemon/ipc/channel.h"
 #include "daemon/sandbox/sandbox.h"
 #include "tun/kernel/udp.h"

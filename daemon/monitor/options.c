@@ -1,7 +1,7 @@
 #include "daemon/monitor/options.h"
 
 #include "base/log.h"
-#include "crypto/aead_batch.h"
+#include "crypto/vector/batch.h"
 #include "tun/packet/offload.h"
 
 #include <getopt.h>

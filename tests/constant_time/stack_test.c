@@ -2,8 +2,8 @@
  *
  * One batch runs under two keys, on a stack of our own that starts out the same. The two images
  * must be equal, which also catches one-time keys, their powers and key stream in whatever form. */
-#include "crypto/aead_batch.h"
 #include "crypto/init.h"
+#include "crypto/vector/batch.h"
 #include "tests/support/test.h"
 
 #include <string.h>

@@ -1,5 +1,4 @@
 /* Law G3: no branch and no address depends on a secret. Run it through ./check. */
-#include "crypto/aead_batch.h"
 #include "crypto/blake2b.h"
 #include "crypto/blake2s.h"
 #include "crypto/encoding.h"
@@ -7,6 +6,7 @@
 #include "crypto/kdf.h"
 #include "crypto/keccak.h"
 #include "crypto/kem/kyber.h"
+#include "crypto/vector/batch.h"
 #include "daemon/wireguard/handshake/cookie.h"
 #include "rosenpass/answers.h"
 #include "rosenpass/handshake/cookie.h"

@@ -1,7 +1,7 @@
 #include "tests/sim/oracle.h"
 
-#include "crypto/aead_batch.h"
 #include "crypto/kdf.h"
+#include "crypto/vector/batch.h"
 #include "tests/sim/sim.h"
 #include "tests/support/test.h"
 

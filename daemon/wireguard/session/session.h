@@ -1,7 +1,7 @@
 /* The keys and counters that one handshake yields, and the rules for using them on a packet. */
 #pragma once
 
-#include "crypto/aead_batch.h"
+#include "crypto/vector/batch.h"
 #include "daemon/wireguard/handshake/noise.h"
 #include "daemon/wireguard/session/constants.h"
 #include "daemon/wireguard/session/index.h"

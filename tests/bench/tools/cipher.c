@@ -6,8 +6,8 @@
  * the figure is the best of many short samples, in nanoseconds a packet: whatever else the machine
  * does can only add to a sample. */
 #include "base/compiler.h"
-#include "crypto/aead_batch.h"
 #include "crypto/init.h"
+#include "crypto/vector/batch.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -1,5 +1,5 @@
 /* Takes the place of the batch cipher in bench_no_cipher. It protects nothing. */
-#include "crypto/aead_batch.h"
+#include "crypto/vector/batch.h"
 
 #include <string.h>
 

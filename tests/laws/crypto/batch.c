@@ -1,6 +1,6 @@
 /* Law C2 for transport packets: every path of the batch cipher gives libsodium's bytes. */
+#include "crypto/vector/batch.h"
 #include "base/bytes.h"
-#include "crypto/aead_batch.h"
 #include "tests/laws/law.h"
 
 #include <sodium.h>

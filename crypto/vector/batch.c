@@ -1,4 +1,4 @@
-#include "crypto/aead_batch.h"
+#include "crypto/vector/batch.h"
 
 #include "base/bytes.h"
 #include "crypto/vector/aead.h"
