@@ -19,3 +19,20 @@ void xaead_seal(uint8_t *out, const struct sym_key *key, const uint8_t nonce[XAE
 		const void *in, size_t len, const void *ad, size_t ad_len);
 MUST_USE bool xaead_open(void *out, const struct sym_key *key, const uint8_t nonce[XAEAD_NONCE_LEN],
 			 const uint8_t *in, size_t len, const void *ad, size_t ad_len);
+
+/* One packet of a batch: see crypto/vector/batch.h. */
+struct aead_job {
+	const struct sym_key *key;
+	uint64_t counter;
+	uint8_t *data;	/* @len bytes of text, then AEAD_TAG_LEN bytes for the tag. */
+	size_t len;	/* At most 65535. */
+	bool authentic; /* Set by opening. If false, @data holds no plaintext. */
+};
+
+/* The implementations of a batch, slowest first. All give the same bytes. */
+enum aead_path {
+	AEAD_PATH_LIBSODIUM,
+	AEAD_PATH_AVX2,
+	AEAD_PATH_AVX512,
+};
+#define AEAD_PATH_COUNT 3

@@ -2,7 +2,7 @@
  * only. Both calls wipe the stack that they used. */
 #pragma once
 
-#include "crypto/vector/batch.h"
+#include "crypto/aead.h"
 #include "crypto/vector/chacha20.h"
 #include "crypto/vector/poly1305.h"
 

@@ -4,25 +4,9 @@
 
 #include "crypto/aead.h"
 
-struct aead_job {
-	const struct sym_key *key;
-	uint64_t counter;
-	uint8_t *data;	/* @len bytes of text, then AEAD_TAG_LEN bytes for the tag. */
-	size_t len;	/* At most 65535. */
-	bool authentic; /* Set by opening. If false, @data holds no plaintext. */
-};
-
 /* Neither touches a byte outside a job's text and tag. */
 void aead_seal_batch(struct aead_job *jobs, size_t count);
 void aead_open_batch(struct aead_job *jobs, size_t count);
-
-/* The implementations, slowest first. All give the same bytes. */
-enum aead_path {
-	AEAD_PATH_LIBSODIUM,
-	AEAD_PATH_AVX2,
-	AEAD_PATH_AVX512,
-};
-#define AEAD_PATH_COUNT 3
 
 /* "libsodium", "avx2" or "avx512". */
 const char *aead_path_name(enum aead_path path);
