@@ -1,7 +1,12 @@
-/* The primitives that only Rosenpass uses. Their known answers are in tests/unit/rosenpass. */
+/* Keccak and the KEMs. Their known answers are in tests/unit/crypto. */
 #include "crypto/keccak.h"
+#include "crypto/kem/kyber.h"
 #include "crypto/kem/kyber_poly.h"
-#include "tests/laws/rosenpass/common.h"
+#include "crypto/kem/mceliece.h"
+#include "tests/laws/law.h"
+#include "tests/laws/rosenpass/party.h"
+
+#include <string.h>
 
 LAW(C1, keccak_does_not_mind_how_its_streams_are_split, 2000)
 {
@@ -83,13 +88,15 @@ LAW(R1, kyber_opens_only_what_was_sent, 200)
 	kyber_generate(&secret, &seed);
 	kyber_encaps(&sent, &ct, &secret.public, &m);
 	kyber_decaps(&opened, &ct, &secret);
-	LAW_CHECK(same_key(sent, opened));
+	LAW_CHECK(memcmp(&sent, &opened, KEY_LEN) == 0);
 
-	flip_bit(ct.bytes, law_below(8 * sizeof(ct)));
+	const size_t bit = law_below(8 * sizeof(ct));
+
+	ct.bytes[bit / 8] ^= (uint8_t)(1 << bit % 8);
 	kyber_decaps(&opened, &ct, &secret);
 	keccak(SHA3_256, &ct_hash, KEY_LEN, &ct, sizeof(ct), NULL, 0);
 	keccak(SHAKE256, &rejection, KEY_LEN, seed.z, KEY_LEN, &ct_hash, KEY_LEN);
-	LAW_CHECK(same_key(opened, rejection));
+	LAW_CHECK(memcmp(&opened, &rejection, KEY_LEN) == 0);
 }
 
 LAW(R1, a_mceliece_key_works_in_either_layout, 20)
