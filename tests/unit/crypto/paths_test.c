@@ -3,6 +3,7 @@
  * The laws check whichever kernels are in use. This runs once for each kernel, with the flag of
  * /proc/cpuinfo that it needs, so that one which this machine cannot check shows as a skip. */
 #include "crypto/vector/aead.h"
+#include "crypto/vector/batch.h"
 #include "tests/support/test.h"
 
 #include <stdio.h>
