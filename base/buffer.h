@@ -39,3 +39,10 @@ static inline const char *buffer_text(const struct buffer *buffer)
 {
 	return buffer->data ? buffer->data : "";
 }
+
+/* Walks a buffer to which only values of @type were appended, and which does not grow meanwhile. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): @type and @item make a declaration. */
+#define BUFFER_FOREACH(type, item, buffer)        \
+	for (type *item = (void *)(buffer)->data; \
+	     item && (const char *)item < (buffer)->data + (buffer)->len; item++)
+/* NOLINTEND(bugprone-macro-parentheses) */

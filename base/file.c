@@ -1,10 +1,9 @@
 #include "base/file.h"
 
-#include "base/time/clock.h"
-
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -101,18 +100,25 @@ static int open_directory_of(const char *path)
 	return fd < 0 ? -errno : fd;
 }
 
-static int fill(int fd, const struct draft *draft)
+static int write_all(int fd, const char *bytes, size_t len)
 {
-	mode_t mode = draft->mode;
-
-	for (size_t done = 0; done < draft->len;) {
-		ssize_t put = TEMP_FAILURE_RETRY(
-			write(fd, (const char *)draft->bytes + done, draft->len - done));
+	for (size_t done = 0; done < len;) {
+		ssize_t put = TEMP_FAILURE_RETRY(write(fd, bytes + done, len - done));
 
 		if (put < 0)
 			return -errno;
 		done += (size_t)put;
 	}
+	return 0;
+}
+
+static int fill(int fd, const struct draft *draft)
+{
+	const int result = write_all(fd, draft->bytes, draft->len);
+	mode_t mode = draft->mode;
+
+	if (result)
+		return result;
 	/* If the file cannot be given away, its group's rights must not pass to ours. */
 	if (draft->owner && fchown(fd, draft->owner->st_uid, draft->owner->st_gid) < 0)
 		mode &= S_IRWXU;
@@ -233,9 +239,8 @@ bool file_is_same(const char *a, const char *b)
 	return stat(a, &x) == 0 && stat(b, &y) == 0 && x.st_dev == y.st_dev && x.st_ino == y.st_ino;
 }
 
-int file_lock(const char *path, struct error *error)
+static int lock_directory(const char *path, int wait_s, struct error *error)
 {
-	const struct timespec pause = {.tv_nsec = NS_PER_S / LOCK_TRIES_PER_S};
 	char target[PATH_MAX];
 	int fd = open_directory_of(realpath(path, target) ? target : path);
 
@@ -244,12 +249,35 @@ int file_lock(const char *path, struct error *error)
 	for (int tries = 0; flock(fd, LOCK_EX | LOCK_NB) < 0; tries++) {
 		const int cause = errno;
 
-		if (cause != EWOULDBLOCK || tries == FILE_LOCK_WAIT_S * LOCK_TRIES_PER_S) {
+		if (cause != EWOULDBLOCK || tries == wait_s * LOCK_TRIES_PER_S) {
 			error_set(error, "%s: cannot lock its directory: %m", path);
 			close(fd);
 			return -cause;
 		}
-		nanosleep(&pause, NULL);
+		usleep(1000000 / LOCK_TRIES_PER_S);
 	}
 	return fd;
+}
+
+int file_lock(const char *path, struct error *error)
+{
+	return lock_directory(path, FILE_LOCK_WAIT_S, error);
+}
+
+int file_try_lock(const char *path, struct error *error)
+{
+	return lock_directory(path, 0, error);
+}
+
+int file_append(const char *path, const void *bytes, size_t len, struct error *error)
+{
+	const int fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC | O_NOFOLLOW);
+	const off_t end = fd < 0 ? -1 : lseek(fd, 0, SEEK_END);
+	int result = end < 0 ? -errno : write_all(fd, bytes, len);
+
+	if (result && end >= 0 && ftruncate(fd, end) < 0)
+		result = -errno;
+	if (fd >= 0)
+		close(fd);
+	return report(error, path, result);
 }

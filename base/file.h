@@ -28,6 +28,9 @@ MUST_USE int file_create(const char *path, const void *bytes, size_t len, mode_t
  * owner, the group and their permissions; others get none. */
 MUST_USE int file_rewrite(const char *path, const void *bytes, size_t len, struct error *error);
 
+/* Adds all of @bytes to a file that exists, or none. A kill may leave some of them. */
+MUST_USE int file_append(const char *path, const void *bytes, size_t len, struct error *error);
+
 /* Whether both paths lead to one file that exists. */
 bool file_is_same(const char *a, const char *b);
 
@@ -35,3 +38,5 @@ bool file_is_same(const char *a, const char *b);
  * directory, since the file itself is replaced. Returns a descriptor to close, or -errno. */
 #define FILE_LOCK_WAIT_S 30
 MUST_USE int file_lock(const char *path, struct error *error);
+/* The same without waiting: -EWOULDBLOCK if another has the lock. */
+MUST_USE int file_try_lock(const char *path, struct error *error);

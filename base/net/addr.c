@@ -90,6 +90,23 @@ bool ip_prefix_covers(const struct ip_prefix *outer, const struct ip_prefix *inn
 	return outer->len <= inner->len && ip_addr_compare(&network.addr, &cut.addr) == 0;
 }
 
+bool ip_prefix_is_private(const struct ip_prefix *prefix)
+{
+	static const struct ip_prefix ranges[] = {
+		{{AF_INET, {10}}, 8}, /* RFC 1918, as are the next two. */
+		{{AF_INET, {172, 16}}, 12},	{{AF_INET, {192, 168}}, 16},
+		{{AF_INET, {100, 64}}, 10},	/* RFC 6598. */
+		{{AF_INET, {169, 254}}, 16},	/* RFC 3927. */
+		{{AF_INET6, {0xfc}}, 7},	/* RFC 4193. */
+		{{AF_INET6, {0xfe, 0x80}}, 10}, /* RFC 4291. */
+	};
+
+	for (size_t i = 0; i < ARRAY_LEN(ranges); i++)
+		if (ip_prefix_covers(&ranges[i], prefix))
+			return true;
+	return false;
+}
+
 int ip_prefix_compare(const struct ip_prefix *a, const struct ip_prefix *b)
 {
 	int order = ip_addr_compare(&a->addr, &b->addr);

@@ -40,6 +40,12 @@ static inline size_t ip_addr_len(const struct ip_addr *addr)
 	return addr->family == AF_INET ? 4 : 16;
 }
 
+/* The prefix that holds @addr alone. */
+static inline struct ip_prefix ip_prefix_of_host(const struct ip_addr *addr)
+{
+	return (struct ip_prefix){*addr, (uint8_t)(8 * ip_addr_len(addr))};
+}
+
 static inline bool endpoint_is_set(const struct endpoint *endpoint)
 {
 	return endpoint->addr.family != AF_UNSPEC;
@@ -60,6 +66,8 @@ struct addr_text ip_prefix_format(const struct ip_prefix *prefix);
 struct ip_prefix ip_prefix_network(const struct ip_prefix *prefix);
 /* Whether every address of @inner lies in @outer. Host bits are ignored. */
 bool ip_prefix_covers(const struct ip_prefix *outer, const struct ip_prefix *inner);
+/* Whether @prefix lies within one of the ranges that the internet does not route. */
+bool ip_prefix_is_private(const struct ip_prefix *prefix);
 /* Orders by address, then by length. */
 int ip_prefix_compare(const struct ip_prefix *a, const struct ip_prefix *b);
 
