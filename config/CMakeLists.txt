@@ -1,5 +1,6 @@
 add_library(wgd_config STATIC array.c)
 add_subdirectory(request)
+add_subdirectory(value)
 add_subdirectory(file)
 add_subdirectory(edit)
 add_subdirectory(card)

@@ -5,5 +5,6 @@ target_link_libraries(wgd_tun PUBLIC wgd_base)
 
 # Making devices, sockets and routes, which only the monitor may do.
 add_library(wgd_kernel STATIC
-  kernel/device.c kernel/link.c kernel/netlink.c kernel/route.c kernel/udp.c)
+  kernel/conntrack.c kernel/device.c kernel/link.c kernel/netlink.c kernel/nftables.c kernel/route.c kernel/rule.c
+  kernel/udp.c)
 target_link_libraries(wgd_kernel PUBLIC wgd_base PkgConfig::mnl)

@@ -1,8 +1,8 @@
 #include "config/card/card.h"
 
-#include "config/file/key_file.h"
-#include "config/file/lines.h"
-#include "config/file/values.h"
+#include "config/value/key_file.h"
+#include "config/value/lines.h"
+#include "config/value/values.h"
 #include "crypto/blake2b.h"
 #include "crypto/encoding.h"
 

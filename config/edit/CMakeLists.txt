@@ -1,1 +1,1 @@
-target_sources(wgd_config PRIVATE edit.c save.c)
+target_sources(wgd_config PRIVATE baseline.c edit.c reload.c save.c)

@@ -1,8 +1,8 @@
 #include "config/edit/edit.h"
 
 #include "base/file.h"
-#include "config/file/lines.h"
-#include "config/file/values.h"
+#include "config/value/lines.h"
+#include "config/value/values.h"
 #include "crypto/encoding.h"
 
 #include <errno.h>
@@ -56,17 +56,27 @@ static int parse_text(struct config_edit *edit, const char *path, enum config_mo
 	return 0;
 }
 
+static int open_with_lock(struct config_edit *edit, int lock, const char *path,
+			  enum config_mode mode, struct error *error)
+{
+	*edit = (struct config_edit){.lock = lock, .locked = lock >= 0};
+
+	const int result =
+		lock < 0 ? lock : file_read(&edit->text, NULL, path, CONFIG_FILE_MAX, error);
+
+	return result ? result : parse_text(edit, path, mode, error);
+}
+
 int config_edit_open(struct config_edit *edit, const char *path, enum config_mode mode,
 		     struct error *error)
 {
-	*edit = (struct config_edit){.lock = file_lock(path, error)};
-	if (edit->lock < 0)
-		return edit->lock;
-	edit->locked = true;
+	return open_with_lock(edit, file_lock(path, error), path, mode, error);
+}
 
-	int result = file_read(&edit->text, NULL, path, CONFIG_FILE_MAX, error);
-
-	return result ? result : parse_text(edit, path, mode, error);
+int config_edit_try_open(struct config_edit *edit, const char *path, enum config_mode mode,
+			 struct error *error)
+{
+	return open_with_lock(edit, file_try_lock(path, error), path, mode, error);
 }
 
 int config_edit_init(struct config_edit *edit, const char *path, const char *text, size_t len,
@@ -362,11 +372,20 @@ int config_edit_commit(struct config_edit *edit, bool resolve, struct error *err
 	if (result == -EINVAL)
 		error_set(error, "nothing was written, because the file would fail: %s",
 			  error->text);
-	if (!result && !edit->locked)
-		result = file_create(edit->config.path, text.data, text.len, 0600, error);
-	else if (!result && strcmp(buffer_text(&text), edit->text.data) != 0)
-		result = file_rewrite(edit->config.path, text.data, text.len, error);
+	if (!result && (!edit->locked || strcmp(buffer_text(&text), edit->text.data) != 0)) {
+		result = edit->locked
+				 ? file_rewrite(edit->config.path, text.data, text.len, error)
+				 : file_create(edit->config.path, text.data, text.len, 0600, error);
+		edit->replaced = !result;
+	}
 	config_fini(&changed);
 	buffer_fini(&text);
 	return result;
+}
+
+int config_edit_undo(struct config_edit *edit, struct error *error)
+{
+	return edit->replaced
+		       ? file_rewrite(edit->config.path, edit->text.data, edit->text.len, error)
+		       : 0;
 }

@@ -15,12 +15,16 @@ struct config_edit {
 	struct edit_target *targets; /* One for each peer, then one for the interface. */
 	const char *unwritable_key;
 	bool failed, locked;
+	bool replaced; /* A commit has written the file. */
 	int lock;
 };
 
 /* Takes the editors' lock, and reads and parses the file. Finish @edit even after a failure. */
 MUST_USE int config_edit_open(struct config_edit *edit, const char *path, enum config_mode mode,
 			      struct error *error);
+/* The same without waiting: -EWOULDBLOCK if another editor has the lock. */
+MUST_USE int config_edit_try_open(struct config_edit *edit, const char *path, enum config_mode mode,
+				  struct error *error);
 /* Begins a new file from @text. Committing it never replaces one that exists. */
 MUST_USE int config_edit_init(struct config_edit *edit, const char *path, const char *text,
 			      size_t len, enum config_mode mode, struct error *error);
@@ -55,3 +59,6 @@ MUST_USE int config_edit_render(struct config_edit *edit, struct buffer *out, st
 /* Replaces the file atomically, unless nothing has changed. With @resolve, only if the result
  * would also load. */
 MUST_USE int config_edit_commit(struct config_edit *edit, bool resolve, struct error *error);
+
+/* Puts back the text that an opened file had before the commit. */
+MUST_USE int config_edit_undo(struct config_edit *edit, struct error *error);

@@ -1,73 +1,12 @@
-#include "base/log.h"
-#include "config/file/reader.h"
+#include "config/file/config.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
-static void path_fini(struct config_path *path)
+static bool copy_text(char **out, const char *text)
 {
-	free(path->text);
-	free(path->path);
-}
-
-/* A hook may well hold a secret. */
-void config_texts_fini(struct config_texts *list)
-{
-	for (size_t i = 0; i < list->count; i++)
-		if (list->items[i])
-			secret_free(list->items[i], strlen(list->items[i]));
-	free(list->items);
-	*list = (struct config_texts){0};
-}
-
-void config_peer_fini(struct config_peer *peer)
-{
-	free(peer->name);
-	free(peer->allowed_ips.items);
-	free(peer->endpoint.host);
-	path_fini(&peer->rosenpass_key.file);
-	free(peer->rosenpass_endpoint.host);
-	path_fini(&peer->key_out);
-	free(peer->label);
-	secret_wipe(peer, sizeof(*peer));
-}
-
-void config_fini(struct config *config)
-{
-	free(config->path);
-	free(config->addresses.items);
-	config_texts_fini(&config->dns_servers);
-	config_texts_fini(&config->dns_search);
-	free(config->table_name);
-	for (size_t i = 0; i < CONFIG_HOOK_COUNT; i++)
-		config_texts_fini(&config->hooks[i]);
-	path_fini(&config->rosenpass_secret_file);
-	secret_free(config->rosenpass_secret, sizeof(*config->rosenpass_secret));
-	path_fini(&config->rosenpass_key.file);
-	free(config->name);
-	free(config->public_endpoint);
-	for (size_t i = 0; i < config->peer_count; i++)
-		config_peer_fini(&config->peers[i]);
-	free(config->peers);
-	free(config->sections);
-	secret_wipe(config, sizeof(*config));
-}
-
-static void warn_of_exposure(const char *path)
-{
-	log_warning("%s holds a secret key, and others can read it; run chmod 600 on it", path);
-}
-
-void config_warn(const struct config *config)
-{
-	if (config->exposed)
-		warn_of_exposure(config->path);
-	if (config->secret_exposed)
-		warn_of_exposure(config->rosenpass_secret_file.path);
-	if (config->unused_key)
-		log_warning("%s:%u: %s has no effect with --keys-only", config->path,
-			    config->unused_line, config->unused_key);
+	*out = text ? strdup(text) : NULL;
+	return *out || !text;
 }
 
 static int add_settings(struct request_peer *block, const struct config *config,
@@ -88,9 +27,11 @@ static int add_settings(struct request_peer *block, const struct config *config,
 		.key_out = peer->key_out.text || config->rosenpass_device[0],
 		.has_endpoint = peer->rosenpass_endpoint.host != NULL,
 	};
-	if (peer->name && reader_text(&block->settings->name, peer->name))
-		return -ENOMEM;
-	return peer->label ? reader_text(&block->settings->label, peer->label) : 0;
+	return copy_text(&block->settings->name, peer->name) &&
+			       copy_text(&block->settings->label, peer->label) &&
+			       copy_text(&block->settings->fault, peer->rosenpass_key.fault)
+		       ? 0
+		       : -ENOMEM;
 }
 
 static struct endpoint ready_endpoint(const struct config_endpoint *endpoint)

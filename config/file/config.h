@@ -8,11 +8,8 @@
  * then "FILE:LINE: cause", and never repeats a secret. */
 #pragma once
 
-#include "base/buffer.h"
-#include "base/error.h"
 #include "config/request/request.h"
-
-#include <net/if.h>
+#include "config/value/values.h"
 
 #define CONFIG_FILE_MAX (64U << 20)
 /* Begins a path in systemd's $CREDENTIALS_DIRECTORY. */
@@ -20,8 +17,6 @@
 #define CONFIG_LINES_MAX (1U << 22)
 #define CONFIG_SECTIONS_MAX (1U << 17)
 #define CONFIG_PREFIXES_MAX (1U << 20) /* AllowedIPs, over all peers. */
-#define CONFIG_LIST_MAX (1U << 17)     /* Addresses, servers, domains, hooks of one kind. */
-#define CONFIG_NAME_MAX 64
 #define CONFIG_LABEL_MAX 1024
 #define CONFIG_MTU_MIN 68
 #define CONFIG_MTU_MAX 65535
@@ -29,14 +24,6 @@
 enum config_mode {
 	CONFIG_TUNNEL,
 	CONFIG_KEYS_ONLY, /* Rosenpass alone. What only a tunnel uses is checked, then left out. */
-};
-
-struct config_endpoint {
-	char *host; /* A name or an address, without brackets or scope. NULL for no endpoint. */
-	uint16_t port;
-	unsigned line;
-	struct endpoint numeric; /* Set if @host is an address. */
-	char scope[IFNAMSIZ];	 /* An interface name that @numeric still needs the index of. */
 };
 
 /* A file that the configuration names. */
@@ -48,17 +35,20 @@ struct config_path {
 
 struct config_key_file {
 	struct config_path file;
-	struct key_id id; /* Set by loading. */
-};
-
-struct config_prefixes {
-	struct ip_prefix *items;
-	size_t count, capacity;
+	struct key_id id; /* Set by loading, unless that sets... */
+	char *fault;	  /* ...this, to say why a peer's file cannot be used. */
 };
 
 struct config_texts {
 	char **items;
 	size_t count, capacity;
+};
+
+/* A prefix that one line gives to a peer, and a later one takes away. */
+struct config_loss {
+	struct ip_prefix prefix;
+	unsigned line, later_line; /* 0 for no loss. */
+	bool to_other_peer;	   /* Or else the later line begins a second section of this key. */
 };
 
 struct config_peer {
@@ -67,11 +57,18 @@ struct config_peer {
 	bool marked_classical; /* By the note "# Protection", as a client without Rosenpass. */
 	bool has_public_key;
 	struct dh_public public_key; /* Without one (keys only), loading puts the key id here. */
+	unsigned key_line;
+	bool is_own; /* That is our own key, so the peer is ignored and has no prefixes. */
 	struct sym_key preshared_key;
 	struct config_prefixes allowed_ips; /* Host bits cleared, no repeats. */
 	bool lost_prefixes;		    /* The file lists more for it than it ends up with. */
+	struct config_loss loss;	    /* The first of those that looks like a mistake. */
 	struct config_endpoint endpoint;
 	uint16_t keepalive_s;
+
+	/* For merging the sections of one key. */
+	bool names_preshared_key, names_keepalive;
+	unsigned list_line; /* Of the last section whose AllowedIPs replace those before, or 0. */
 
 	struct config_key_file rosenpass_key;	   /* The rest is unset without it. */
 	struct config_endpoint rosenpass_endpoint; /* With keys only, Endpoint stands in for it. */
@@ -122,10 +119,14 @@ struct config {
 	unsigned table_line;
 	struct config_texts hooks[CONFIG_HOOK_COUNT]; /* With "%i" still in them. */
 	bool save_config;
+	bool kill_switch;
+	struct config_prefixes excluded;
+	unsigned kill_switch_line, excluded_line;
 
 	struct config_path rosenpass_secret_file;
 	struct mceliece_secret *rosenpass_secret; /* Set by loading. NULL for no key pair. */
 	struct config_key_file rosenpass_key;
+	unsigned rosenpass_port_line;
 	uint16_t rosenpass_port;	 /* 0 for none or, with keys only, for a random one. */
 	char rosenpass_device[IFNAMSIZ]; /* Or "". */
 
@@ -151,7 +152,8 @@ MUST_USE int config_parse(struct config *config, const char *path, const char *t
 /* Reads and parses the file at @path, and opens none of those that it names. */
 MUST_USE int config_read(struct config *config, const char *path, enum config_mode mode,
 			 struct error *error);
-/* Completes a parsed @config: finds its paths and table, and reads and checks its key files. */
+/* Completes a parsed @config: finds its paths and table, and reads and checks its key files. A
+ * peer's file that cannot be used is no failure: it blocks that peer, and the others go on. */
 MUST_USE int config_resolve(struct config *config, struct error *error);
 /* The same for a program other than the daemon. @*unseen counts the key files that it may not read,
  * or that are a unit's credentials. If there are any, parties' keys are not compared. */
@@ -162,39 +164,15 @@ MUST_USE int config_load(struct config *config, const char *path, enum config_mo
 /* Wipes and frees. A zeroed struct is an empty configuration. */
 void config_fini(struct config *config);
 
-/* Logs a warning for each thing that is wrong with a loaded file but does not stop it. */
-void config_warn(const struct config *config);
+/* For a file that does not parse: whether it can be read, and has a line for @key whose value is
+ * not "false". */
+bool config_seems_to_set(const char *path, const char *key);
 
 /* Public keys are too big to keep. This reads one again, and fails with -ESTALE if it changed. */
 MUST_USE int config_read_key(const struct config *config, struct mceliece_public *out,
 			     const struct config_key_file *key, struct error *error);
 
-/* Appends the form that `wgd --check` prints: the same bytes for loaded files that mean the same.
- * Secrets are hidden, and a Rosenpass public key is shown by its id. */
-void config_format_canonical(struct buffer *out, const struct config *config);
-
 /* The loaded file as one request with @replace_settings, and without @replace_peers. Block i is
  * peer i, with every field stated but for endpoints that have a host name or a scope name. The
  * private key, port and mark are there only if the file has them. Returns 0 or -ENOMEM. */
 MUST_USE int config_to_request(struct request *out, const struct config *config);
-
-/* The interface as it is now. */
-struct config_link {
-	const struct ip_prefix *addresses;
-	size_t address_count;
-	uint32_t mtu;
-};
-
-/* SaveConfig: writes to the file what differs between @running, a compact model, and the @config
- * that was loaded from it. All else stays, such as comments, host names, Rosenpass keys and edits
- * made since loading. A device key that @running does not have is left alone, so leave out an
- * automatic mark. MTU is written only if the file has one. */
-MUST_USE int config_save(const struct config *config, const struct request *running,
-			 const struct config_link *link, struct error *error);
-/* Whether that would change a file which holds @text and was loaded so: 1, 0 or -errno. */
-MUST_USE int config_save_would_change(const struct buffer *text, const struct request *running,
-				      struct error *error);
-/* A private key that a hook sets is kept out of files on purpose. */
-bool config_leaves_key_to_hook(const struct config *config);
-/* Writes all of @running to a new file that `wg setconf` reads. */
-MUST_USE int config_save_copy(const char *path, const struct request *running, struct error *error);

@@ -1,6 +1,7 @@
 /* reader_finish(): from one peer for each section to what the file means as a whole. */
-#include "config/file/reader.h"
-#include "config/request/model.h"
+#include "base/net/prefix_map.h"
+#include "config/file/index.h"
+#include "config/file/keys.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -22,15 +23,15 @@ static int refuse(struct reader *reader, unsigned line, const char *cause)
 
 /* Gives @first what a @later section of the same key says, and leaves there what it displaces. A
  * section without Rosenpass keys cannot turn Rosenpass off. */
-static void merge(struct config_peer *first, struct config_peer *later,
-		  const struct request_peer *named)
+static void merge(struct config_peer *first, struct config_peer *later)
 {
 	if (later->name)
 		SWAP(first->name, later->name);
+	first->list_line = MAX(first->list_line, later->list_line);
 	first->marked_classical |= later->marked_classical;
-	if (named->has_preshared_key)
+	if (later->names_preshared_key)
 		first->preshared_key = later->preshared_key;
-	if (named->has_keepalive)
+	if (later->names_keepalive)
 		first->keepalive_s = later->keepalive_s;
 	if (later->endpoint.host)
 		SWAP(first->endpoint, later->endpoint);
@@ -45,31 +46,30 @@ static void merge(struct config_peer *first, struct config_peer *later,
 }
 
 /* For each section, the first that has the same key. To be freed; NULL without memory. */
-static size_t *find_firsts(const struct reader *reader)
+static size_t *find_firsts(const struct config *config)
 {
-	const struct config_peer *peers = reader->config->peers;
-	size_t *order = request_order_by_key(&reader->blocks);
-	size_t *firsts = order ? calloc(reader->config->peer_count + 1, sizeof(*firsts)) : NULL;
-	size_t first = SIZE_MAX;
+	CLEANUP(config_index_fini) struct config_index index;
+	size_t *firsts = config_index_init(&index, config) == 0
+				 ? calloc(config->peer_count + 1, sizeof(*firsts))
+				 : NULL;
+	const struct config_peer *first = NULL;
 
-	for (size_t i = 0; firsts && i < reader->config->peer_count; i++) {
-		const size_t at = order[i];
+	for (size_t i = 0; firsts && i < index.count; i++) {
+		const struct config_peer *peer = index.peers[i];
 
-		if (peers[at].has_public_key &&
-		    (first == SIZE_MAX ||
-		     memcmp(&peers[first].public_key, &peers[at].public_key, KEY_LEN) != 0))
-			first = at;
-		firsts[at] = peers[at].has_public_key ? first : at;
+		if (peer->has_public_key &&
+		    (!first || memcmp(&first->public_key, &peer->public_key, KEY_LEN) != 0))
+			first = peer;
+		firsts[peer - config->peers] =
+			(size_t)((peer->has_public_key ? first : peer) - config->peers);
 	}
-	free(order);
 	return firsts;
 }
 
-/* Counts in @listed how many prefixes the file gives each peer that remains. */
-static int merge_peers(struct reader *reader, size_t *listed)
+static int merge_peers(struct reader *reader)
 {
 	struct config *config = reader->config;
-	size_t *places = find_firsts(reader);
+	size_t *places = find_firsts(config);
 	size_t kept = 0;
 
 	if (!places)
@@ -79,37 +79,103 @@ static int merge_peers(struct reader *reader, size_t *listed)
 
 		if (places[i] != i) {
 			places[i] = places[places[i]];
-			merge(&config->peers[places[i]], peer, &reader->blocks.peers[i]);
-			config_peer_fini(peer);
+			merge(&config->peers[places[i]], peer);
+			peer_keys_fini(peer);
 		} else if ((places[i] = kept++) != i) {
 			config->peers[places[i]] = *peer;
 			secret_wipe(peer, sizeof(*peer));
 		}
-		listed[places[i]] += reader->blocks.peers[i].prefix_count;
 	}
 	config->peer_count = kept;
 	for (size_t i = 0; i < config->section_count; i++)
 		if (config->sections[i].peer != CONFIG_INTERFACE)
 			config->sections[i].peer = places[config->sections[i].peer];
+	BUFFER_FOREACH (struct claim, claim, &reader->claims)
+		claim->peer = places[claim->peer];
 	free(places);
 	return 0;
 }
 
-/* A peer gets what a device would give it. Compact blocks are in the order of the merged peers. */
-static int settle_prefixes(struct reader *reader, const size_t *listed)
+static void find_own_key(struct config *config)
 {
-	if (request_compact(&reader->blocks))
-		return -ENOMEM;
-	for (size_t i = 0; i < reader->config->peer_count; i++) {
-		const struct request_peer *block = &reader->blocks.peers[i];
-		struct config_peer *peer = &reader->config->peers[i];
+	struct dh_public ours;
 
-		peer->lost_prefixes = block->prefix_count != listed[i];
-		for (size_t j = 0; j < block->prefix_count; j++)
-			if (prefixes_add(&peer->allowed_ips, &block->prefixes[j].prefix))
-				return -ENOMEM;
+	if (!config->has_private_key)
+		return;
+	dh_derive_public(&ours, &config->private_key);
+	for (size_t i = 0; i < config->peer_count; i++)
+		config->peers[i].is_own = memcmp(&config->peers[i].public_key, &ours, KEY_LEN) == 0;
+}
+
+static int compare_places(const void *left, const void *right)
+{
+	const struct claim *a = left, *b = right;
+
+	return (a->order > b->order) - (a->order < b->order);
+}
+
+static int compare_claims(const void *left, const void *right)
+{
+	const struct claim *a = left, *b = right;
+	const int order = ip_prefix_compare(&a->prefix, &b->prefix);
+
+	return order ? order : compare_places(a, b);
+}
+
+static void note_loss(struct config *config, const struct claim *claim, unsigned later_line,
+		      bool to_other_peer)
+{
+	struct config_loss *loss = &config->peers[claim->peer].loss;
+
+	if (!loss->line || claim->line < loss->line)
+		*loss = (struct config_loss){claim->prefix, claim->line, later_line, to_other_peer};
+}
+
+/* Plays the claims to one prefix, from @claim on, as a device would. Returns the first after them.
+ */
+static struct claim *settle_prefix(struct config *config, struct claim *claim,
+				   const struct claim *end)
+{
+	const struct ip_prefix prefix = claim->prefix;
+	struct claim *holder = NULL;
+
+	for (; claim < end && ip_prefix_compare(&claim->prefix, &prefix) == 0; claim++) {
+		const bool is_holders = holder && holder->peer == claim->peer;
+
+		if (config->peers[claim->peer].is_own || (claim->withdraws && !is_holders))
+			continue;
+		if (holder && !is_holders)
+			note_loss(config, holder, claim->line, true);
+		holder = claim->withdraws ? NULL : claim;
 	}
-	return 0;
+	if (holder && holder->line < config->peers[holder->peer].list_line)
+		note_loss(config, holder, config->peers[holder->peer].list_line, false);
+	else if (holder)
+		holder->holds = true;
+	return claim;
+}
+
+static int settle_prefixes(struct reader *reader)
+{
+	struct claim *claims = (void *)reader->claims.data;
+	const size_t count = reader->claims.len / sizeof(*claims);
+	int result = 0;
+
+	if (count == 0)
+		return 0;
+	qsort(claims, count, sizeof(*claims), compare_claims);
+	for (struct claim *claim = claims; claim < claims + count;)
+		claim = settle_prefix(reader->config, claim, claims + count);
+	qsort(claims, count, sizeof(*claims), compare_places);
+	for (size_t i = 0; !result && i < count; i++) {
+		struct config_peer *peer = &reader->config->peers[claims[i].peer];
+
+		if (claims[i].holds)
+			result = prefixes_add(&peer->allowed_ips, &claims[i].prefix);
+		else
+			peer->lost_prefixes = !peer->is_own;
+	}
+	return result;
 }
 
 /* Keeps the first of each address, in the file's order: the first is the link's primary one. */
@@ -138,20 +204,8 @@ static int drop_repeats(struct config_prefixes *addresses)
 	return 0;
 }
 
-static void leave_out_tunnel(struct config *config)
+static void give_endpoints_to_rosenpass(struct config *config)
 {
-	config->has_private_key = false;
-	secret_wipe(&config->private_key, sizeof(config->private_key));
-	config->listen_port = 0;
-	config->addresses.count = 0;
-	config_texts_fini(&config->dns_servers);
-	config_texts_fini(&config->dns_search);
-	config->mtu = 0;
-	config->table = CONFIG_TABLE_AUTO;
-	config->table_id = 0;
-	free(config->table_name);
-	config->table_name = NULL;
-
 	for (size_t i = 0; i < config->peer_count; i++) {
 		struct config_peer *peer = &config->peers[i];
 
@@ -159,9 +213,28 @@ static void leave_out_tunnel(struct config *config)
 			SWAP(peer->rosenpass_endpoint, peer->endpoint);
 		free(peer->endpoint.host);
 		peer->endpoint = (struct config_endpoint){0};
-		peer->keepalive_s = 0;
-		peer->optional = false;
 	}
+}
+
+/* The kernel routes an address's subnet to its link, so there is no other route for it to keep. */
+static int check_excluded(struct reader *reader)
+{
+	const struct config *config = reader->config;
+	CLEANUP(prefix_map_fini) struct prefix_map subnets = {0};
+
+	for (size_t i = 0; config->excluded.count && i < config->addresses.count; i++)
+		prefix_map_add(&subnets, &config->addresses.items[i], 0);
+	prefix_map_sort(&subnets);
+	for (size_t i = 0; i < config->excluded.count; i++) {
+		if (prefix_map_match(&subnets, &config->excluded.items[i])) {
+			reader->line = config->excluded_line;
+			error_set(&reader->why,
+				  "ExcludedIPs: %s lies within the subnet of an Address",
+				  ip_prefix_format(&config->excluded.items[i]).text);
+			return -EINVAL;
+		}
+	}
+	return subnets.entries.failed ? -ENOMEM : 0;
 }
 
 static int check_interface(struct reader *reader)
@@ -184,13 +257,19 @@ static int check_interface(struct reader *reader)
 			      "--keys-only needs RosenpassSecretKey and RosenpassPublicKey");
 	if (config->rosenpass_port && !secret->text)
 		return refuse(
-			reader, reader->rosenpass_port_line,
+			reader, config->rosenpass_port_line,
 			"RosenpassListenPort needs RosenpassSecretKey and RosenpassPublicKey");
 	if (config->rosenpass_port && config->rosenpass_port == config->listen_port)
-		return refuse(reader, reader->rosenpass_port_line,
+		return refuse(reader, config->rosenpass_port_line,
 			      "RosenpassListenPort equals ListenPort, which serves Rosenpass too; "
 			      "leave it out");
-	return 0;
+	if (config->kill_switch && config->table != CONFIG_TABLE_AUTO)
+		return refuse(reader, config->kill_switch_line,
+			      "KillSwitch needs wgd's own routes; leave out Table");
+	if (config->excluded.count && config->table != CONFIG_TABLE_AUTO)
+		return refuse(reader, config->excluded_line,
+			      "ExcludedIPs needs wgd's own routes; leave out Table");
+	return check_excluded(reader);
 }
 
 static int check_peer(struct reader *reader, const struct config_peer *peer)
@@ -210,16 +289,17 @@ static int check_peer(struct reader *reader, const struct config_peer *peer)
 int reader_finish(struct reader *reader)
 {
 	struct config *config = reader->config;
-	size_t *listed = calloc(config->peer_count + 1, sizeof(*listed));
-	int result = listed ? merge_peers(reader, listed) : -ENOMEM;
+	int result = merge_peers(reader);
 
-	if (!result && config->mode == CONFIG_TUNNEL)
-		result = settle_prefixes(reader, listed);
-	free(listed);
+	find_own_key(config);
 	if (config->mode == CONFIG_KEYS_ONLY)
-		leave_out_tunnel(config);
+		give_endpoints_to_rosenpass(config);
+	if (!result)
+		result = settle_prefixes(reader);
 	if (!result)
 		result = drop_repeats(&config->addresses);
+	if (!result)
+		result = drop_repeats(&config->excluded);
 	if (!result)
 		result = check_interface(reader);
 	for (size_t i = 0; !result && i < config->peer_count; i++)

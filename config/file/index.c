@@ -13,7 +13,10 @@ static int compare_key(const void *key, const void *item)
 
 static int compare_peers(const void *a, const void *b)
 {
-	return compare_key(&(*(const peer_pointer *)a)->public_key, b);
+	const peer_pointer x = *(const peer_pointer *)a, y = *(const peer_pointer *)b;
+	const int order = compare_key(&x->public_key, b);
+
+	return order ? order : (x > y) - (x < y);
 }
 
 int config_index_init(struct config_index *index, const struct config *config)

@@ -1,4 +1,4 @@
-/* A configuration's peers in order of public key. */
+/* A configuration's peers in order of public key, and then of their place in the file. */
 #pragma once
 
 #include "config/file/config.h"

@@ -1,7 +1,7 @@
 /* The keys of [Interface]. */
 #include "base/number.h"
 #include "config/array.h"
-#include "config/file/reader.h"
+#include "config/file/keys.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -27,7 +27,7 @@ static int add_text(struct reader *reader, struct config_texts *list, const char
 	if (!items)
 		return -ENOMEM;
 	list->items = items;
-	return reader_text(&items[list->count++], text);
+	return key_read_text(&items[list->count++], text);
 }
 
 static int read_private_key(struct reader *reader, char *value)
@@ -39,9 +39,19 @@ static int read_private_key(struct reader *reader, char *value)
 	return result;
 }
 
+static void show_private_key(const struct shown_key *key)
+{
+	key_show_text(key, key->config->has_private_key ? KEY_HIDDEN : NULL);
+}
+
 static int read_listen_port(struct reader *reader, char *value)
 {
 	return value_port(&reader->config->listen_port, value, &reader->why);
+}
+
+static void show_listen_port(const struct shown_key *key)
+{
+	key_show_number(key, key->config->listen_port);
 }
 
 static bool read_u32(uint32_t *out, const char *text)
@@ -69,9 +79,20 @@ static int read_fwmark(struct reader *reader, char *value)
 	return refuse(reader, value, "is not off or a number up to 0xffffffff");
 }
 
+static void show_fwmark(const struct shown_key *key)
+{
+	if (key->config->fwmark)
+		buffer_printf(key->out, "%#x", key->config->fwmark);
+}
+
 static int read_addresses(struct reader *reader, char *value)
 {
 	return value_prefixes(&reader->config->addresses, value, &reader->why);
+}
+
+static void show_addresses(const struct shown_key *key)
+{
+	value_put_sorted(key->out, &key->config->addresses);
 }
 
 static int read_dns_item(struct reader *reader, char *item)
@@ -115,6 +136,16 @@ static int read_dns(struct reader *reader, char *value)
 	return result;
 }
 
+static void show_dns(const struct shown_key *key)
+{
+	const struct config_texts *lists[] = {&key->config->dns_servers, &key->config->dns_search};
+
+	for (size_t list = 0; list < ARRAY_LEN(lists); list++)
+		for (size_t i = 0; i < lists[list]->count; i++)
+			buffer_printf(key->out, "%s%s", key->out->len ? ", " : "",
+				      lists[list]->items[i]);
+}
+
 static int read_mtu(struct reader *reader, char *value)
 {
 	uint64_t mtu = 0;
@@ -123,6 +154,11 @@ static int read_mtu(struct reader *reader, char *value)
 		return refuse(reader, value, "is not a number from 68 to 65535");
 	reader->config->mtu = (uint32_t)mtu;
 	return 0;
+}
+
+static void show_mtu(const struct shown_key *key)
+{
+	key_show_number(key, key->config->mtu);
 }
 
 static int read_table(struct reader *reader, char *value)
@@ -143,13 +179,19 @@ static int read_table(struct reader *reader, char *value)
 	if (config->table != CONFIG_TABLE_NUMBER)
 		return 0;
 	if (!read_u32(&config->table_id, value) && value_is_host_name(value))
-		return reader_text(&config->table_name, value);
+		return key_read_text(&config->table_name, value);
 	if (config->table_id == RT_TABLE_UNSPEC)
 		return refuse(reader, value, "is not auto, off, or a table's number or name");
 	/* ip(8), to which wg-quick hands the number, would read it as octal. */
 	if (value[0] == '0' && isdigit((unsigned char)value[1]))
 		return refuse(reader, value, "could be octal or decimal; leave out the first 0");
 	return 0;
+}
+
+static void show_table(const struct shown_key *key)
+{
+	key_show_text(key, key->config->table == CONFIG_TABLE_OFF ? "off" : NULL);
+	key_show_number(key, key->config->table_id);
 }
 
 static int refuse_without_tunnel(struct reader *reader)
@@ -167,9 +209,27 @@ static int read_hook(struct reader *reader, enum config_hook hook, const char *v
 	return add_text(reader, &reader->config->hooks[hook], value);
 }
 
+static void show_hooks(const struct shown_key *key, enum config_hook hook)
+{
+	for (size_t i = 0; i < key->config->hooks[hook].count; i++) {
+		const char *rest = key->config->hooks[hook].items[i];
+		size_t len;
+
+		for (const char *secret; (secret = value_find_secret(rest, &len));
+		     rest = secret + len)
+			buffer_printf(key->out, "%.*s" KEY_HIDDEN, (int)(secret - rest), rest);
+		buffer_printf(key->out, "%s\n", rest);
+	}
+}
+
 static int read_pre_up(struct reader *reader, char *value)
 {
 	return read_hook(reader, CONFIG_PRE_UP, value);
+}
+
+static void show_pre_up(const struct shown_key *key)
+{
+	show_hooks(key, CONFIG_PRE_UP);
 }
 
 static int read_post_up(struct reader *reader, char *value)
@@ -177,14 +237,29 @@ static int read_post_up(struct reader *reader, char *value)
 	return read_hook(reader, CONFIG_POST_UP, value);
 }
 
+static void show_post_up(const struct shown_key *key)
+{
+	show_hooks(key, CONFIG_POST_UP);
+}
+
 static int read_pre_down(struct reader *reader, char *value)
 {
 	return read_hook(reader, CONFIG_PRE_DOWN, value);
 }
 
+static void show_pre_down(const struct shown_key *key)
+{
+	show_hooks(key, CONFIG_PRE_DOWN);
+}
+
 static int read_post_down(struct reader *reader, char *value)
 {
 	return read_hook(reader, CONFIG_POST_DOWN, value);
+}
+
+static void show_post_down(const struct shown_key *key)
+{
+	show_hooks(key, CONFIG_POST_DOWN);
 }
 
 static int read_save_config(struct reader *reader, char *value)
@@ -198,20 +273,74 @@ static int read_save_config(struct reader *reader, char *value)
 	return 0;
 }
 
+static void show_save_config(const struct shown_key *key)
+{
+	key_show_text(key, key->config->save_config ? "true" : NULL);
+}
+
+static int read_kill_switch(struct reader *reader, char *value)
+{
+	struct config *config = reader->config;
+
+	config->kill_switch_line = reader->line;
+	if (value_bool(&config->kill_switch, value, &reader->why))
+		return -EINVAL;
+	if (config->kill_switch && config->mode == CONFIG_KEYS_ONLY)
+		return refuse_without_tunnel(reader);
+	return 0;
+}
+
+static void show_kill_switch(const struct shown_key *key)
+{
+	key_show_text(key, key->config->kill_switch ? "true" : NULL);
+}
+
+static int read_excluded(struct reader *reader, char *value)
+{
+	struct config_prefixes *excluded = &reader->config->excluded;
+	size_t i = excluded->count;
+	const int result = value_prefixes(excluded, value, &reader->why);
+
+	for (; i < excluded->count; i++)
+		excluded->items[i] = ip_prefix_network(&excluded->items[i]);
+	reader->config->excluded_line = reader->line;
+	return result;
+}
+
+static void show_excluded(const struct shown_key *key)
+{
+	value_put_sorted(key->out, &key->config->excluded);
+}
+
 static int read_rosenpass_secret(struct reader *reader, char *value)
 {
-	return reader_path(reader, &reader->config->rosenpass_secret_file, value);
+	return key_read_path(reader, &reader->config->rosenpass_secret_file, value);
+}
+
+static void show_rosenpass_secret(const struct shown_key *key)
+{
+	key_show_text(key, key->config->rosenpass_secret_file.text ? KEY_HIDDEN : NULL);
 }
 
 static int read_rosenpass_public(struct reader *reader, char *value)
 {
-	return reader_path(reader, &reader->config->rosenpass_key.file, value);
+	return key_read_path(reader, &reader->config->rosenpass_key.file, value);
+}
+
+static void show_rosenpass_public(const struct shown_key *key)
+{
+	key_show_id(key, &key->config->rosenpass_key);
 }
 
 static int read_rosenpass_port(struct reader *reader, char *value)
 {
-	reader->rosenpass_port_line = reader->line;
+	reader->config->rosenpass_port_line = reader->line;
 	return value_port(&reader->config->rosenpass_port, value, &reader->why);
+}
+
+static void show_rosenpass_port(const struct shown_key *key)
+{
+	key_show_number(key, key->config->rosenpass_port);
 }
 
 static int read_rosenpass_device(struct reader *reader, char *value)
@@ -226,22 +355,52 @@ static int read_rosenpass_device(struct reader *reader, char *value)
 	return 0;
 }
 
+static void show_rosenpass_device(const struct shown_key *key)
+{
+	key_show_text(key, key->config->rosenpass_device);
+}
+
 const struct key interface_keys[] = {
-	{"PrivateKey", read_private_key, KEY_SQUEEZED | KEY_TUNNEL},
-	{"ListenPort", read_listen_port, KEY_SQUEEZED | KEY_TUNNEL},
-	{"FwMark", read_fwmark, KEY_SQUEEZED},
-	{"Address", read_addresses, KEY_MAY_BE_EMPTY | KEY_TUNNEL},
-	{"DNS", read_dns, KEY_MAY_BE_EMPTY | KEY_TUNNEL},
-	{"MTU", read_mtu, KEY_MAY_BE_EMPTY | KEY_TUNNEL},
-	{"Table", read_table, KEY_MAY_BE_EMPTY | KEY_TUNNEL},
-	{"PreUp", read_pre_up, KEY_MAY_BE_EMPTY | KEY_COMMAND},
-	{"PostUp", read_post_up, KEY_MAY_BE_EMPTY | KEY_COMMAND},
-	{"PreDown", read_pre_down, KEY_MAY_BE_EMPTY | KEY_COMMAND},
-	{"PostDown", read_post_down, KEY_MAY_BE_EMPTY | KEY_COMMAND},
-	{"SaveConfig", read_save_config, 0},
-	{"RosenpassSecretKey", read_rosenpass_secret, 0},
-	{"RosenpassPublicKey", read_rosenpass_public, 0},
-	{"RosenpassListenPort", read_rosenpass_port, KEY_SQUEEZED},
-	{"RosenpassDevice", read_rosenpass_device, 0},
+	{"PrivateKey", read_private_key, show_private_key, KEY_SQUEEZED | KEY_TUNNEL},
+	{"ListenPort", read_listen_port, show_listen_port, KEY_SQUEEZED | KEY_TUNNEL},
+	{"FwMark", read_fwmark, show_fwmark, KEY_SQUEEZED},
+	{"Address", read_addresses, show_addresses, KEY_MAY_BE_EMPTY | KEY_TUNNEL},
+	{"DNS", read_dns, show_dns, KEY_MAY_BE_EMPTY | KEY_TUNNEL},
+	{"MTU", read_mtu, show_mtu, KEY_MAY_BE_EMPTY | KEY_TUNNEL},
+	{"Table", read_table, show_table, KEY_MAY_BE_EMPTY | KEY_TUNNEL},
+	{"PreUp", read_pre_up, show_pre_up, KEY_MAY_BE_EMPTY | KEY_COMMAND},
+	{"PostUp", read_post_up, show_post_up, KEY_MAY_BE_EMPTY | KEY_COMMAND},
+	{"PreDown", read_pre_down, show_pre_down, KEY_MAY_BE_EMPTY | KEY_COMMAND},
+	{"PostDown", read_post_down, show_post_down, KEY_MAY_BE_EMPTY | KEY_COMMAND},
+	{"SaveConfig", read_save_config, show_save_config, 0},
+	{"KillSwitch", read_kill_switch, show_kill_switch, 0},
+	{"ExcludedIPs", read_excluded, show_excluded, KEY_MAY_BE_EMPTY | KEY_TUNNEL},
+	{"RosenpassSecretKey", read_rosenpass_secret, show_rosenpass_secret, 0},
+	{"RosenpassPublicKey", read_rosenpass_public, show_rosenpass_public, 0},
+	{"RosenpassListenPort", read_rosenpass_port, show_rosenpass_port, KEY_SQUEEZED},
+	{"RosenpassDevice", read_rosenpass_device, show_rosenpass_device, 0},
 	{0},
 };
+
+/* A hook may well hold a secret. */
+static void texts_fini(struct config_texts *list)
+{
+	for (size_t i = 0; i < list->count; i++)
+		if (list->items[i])
+			secret_free(list->items[i], strlen(list->items[i]));
+	free(list->items);
+}
+
+void interface_keys_fini(struct config *config)
+{
+	free(config->addresses.items);
+	texts_fini(&config->dns_servers);
+	texts_fini(&config->dns_search);
+	free(config->table_name);
+	for (size_t i = 0; i < CONFIG_HOOK_COUNT; i++)
+		texts_fini(&config->hooks[i]);
+	free(config->excluded.items);
+	key_path_fini(&config->rosenpass_secret_file);
+	secret_free(config->rosenpass_secret, sizeof(*config->rosenpass_secret));
+	key_path_fini(&config->rosenpass_key.file);
+}

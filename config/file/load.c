@@ -1,8 +1,11 @@
 /* The part of reading a configuration that opens files. */
 #include "base/file.h"
-#include "config/file/key_file.h"
-#include "config/file/route_table.h"
-#include "config/file/values.h"
+#include "config/file/config.h"
+#include "config/value/key_file.h"
+#include "config/value/lines.h"
+#include "config/value/route_table.h"
+#include "config/value/values.h"
+#include "crypto/blake2b.h"
 #include "crypto/init.h"
 
 #include <errno.h>
@@ -24,13 +27,15 @@ struct mentions {
 	size_t count;
 };
 
-/* Puts the place and the key before the cause in @error. A key file's fault is the file's. */
+/* Puts the place and the key before the cause in @error. A key file's fault is the file's, unless
+ * it is the machine that is short of something. */
 static int fail_at(const struct config *config, unsigned line, const char *key, int result,
 		   struct error *error)
 {
+	const bool is_shortage = result == -ENOMEM || result == -EMFILE || result == -ENFILE;
+
 	error_set(error, "%s: %s", key, error->text);
-	return value_fail(error, config->path, line, result == -ENOMEM ? result : -EINVAL,
-			  error->text);
+	return value_fail(error, config->path, line, is_shortage ? result : -EINVAL, error->text);
 }
 
 static int find_path(const struct config *config, struct config_path *file, struct error *error)
@@ -102,10 +107,24 @@ static int load_secret(struct config *config, const struct mceliece_public *publ
 	return 0;
 }
 
+/* A key that cannot be used gets the hash of its path as its id, to tell it from others. */
+static int load_peer_key(const struct config *config, struct config_key_file *key,
+			 struct mceliece_public *scratch, struct error *error)
+{
+	const int result = load_public(config, key, scratch, error);
+
+	if (result != -EINVAL)
+		return result;
+	blake2b(key->id.bytes, NULL, 0, key->file.text, strlen(key->file.text));
+	free(key->fault);
+	key->fault = strdup(error->text);
+	return key->fault ? 0 : -ENOMEM;
+}
+
 static int load_peer(const struct config *config, struct config_peer *peer,
 		     struct mceliece_public *scratch, struct error *error)
 {
-	int result = load_public(config, &peer->rosenpass_key, scratch, error);
+	int result = load_peer_key(config, &peer->rosenpass_key, scratch, error);
 
 	if (result)
 		return result;
@@ -268,8 +287,8 @@ static int inspect_keys(struct config *config, struct mceliece_public *public, s
 		result = load_secret(config, has_public ? public : NULL, error);
 	for (size_t i = 0; !result && i < config->peer_count; i++)
 		if (is_in_sight(config, &config->peers[i].rosenpass_key.file, unseen))
-			result =
-				load_public(config, &config->peers[i].rosenpass_key, public, error);
+			result = load_peer_key(config, &config->peers[i].rosenpass_key, public,
+					       error);
 	secret_free(config->rosenpass_secret, sizeof(*config->rosenpass_secret));
 	config->rosenpass_secret = NULL;
 	return result;
@@ -332,6 +351,23 @@ int config_load(struct config *config, const char *path, enum config_mode mode, 
 	else
 		config->exposed = others_can_read(&info) && holds_secret(config);
 	return result;
+}
+
+bool config_seems_to_set(const char *path, const char *key)
+{
+	CLEANUP(buffer_fini) struct buffer text = {0};
+	struct error unread;
+	bool is_set = false;
+
+	if (file_read(&text, NULL, path, CONFIG_FILE_MAX, &unread) < 0)
+		return false;
+
+	struct span rest = {buffer_text(&text), text.len};
+
+	for (struct line line = {0}; line_next(&line, &rest);)
+		if (line.kind == LINE_SETTING && span_spells(line.key, key))
+			is_set = !span_spells(line.value, "false");
+	return is_set;
 }
 
 int config_read_key(const struct config *config, struct mceliece_public *out,

@@ -1,7 +1,7 @@
 /* config_parse(): the walk through the lines. What each key means is in the tables of keys. */
 #include "config/array.h"
-#include "config/file/lines.h"
-#include "config/file/reader.h"
+#include "config/file/keys.h"
+#include "config/value/lines.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -25,23 +25,6 @@ struct walk {
 	const char *rosenpass_key;
 	unsigned rosenpass_line;
 };
-
-int reader_text(char **out, const char *value)
-{
-	free(*out);
-	*out = strdup(value);
-	return *out ? 0 : -ENOMEM;
-}
-
-int reader_path(struct reader *reader, struct config_path *out, const char *value)
-{
-	if (value_may_be_secret(value) && value[strlen(value) - 1] == '=') {
-		error_set(&reader->why, "expected the path of a file, not a key");
-		return -EINVAL;
-	}
-	out->line = reader->line;
-	return reader_text(&out->text, value);
-}
 
 static int refuse(struct walk *walk, const char *cause)
 {
@@ -108,7 +91,7 @@ static int read_note(struct walk *walk, const struct line *line)
 
 	if (result)
 		return result == -ENOMEM ? result : 0;
-	return reader_text(out, text);
+	return key_read_text(out, text);
 }
 
 static int read_comment(struct walk *walk, const struct line *line)
@@ -181,13 +164,8 @@ static int add_peer(struct reader *reader)
 	if (!peers)
 		return -ENOMEM;
 	config->peers = peers;
-	peers[config->peer_count++].line = reader->line;
-
-	struct request_peer *block = request_add_peer(&reader->blocks, &(struct dh_public){0});
-
-	if (!block)
-		return -ENOMEM;
-	block->replace_prefixes = true;
+	peers[config->peer_count++] =
+		(struct config_peer){.line = reader->line, .list_line = reader->line};
 	return 0;
 }
 
@@ -284,6 +262,29 @@ static int read_value(struct walk *walk, const struct line *line, const struct k
 	return result;
 }
 
+/* Checks the value of a key that has no effect, by reading it into a configuration of its own. */
+static int read_unused(struct walk *walk, const struct line *line, const struct key *key)
+{
+	struct config *config = walk->reader.config;
+	struct config_peer peer = {0};
+	struct config unused = {.peers = &peer, .peer_count = 1};
+
+	if (!config->unused_key) {
+		config->unused_key = key->name;
+		config->unused_line = line->number;
+	}
+	walk->reader.config = &unused;
+
+	const int result = read_value(walk, line, key);
+
+	walk->reader.config = config;
+	buffer_fini(&walk->reader.claims);
+	peer_keys_fini(&peer);
+	interface_keys_fini(&unused);
+	secret_wipe(&unused, sizeof(unused));
+	return result;
+}
+
 static int read_setting(struct walk *walk, const struct line *line)
 {
 	struct config *config = walk->reader.config;
@@ -300,12 +301,10 @@ static int read_setting(struct walk *walk, const struct line *line)
 		walk->rosenpass_key = key->name;
 		walk->rosenpass_line = line->number;
 	}
-	if (key->flags & KEY_TUNNEL && config->mode == CONFIG_KEYS_ONLY && !config->unused_key) {
-		config->unused_key = key->name;
-		config->unused_line = line->number;
-	}
 
-	int result = read_value(walk, line, key);
+	const int result = key->flags & KEY_TUNNEL && config->mode == CONFIG_KEYS_ONLY
+				   ? read_unused(walk, line, key)
+				   : read_value(walk, line, key);
 
 	if (result == -EINVAL)
 		error_set(&walk->reader.why, "%s: %s", key->name, walk->reader.why.text);
@@ -374,7 +373,20 @@ int config_parse(struct config *config, const char *path, const char *text, size
 		value_fail(error, config->path, walk.reader.line, result, walk.reader.why.text);
 		config_fini(config);
 	}
-	request_fini(&walk.reader.blocks);
+	buffer_fini(&walk.reader.claims);
 	buffer_fini(&walk.value);
 	return result;
+}
+
+void config_fini(struct config *config)
+{
+	interface_keys_fini(config);
+	for (size_t i = 0; i < config->peer_count; i++)
+		peer_keys_fini(&config->peers[i]);
+	free(config->peers);
+	free(config->sections);
+	free(config->path);
+	free(config->name);
+	free(config->public_endpoint);
+	secret_wipe(config, sizeof(*config));
 }

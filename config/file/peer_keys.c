@@ -1,6 +1,7 @@
 /* The keys of [Peer]. */
-#include "config/file/lines.h"
-#include "config/file/reader.h"
+#include "config/file/keys.h"
+#include "config/value/lines.h"
+#include "crypto/encoding.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -11,11 +12,6 @@
 static struct config_peer *peer_of(struct reader *reader)
 {
 	return &reader->config->peers[reader->config->peer_count - 1];
-}
-
-static struct request_peer *block_of(struct reader *reader)
-{
-	return &reader->blocks.peers[reader->blocks.peer_count - 1];
 }
 
 /* Stock tools let the second key win, and so give it the first peer's addresses. */
@@ -36,40 +32,65 @@ static int read_public_key(struct reader *reader, char *value)
 	if (peer->has_public_key && memcmp(&key, &peer->public_key, sizeof(key)) != 0)
 		return refuse_second_key(reader);
 	peer->has_public_key = true;
-	peer->public_key = block_of(reader)->public_key = key;
+	peer->public_key = key;
+	peer->key_line = reader->line;
 	return 0;
+}
+
+static void show_public_key(const struct shown_key *key)
+{
+	if (key->peer->has_public_key)
+		key_show_text(key, key_to_base64(key->peer->public_key.bytes).text);
 }
 
 static int read_preshared_key(struct reader *reader, char *value)
 {
-	block_of(reader)->has_preshared_key = true;
+	peer_of(reader)->names_preshared_key = true;
 	return value_key(peer_of(reader)->preshared_key.bytes, value, &reader->why);
+}
+
+static void show_preshared_key(const struct shown_key *key)
+{
+	key_show_text(key, secret_is_zero(&key->peer->preshared_key, KEY_LEN) ? NULL : KEY_HIDDEN);
+}
+
+static int read_claim(struct reader *reader, const char *item)
+{
+	const bool is_signed = *item == '+' || *item == '-';
+	struct claim claim = {
+		.withdraws = *item == '-',
+		.line = reader->line,
+		.order = reader->claims.len / sizeof(claim),
+		.peer = reader->config->peer_count - 1,
+	};
+
+	if (claim.order == CONFIG_PREFIXES_MAX) {
+		error_set(&reader->why, "too many: the limit is %u", CONFIG_PREFIXES_MAX);
+		return -EINVAL;
+	}
+	if (value_prefix(&claim.prefix, item + is_signed, &reader->why))
+		return -EINVAL;
+	claim.prefix = ip_prefix_network(&claim.prefix);
+	buffer_append(&reader->claims, &claim, sizeof(claim));
+	if (is_signed)
+		peer_of(reader)->list_line = 0;
+	return reader->claims.failed ? -ENOMEM : 0;
 }
 
 static int read_allowed_ips(struct reader *reader, char *value)
 {
-	struct request_peer *block = block_of(reader);
+	int result = 0;
 
-	block->replace_prefixes = true;
-	for (char *item; (item = strsep(&value, ","));) {
-		const bool is_signed = *item == '+' || *item == '-';
-		struct ip_prefix prefix;
+	peer_of(reader)->list_line = peer_of(reader)->line;
+	for (const char *item; !result && (item = strsep(&value, ","));)
+		if (*item)
+			result = read_claim(reader, item);
+	return result;
+}
 
-		if (!*item) {
-			error_set(&reader->why, "an empty item; is there a comma too many?");
-			return -EINVAL;
-		}
-		if (++reader->prefix_count > CONFIG_PREFIXES_MAX) {
-			error_set(&reader->why, "too many: the limit is %u", CONFIG_PREFIXES_MAX);
-			return -EINVAL;
-		}
-		if (value_prefix(&prefix, item + is_signed, &reader->why))
-			return -EINVAL;
-		if (!request_add_prefix(block, &prefix, *item == '-'))
-			return -ENOMEM;
-		block->replace_prefixes &= !is_signed;
-	}
-	return 0;
+static void show_allowed_ips(const struct shown_key *key)
+{
+	value_put_sorted(key->out, &key->peer->allowed_ips);
 }
 
 static int read_any_endpoint(struct reader *reader, struct config_endpoint *out, const char *value)
@@ -85,10 +106,20 @@ static int read_endpoint(struct reader *reader, char *value)
 	return read_any_endpoint(reader, &peer_of(reader)->endpoint, value);
 }
 
+static void show_endpoint(const struct shown_key *key)
+{
+	value_put_endpoint(key->out, &key->peer->endpoint);
+}
+
 static int read_keepalive(struct reader *reader, char *value)
 {
-	block_of(reader)->has_keepalive = true;
+	peer_of(reader)->names_keepalive = true;
 	return value_keepalive(&peer_of(reader)->keepalive_s, value, &reader->why);
+}
+
+static void show_keepalive(const struct shown_key *key)
+{
+	key_show_number(key, key->peer->keepalive_s);
 }
 
 static int read_rosenpass_key(struct reader *reader, char *value)
@@ -97,12 +128,22 @@ static int read_rosenpass_key(struct reader *reader, char *value)
 
 	if (file->text && strcmp(file->text, value) != 0)
 		return refuse_second_key(reader);
-	return reader_path(reader, file, value);
+	return key_read_path(reader, file, value);
+}
+
+static void show_rosenpass_key(const struct shown_key *key)
+{
+	key_show_id(key, &key->peer->rosenpass_key);
 }
 
 static int read_rosenpass_endpoint(struct reader *reader, char *value)
 {
 	return read_any_endpoint(reader, &peer_of(reader)->rosenpass_endpoint, value);
+}
+
+static void show_rosenpass_endpoint(const struct shown_key *key)
+{
+	value_put_endpoint(key->out, &key->peer->rosenpass_endpoint);
 }
 
 static int read_protocol(struct reader *reader, char *value)
@@ -111,6 +152,12 @@ static int read_protocol(struct reader *reader, char *value)
 		return 0;
 	error_set(&reader->why, "%s is not v02-188, v02-156 or v03-156", value_quote(value).text);
 	return -EINVAL;
+}
+
+static void show_protocol(const struct shown_key *key)
+{
+	if (key->peer->profile != RP_V02_188)
+		key_show_text(key, rp_profile_name(key->peer->profile));
 }
 
 static int read_required(struct reader *reader, char *value)
@@ -122,9 +169,19 @@ static int read_required(struct reader *reader, char *value)
 	return result;
 }
 
+static void show_required(const struct shown_key *key)
+{
+	key_show_text(key, key->peer->optional ? "false" : NULL);
+}
+
 static int read_key_out(struct reader *reader, char *value)
 {
-	return reader_path(reader, &peer_of(reader)->key_out, value);
+	return key_read_path(reader, &peer_of(reader)->key_out, value);
+}
+
+static void show_key_out(const struct shown_key *key)
+{
+	key_show_text(key, key->peer->key_out.text);
 }
 
 /* Takes out the blanks round each comma. Returns the number of parts, or 0 if one is empty. */
@@ -156,23 +213,42 @@ static int read_label(struct reader *reader, char *value)
 		return -EINVAL;
 	}
 	if (strcmp(value, WIREGUARD_LABEL) != 0)
-		return reader_text(&peer->label, value);
+		return key_read_text(&peer->label, value);
 	free(peer->label);
 	peer->label = NULL;
 	return 0;
 }
 
+static void show_label(const struct shown_key *key)
+{
+	key_show_text(key, key->peer->label);
+}
+
 const struct key peer_keys[] = {
-	{"PublicKey", read_public_key, KEY_SQUEEZED},
-	{"PresharedKey", read_preshared_key, KEY_SQUEEZED},
-	{"AllowedIPs", read_allowed_ips, KEY_SQUEEZED | KEY_TUNNEL},
-	{"Endpoint", read_endpoint, KEY_SQUEEZED},
-	{"PersistentKeepalive", read_keepalive, KEY_SQUEEZED | KEY_TUNNEL},
-	{"RosenpassPublicKey", read_rosenpass_key, 0},
-	{"RosenpassEndpoint", read_rosenpass_endpoint, KEY_SQUEEZED | KEY_ROSENPASS},
-	{"RosenpassProtocol", read_protocol, KEY_SQUEEZED | KEY_ROSENPASS},
-	{"RosenpassRequired", read_required, KEY_ROSENPASS | KEY_TUNNEL},
-	{"RosenpassKeyOut", read_key_out, KEY_ROSENPASS},
-	{"RosenpassKeyLabel", read_label, KEY_ROSENPASS},
+	{"PublicKey", read_public_key, show_public_key, KEY_SQUEEZED},
+	{"PresharedKey", read_preshared_key, show_preshared_key, KEY_SQUEEZED},
+	{"AllowedIPs", read_allowed_ips, show_allowed_ips, KEY_SQUEEZED | KEY_TUNNEL},
+	{"Endpoint", read_endpoint, show_endpoint, KEY_SQUEEZED},
+	{"PersistentKeepalive", read_keepalive, show_keepalive, KEY_SQUEEZED | KEY_TUNNEL},
+	{"RosenpassPublicKey", read_rosenpass_key, show_rosenpass_key, 0},
+	{"RosenpassEndpoint", read_rosenpass_endpoint, show_rosenpass_endpoint,
+	 KEY_SQUEEZED | KEY_ROSENPASS},
+	{"RosenpassProtocol", read_protocol, show_protocol, KEY_SQUEEZED | KEY_ROSENPASS},
+	{"RosenpassRequired", read_required, show_required, KEY_ROSENPASS | KEY_TUNNEL},
+	{"RosenpassKeyOut", read_key_out, show_key_out, KEY_ROSENPASS},
+	{"RosenpassKeyLabel", read_label, show_label, KEY_ROSENPASS},
 	{0},
 };
+
+void peer_keys_fini(struct config_peer *peer)
+{
+	free(peer->name);
+	free(peer->allowed_ips.items);
+	free(peer->endpoint.host);
+	key_path_fini(&peer->rosenpass_key.file);
+	free(peer->rosenpass_key.fault);
+	free(peer->rosenpass_endpoint.host);
+	key_path_fini(&peer->key_out);
+	free(peer->label);
+	secret_wipe(peer, sizeof(*peer));
+}

@@ -1,7 +1,7 @@
 #include "config/import/import.h"
 
 #include "config/array.h"
-#include "config/file/values.h"
+#include "config/value/values.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 /* rp exchange SKDIR [dev NAME] [listen IP:PORT] [peer PKDIR [OPTION VALUE]...]...
  *
  * Each port given is Rosenpass's. WireGuard has the next one. */
-#include "config/file/values.h"
 #include "config/import/import.h"
+#include "config/value/values.h"
 
 #include <stdio.h>
 #include <string.h>

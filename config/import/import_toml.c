@@ -1,7 +1,7 @@
 /* The keys of a Rosenpass configuration file, in release 0.2 and after. */
-#include "config/file/values.h"
 #include "config/import/import.h"
 #include "config/import/toml.h"
+#include "config/value/values.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,1 +1,1 @@
-target_sources(wgd_config PRIVATE append.c compact.c format.c parse.c request.c)
+target_sources(wgd_config PRIVATE format.c model.c parse.c request.c)

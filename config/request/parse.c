@@ -3,7 +3,6 @@
 #include "crypto/encoding.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 
 static int verdict(bool valid)
@@ -48,13 +47,6 @@ static int read_key(uint8_t out[KEY_LEN], bool *has, const char *value)
 {
 	*has = true;
 	return verdict(key_from_hex(out, value));
-}
-
-static int read_text(char **out, const char *value)
-{
-	free(*out);
-	*out = strdup(value);
-	return *out ? 0 : -ENOMEM;
 }
 
 static bool read_scope(uint32_t *out, const char *text, const struct request_origin *origin)
@@ -104,37 +96,8 @@ static int read_prefix(struct request_parser *parser, struct request_peer *block
 	return request_add_prefix(block, &prefix, remove) ? 0 : -ENOMEM;
 }
 
-static int read_rosenpass_secret(struct request *request, const char *value)
+static int device_line(struct request *request, const char *key, const char *value)
 {
-	if (!request->rosenpass_secret)
-		request->rosenpass_secret = malloc(sizeof(*request->rosenpass_secret));
-	if (!request->rosenpass_secret)
-		return -ENOMEM;
-	return verdict(hex_decode(request->rosenpass_secret->bytes, MCELIECE_SECRET_LEN, value));
-}
-
-static int host_device_line(struct request_parser *parser, const char *key, const char *value)
-{
-	struct request *request = &parser->request;
-
-	if (is(key, "replace_settings"))
-		return read_flag(&request->replace_settings, value);
-	if (!request->replace_settings)
-		return -EINVAL;
-	if (is(key, "rosenpass_secret_key"))
-		return read_rosenpass_secret(request, value);
-	if (is(key, "rosenpass_public_key"))
-		return read_key(request->rosenpass_public.bytes, &parser->has_rosenpass_public,
-				value);
-	if (is(key, "rosenpass_port"))
-		return read_u16(&request->rosenpass_port, &request->has_rosenpass_port, value);
-	return -EINVAL;
-}
-
-static int device_line(struct request_parser *parser, const char *key, const char *value)
-{
-	struct request *request = &parser->request;
-
 	if (is(key, "private_key"))
 		return read_key(request->private_key.bytes, &request->has_private_key, value);
 	if (is(key, "listen_port"))
@@ -143,39 +106,7 @@ static int device_line(struct request_parser *parser, const char *key, const cha
 		return read_u32(&request->fwmark, &request->has_fwmark, value);
 	if (is(key, "replace_peers"))
 		return read_flag(&request->replace_peers, value);
-	return parser->origin.from_host ? host_device_line(parser, key, value) : -EINVAL;
-}
-
-static int settings_line(struct request_settings *settings, const char *key, const char *value)
-{
-	if (is(key, "name"))
-		return read_text(&settings->name, value);
-	if (is(key, "rosenpass_key"))
-		return read_key(settings->key.bytes, &settings->rosenpass, value);
-	if (is(key, "rosenpass_profile"))
-		return verdict(rp_profile_parse(&settings->profile, value));
-	if (is(key, "rosenpass_label"))
-		return read_text(&settings->label, value);
-	if (is(key, "rosenpass_optional"))
-		return read_flag(&settings->optional, value);
-	if (is(key, "rosenpass_key_out"))
-		return read_flag(&settings->key_out, value);
-	if (is(key, "rosenpass_has_endpoint"))
-		return read_flag(&settings->has_endpoint, value);
 	return -EINVAL;
-}
-
-static int host_peer_line(struct request_parser *parser, struct request_peer *block,
-			  const char *key, char *value)
-{
-	if (is(key, "rosenpass_endpoint"))
-		return read_endpoint(&block->rosenpass_endpoint, value, &parser->origin);
-	if (block->settings)
-		return settings_line(block->settings, key, value);
-	if (!parser->request.replace_settings || !is(key, "settings") || !is(value, "true"))
-		return -EINVAL;
-	block->settings = calloc(1, sizeof(*block->settings));
-	return block->settings ? 0 : -ENOMEM;
 }
 
 static int peer_line(struct request_parser *parser, struct request_peer *block, const char *key,
@@ -199,7 +130,7 @@ static int peer_line(struct request_parser *parser, struct request_peer *block, 
 	}
 	if (is(key, "protocol_version"))
 		return verdict(is(value, "1"));
-	return parser->origin.from_host ? host_peer_line(parser, block, key, value) : -EINVAL;
+	return -EINVAL;
 }
 
 static int begin_block(struct request *request, const char *value)
@@ -218,7 +149,7 @@ static int dispatch(struct request_parser *parser, const char *key, char *value)
 	if (is(key, "public_key"))
 		return begin_block(request, value);
 	if (request->peer_count == 0)
-		return device_line(parser, key, value);
+		return device_line(request, key, value);
 	return peer_line(parser, &request->peers[request->peer_count - 1], key, value);
 }
 
@@ -244,7 +175,7 @@ static int read_line(struct request_parser *parser, const char *line, size_t len
 
 static bool within_limits(const struct request_parser *parser)
 {
-	return parser->origin.from_host ||
+	return parser->origin.unlimited ||
 	       (parser->request.peer_count <= REQUEST_BLOCKS_MAX &&
 		parser->prefix_count <= REQUEST_PREFIXES_MAX &&
 		parser->line_count <= REQUEST_LINES_MAX && parser->byte_count <= REQUEST_BYTES_MAX);
@@ -275,10 +206,6 @@ bool request_parser_line(struct request_parser *parser, const char *line, size_t
 
 int request_parser_finish(struct request_parser *parser, struct request *out)
 {
-	const bool has_secret = parser->request.rosenpass_secret != NULL;
-
-	if (!parser->error)
-		parser->error = verdict(has_secret == parser->has_rosenpass_public);
 	if (parser->error)
 		request_fini(&parser->request);
 	*out = parser->request;

@@ -3,7 +3,6 @@
 #include "config/array.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 void request_peer_fini(struct request_peer *block)
 {
@@ -51,23 +50,21 @@ bool request_add_prefix(struct request_peer *block, const struct ip_prefix *pref
 	return true;
 }
 
-static int compare_blocks(const void *a, const void *b, void *context)
+static bool block_only_removes(const struct request_peer *block)
 {
-	const struct request_peer *blocks = context;
-	const size_t i = *(const size_t *)a, j = *(const size_t *)b;
-	int order = memcmp(&blocks[i].public_key, &blocks[j].public_key, sizeof(struct dh_public));
-
-	return order ? order : (i > j) - (i < j);
+	if (block->remove)
+		return true;
+	for (size_t i = 0; i < block->prefix_count; i++)
+		if (!block->prefixes[i].remove)
+			return false;
+	return (block->prefix_count || block->replace_prefixes) && !block->has_preshared_key &&
+	       !block->has_keepalive && !endpoint_is_set(&block->endpoint);
 }
 
-size_t *request_order_by_key(const struct request *request)
+bool request_only_removes(const struct request *request)
 {
-	size_t *order = calloc(request->peer_count + 1, sizeof(*order));
-
-	if (!order)
-		return NULL;
 	for (size_t i = 0; i < request->peer_count; i++)
-		order[i] = i;
-	qsort_r(order, request->peer_count, sizeof(*order), compare_blocks, request->peers);
-	return order;
+		if (!block_only_removes(&request->peers[i]))
+			return false;
+	return !request->has_private_key && !request->has_listen_port && !request->has_fwmark;
 }

@@ -3,8 +3,8 @@
  * Every change reaches the engine in this form, whether from `wg`, from the file or from a name
  * that resolved anew. What a request does not name stays as it is.
  *
- * The fields marked "host only" extend WireGuard's protocol. They come from the file, and are
- * refused on the control socket so that `wg` cannot turn Rosenpass off. */
+ * The fields marked "monitor only" extend WireGuard's protocol. They come from the file, and
+ * have no form on the control socket, so that `wg` cannot turn Rosenpass off. */
 #pragma once
 
 #include "base/net/addr.h"
@@ -25,7 +25,7 @@ struct request_prefix {
 	bool remove;
 };
 
-/* What the file says of a peer beyond WireGuard's own settings. Host only, and read only in a
+/* What the file says of a peer beyond WireGuard's own settings. Monitor only, and read only in a
  * request that has @replace_settings. */
 struct request_settings {
 	char *name; /* Or NULL. */
@@ -33,7 +33,7 @@ struct request_settings {
 	struct key_id key;
 	enum rp_profile profile;
 	bool optional;	   /* RosenpassRequired = false. */
-	bool key_out;	   /* The host wants each key, for a file or a device. */
+	bool key_out;	   /* The monitor wants each key, for a file or a device. */
 	bool has_endpoint; /* The file names a RosenpassEndpoint, resolved yet or not. */
 	char *label;	   /* "organization,label,...", or NULL. */
 	char *fault;	   /* Why its key cannot be used, so that it passes nothing; or NULL. */
@@ -52,10 +52,10 @@ struct request_peer {
 	size_t prefix_count;
 	size_t prefix_capacity; /* For request_add_prefix(). May be left 0. */
 
-	bool forget_endpoint; /* Host only. Comes before @endpoint. */
-	bool call;	      /* Host only. Begin a handshake as soon as one can be made. */
-	struct endpoint rosenpass_endpoint; /* Host only. Unset leaves it alone. */
-	struct request_settings *settings;  /* Host only. NULL for none. */
+	bool forget_endpoint; /* Monitor only. Comes before @endpoint. */
+	bool call;	      /* Monitor only. Begin a handshake as soon as one can be made. */
+	struct endpoint rosenpass_endpoint; /* Monitor only. Unset leaves it alone. */
+	struct request_settings *settings;  /* Monitor only. NULL for none. */
 };
 
 struct request {
@@ -68,8 +68,8 @@ struct request {
 	size_t peer_count;
 	size_t peer_capacity; /* For request_add_peer(). May be left 0. */
 
-	/* Host only: this request carries our Rosenpass key pair, the second port and every peer's
-	 * settings, in place of those before. */
+	/* Monitor only: this request carries our Rosenpass key pair, the second port and every
+	 * peer's settings, in place of those before. */
 	bool replace_settings;
 	struct mceliece_secret *rosenpass_secret; /* NULL for no key pair. */
 	struct key_id rosenpass_public;
@@ -89,5 +89,5 @@ MUST_USE bool request_add_prefix(struct request_peer *block, const struct ip_pre
 /* Wipes and frees what one block holds. */
 void request_peer_fini(struct request_peer *block);
 
-/* The indices of the blocks, ordered by key and then by place. To be freed; NULL without memory. */
-MUST_USE size_t *request_order_by_key(const struct request *request);
+/* Whether all that @request does is to remove peers or prefixes. */
+bool request_only_removes(const struct request *request);

@@ -1,13 +1,7 @@
 /* The body of a `set` request as text: the `key=value` lines between "set=1" and the empty line.
  * No files, name service or sockets are used, so this works in the engine's sandbox.
  *
- * Beyond WireGuard's keys, the host may send these:
- *
- *	device	replace_settings=true, and after it rosenpass_secret_key=HEX,
- *		rosenpass_public_key=ID, rosenpass_port=N
- *	peer	rosenpass_endpoint=ADDRESS:PORT; settings=true, and after it name=TEXT,
- *		rosenpass_key=ID, rosenpass_profile=NAME, rosenpass_label=TEXT,
- *		rosenpass_optional=true, rosenpass_key_out=true, rosenpass_has_endpoint=true */
+ * It has WireGuard's keys alone, so no text can reach the fields that only the monitor may set. */
 #pragma once
 
 #include "base/buffer.h"
@@ -15,7 +9,7 @@
 
 #define REQUEST_LINE_MAX 65536
 
-/* The most that one request may hold, unless it is the host's. Together they keep a parser under
+/* The most that one request may hold, unless it is @unlimited. Together they keep a parser under
  * 128 MiB. `wg syncconf` of 100,000 peers to 100,000 others fits. */
 #define REQUEST_BLOCKS_MAX (1U << 18)
 #define REQUEST_PREFIXES_MAX (1U << 20)
@@ -24,7 +18,7 @@
 
 /* Who sent a request. A zeroed struct is an untrusted client whose scopes must be numbers. */
 struct request_origin {
-	bool from_host;
+	bool unlimited;
 	/* The index of the interface in "[fe80::1%name]:5", or 0 if there is none. May be NULL. */
 	uint32_t (*scope_index)(void *context, const char *name);
 	void *context;
@@ -35,7 +29,6 @@ struct request_parser {
 	struct request request;
 	int error; /* The first one. Later lines are only counted. */
 	size_t line_count, byte_count, prefix_count;
-	bool has_rosenpass_public;
 };
 
 void request_parser_init(struct request_parser *parser, const struct request_origin *origin);
@@ -55,5 +48,5 @@ MUST_USE int request_parser_finish(struct request_parser *parser, struct request
 MUST_USE int request_parse(struct request *out, const char *text, size_t len,
 			   const struct request_origin *origin);
 
-/* Appends the body that parses to @request, with neither "set=1" nor the empty line. */
+/* Appends WireGuard's part of @request, with neither "set=1" nor the empty line. */
 void request_format(struct buffer *out, const struct request *request);

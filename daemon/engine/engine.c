@@ -2,7 +2,6 @@
 
 #include "crypto/init.h"
 #include "daemon/engine/control/server.h"
-#include "daemon/engine/core/changes.h"
 #include "daemon/engine/core/traffic.h"
 #include "daemon/engine/from_monitor.h"
 
@@ -12,9 +11,9 @@
 #include <string.h>
 #include <sys/prctl.h>
 
-static void on_monitor_gone(void *owner, int error)
+static void on_monitor_gone(struct channel *channel, int error)
 {
-	struct engine *engine = owner;
+	struct engine *engine = CONTAINER_OF(channel, struct engine, monitor);
 
 	if (error != -EPIPE && error != -ECONNRESET) {
 		log_error("the engine gives up its channel: %s", strerror(-error));
@@ -29,7 +28,6 @@ static void stop(struct engine *engine)
 	if (engine->node)
 		worker_stop(&engine->worker);
 	control_stop(engine);
-	changes_drop(engine);
 	node_free(engine->node);
 	traffic_fini(engine);
 	free(engine->interfaces);
@@ -47,15 +45,15 @@ int engine_main(void)
 	/* A signal to all that are named wgd is the monitor's to act on. */
 	signal(SIGINT, SIG_IGN);
 	signal(SIGHUP, SIG_IGN);
+	signal(SIGUSR2, SIG_IGN);
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGTTOU, SIG_IGN);
-	STAILQ_INIT(&engine.changes);
 	TAILQ_INIT(&engine.clients);
 	channel_open(&engine.monitor, ENGINE_CHANNEL_FD,
 		     &(struct channel_setup){
 			     .loop = engine.loop,
 			     .rules = from_monitor_rules,
-			     .rule_count = HOST_MESSAGE_COUNT,
+			     .rule_count = MONITOR_MESSAGE_COUNT,
 			     .on_end = on_monitor_gone,
 			     .owner = &engine,
 		     });

@@ -70,7 +70,7 @@ static void give_key(struct engine *engine, const struct node_event *event)
 {
 	WIPED(key_news) news = {.peer = *event->peer->public_key, .stale = !event->key};
 	bool monitor_is_behind =
-		engine->monitor.queued_len > MONITOR_BACKLOG_MAX + MESSAGE_TEXT_MAX;
+		engine->monitor.queued_len > MONITOR_BACKLOG_MAX + MESSAGE_REQUEST_MAX;
 
 	if (event->peer->rosenpass)
 		memcpy(news.peer_id, event->peer->rosenpass->id, sizeof(news.peer_id));
@@ -78,6 +78,19 @@ static void give_key(struct engine *engine, const struct node_event *event)
 		news.key = *event->key;
 	channel_post(&engine->monitor,
 		     monitor_is_behind ? NULL : message_new(ENGINE_KEY, &news, sizeof(news)));
+}
+
+/* So that the peer can be called after a restart, and for SaveConfig. */
+static void tell_endpoint(struct engine *engine, const struct peer_status *peer)
+{
+	struct heard_news news = {.peer = *peer->public_key};
+
+	if (!peer->wireguard.last_handshake.tv_sec ||
+	    !endpoint_is_set(&peer->wireguard.path.remote) ||
+	    engine->monitor.queued_len >= MONITOR_BACKLOG_MAX)
+		return;
+	endpoint_to_socket(&peer->wireguard.path.remote, &news.endpoint);
+	channel_send(&engine->monitor, ENGINE_HEARD, &news, sizeof(news));
 }
 
 void events_on_node(void *context, const struct node_event *event)
@@ -89,6 +102,7 @@ void events_on_node(void *context, const struct node_event *event)
 	case NODE_EVENT_STATE:
 		log_state(engine, peer);
 		tell_clients(engine, "state", peer);
+		tell_endpoint(engine, peer);
 		break;
 	case NODE_EVENT_ROTATED:
 		log_peer(engine, LOG_LEVEL_DEBUG, peer, "new key", "");
@@ -99,6 +113,7 @@ void events_on_node(void *context, const struct node_event *event)
 		log_peer(engine, LOG_LEVEL_INFO, peer, "new endpoint",
 			 endpoint_format(&peer->wireguard.path.remote).text);
 		tell_clients(engine, "roamed", peer);
+		tell_endpoint(engine, peer);
 		break;
 	case NODE_EVENT_UNREACHABLE:
 		if (engine->monitor.queued_len < MONITOR_BACKLOG_MAX)

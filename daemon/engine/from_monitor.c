@@ -1,13 +1,12 @@
 #include "daemon/engine/from_monitor.h"
 
-#include "config/request/text.h"
 #include "daemon/engine/control/commands.h"
-#include "daemon/engine/control/report.h"
 #include "daemon/engine/control/server.h"
-#include "daemon/engine/core/changes.h"
 #include "daemon/engine/core/traffic.h"
 #include "daemon/engine/loop.h"
+#include "daemon/ipc/pack.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -23,15 +22,15 @@ static bool on_setup(void *owner, struct message *message)
 
 static bool on_sockets(void *owner, struct message *message)
 {
-	struct sockets_grant grant;
+	struct engine *engine = owner;
+	struct udp_port *ports = engine->offer.ports;
 
-	memcpy(&grant, message->body, sizeof(grant));
+	memcpy(&engine->offer, message->body, sizeof(engine->offer));
+	engine->has_offer = true;
 	for (size_t port = 0; port < PORT_COUNT; port++)
 		for (size_t family = 0; family < UDP_FAMILIES; family++)
-			if (grant.ports[port].fds[family] >= 0)
-				grant.ports[port].fds[family] = message_take_fd(message);
-	if (!changes_on_sockets(owner, &grant))
-		traffic_use_sockets(owner, &grant);
+			if (ports[port].fds[family] >= 0)
+				ports[port].fds[family] = message_take_fd(message);
 	return true;
 }
 
@@ -40,29 +39,63 @@ static void unmap_key(const struct mceliece_public *key)
 	munmap((void *)key, sizeof(*key));
 }
 
-/* If this fails, so does the request that names the key. */
-static bool on_public_key(void *owner, struct message *message)
+/* If this fails, so does the request that names the keys. */
+static bool on_public_keys(void *owner, struct message *message)
 {
 	struct engine *engine = owner;
-	int fd = message_take_fd(message);
-	const struct mceliece_public *key = mmap(NULL, sizeof(*key), PROT_READ, MAP_PRIVATE, fd, 0);
+	const struct key_place *places = (void *)message->body;
+	const int fd = message_take_fd(message);
 
+	for (size_t i = 0; i < message->header.len / sizeof(*places); i++) {
+		const struct mceliece_public *key = mmap(NULL, sizeof(*key), PROT_READ, MAP_PRIVATE,
+							 fd, (off_t)places[i].offset);
+
+		if (key == MAP_FAILED ||
+		    node_offer_key(engine->node, &places[i].id, key, unmap_key)) {
+			log_error("no memory for a Rosenpass public key");
+			break;
+		}
+	}
 	close(fd);
-	if (key == MAP_FAILED ||
-	    node_offer_key(engine->node, (void *)message->body, key, unmap_key))
-		log_error("no memory for a Rosenpass public key");
 	return true;
+}
+
+static int apply(struct engine *engine, const struct message *message)
+{
+	CLEANUP(request_fini) struct request request = {0};
+	const bool unpacked = request_unpack(&request, message);
+	const struct instant now = instant_now();
+
+	return unpacked ? node_apply(engine->node, &request, &now) : -ENOMEM;
+}
+
+/* The change may begin a handshake, which must leave by the new sockets. */
+static int apply_with_offer(struct engine *engine, const struct message *message)
+{
+	struct udp_port *ports = engine->traffic.ports;
+	struct udp_port old[PORT_COUNT];
+
+	memcpy(old, ports, sizeof(old));
+	memcpy(ports, engine->offer.ports, sizeof(old));
+
+	const int error = apply(engine, message);
+
+	memcpy(ports, old, sizeof(old));
+	if (error)
+		sockets_close(engine->offer.ports);
+	else
+		traffic_use_sockets(engine, &engine->offer);
+	engine->has_offer = false;
+	return error;
 }
 
 static bool on_request(void *owner, struct message *message)
 {
-	struct request request;
+	struct engine *engine = owner;
+	const int32_t error =
+		engine->has_offer ? apply_with_offer(engine, message) : apply(engine, message);
 
-	/* Only memory can be short, and an answer out of turn would be taken for another's. */
-	if (request_parse(&request, message->body, message->header.len,
-			  &(struct request_origin){.from_host = true}))
-		return false;
-	changes_add(owner, &request, NULL, NULL);
+	channel_send(&engine->monitor, ENGINE_RESULT, &error, sizeof(error));
 	return true;
 }
 
@@ -104,26 +137,21 @@ static void add_source(struct buffer *out, const struct peer_status *peer)
 	buffer_append(out, &source, sizeof(source));
 }
 
-/* Answers with what @add makes of each peer, or with nothing if memory is short. */
-static bool list_peers(struct engine *engine, enum engine_message type,
-		       void (*add)(struct buffer *out, const struct peer_status *peer))
+/* Answers with an empty list if memory is short. */
+static bool on_routes_changed(void *owner, struct message *message)
 {
+	struct engine *engine = owner;
 	const struct instant now = instant_now();
 	struct node_cursor cursor = {0};
 	struct peer_status peer;
 	struct buffer list = {0};
 
+	(void)message;
 	while (node_next_peer(engine->node, &cursor, &peer, &now))
-		add(&list, &peer);
-	channel_send(&engine->monitor, type, list.data, list.failed ? 0 : list.len);
+		add_source(&list, &peer);
+	channel_send(&engine->monitor, ENGINE_SOURCES, list.data, list.failed ? 0 : list.len);
 	buffer_fini(&list);
 	return true;
-}
-
-static bool on_routes_changed(void *owner, struct message *message)
-{
-	(void)message;
-	return list_peers(owner, ENGINE_SOURCES, add_source);
 }
 
 static bool on_forget_sources(void *owner, struct message *message)
@@ -136,36 +164,37 @@ static bool on_forget_sources(void *owner, struct message *message)
 	return true;
 }
 
-static bool on_reloaded(void *owner, struct message *message)
+static bool on_answer(void *owner, struct message *message)
 {
-	commands_on_reloaded(owner, (void *)message->body);
+	commands_on_answer(owner, (void *)message->body);
 	return true;
 }
 
-static bool on_list_endpoints(void *owner, struct message *message)
+static bool on_news(void *owner, struct message *message)
 {
-	(void)message;
-	return list_peers(owner, ENGINE_ENDPOINTS, report_endpoint);
+	memcpy(&((struct engine *)owner)->news, message->body, sizeof(struct monitor_news));
+	return true;
 }
 
 static bool on_ping(void *owner, struct message *message)
 {
 	(void)message;
+	log_catch_up();
 	channel_send(&((struct engine *)owner)->monitor, ENGINE_PONG, NULL, 0);
 	return true;
 }
 
-const struct message_rule from_monitor_rules[HOST_MESSAGE_COUNT] = {
-	[HOST_SETUP] = RULE_ONE(struct engine_setup, 1, on_setup),
-	[HOST_SOCKETS] = RULE_ONE(struct sockets_grant, MESSAGE_FDS_MAX, on_sockets),
-	[HOST_PUBLIC_KEY] = RULE_ONE(struct key_id, 1, on_public_key),
-	[HOST_REQUEST] = RULE_LIST(char, MESSAGE_TEXT_MAX, on_request),
-	[HOST_SERVE] = {.item_len = 1, .max_fds = 1, .handle = on_serve},
-	[HOST_LINK] = RULE_ONE(struct link_news, 0, on_link),
-	[HOST_INTERFACES] = RULE_LIST(struct interface_name, MESSAGE_LIST_MAX, on_interfaces),
-	[HOST_ROUTES_CHANGED] = RULE_EMPTY(on_routes_changed),
-	[HOST_FORGET_SOURCES] = RULE_LIST(struct dh_public, MESSAGE_LIST_MAX, on_forget_sources),
-	[HOST_RELOADED] = RULE_ONE(struct reload_result, 0, on_reloaded),
-	[HOST_LIST_ENDPOINTS] = RULE_EMPTY(on_list_endpoints),
-	[HOST_PING] = RULE_EMPTY(on_ping),
+const struct message_rule from_monitor_rules[MONITOR_MESSAGE_COUNT] = {
+	[MONITOR_SETUP] = RULE_ONE(struct engine_setup, 1, on_setup),
+	[MONITOR_SOCKETS] = RULE_ONE(struct sockets_grant, MESSAGE_FDS_MAX, on_sockets),
+	[MONITOR_PUBLIC_KEYS] = {sizeof(struct key_place), 1, MESSAGE_LIST_MAX, 1, on_public_keys},
+	[MONITOR_REQUEST] = RULE_LIST(char, MESSAGE_REQUEST_MAX, on_request),
+	[MONITOR_SERVE] = {.item_len = 1, .max_fds = 1, .handle = on_serve},
+	[MONITOR_ANSWER] = RULE_ONE(struct errand_answer, 0, on_answer),
+	[MONITOR_NEWS] = RULE_ONE(struct monitor_news, 0, on_news),
+	[MONITOR_LINK] = RULE_ONE(struct link_news, 0, on_link),
+	[MONITOR_INTERFACES] = RULE_LIST(struct interface_name, MESSAGE_LIST_MAX, on_interfaces),
+	[MONITOR_ROUTES_CHANGED] = RULE_EMPTY(on_routes_changed),
+	[MONITOR_FORGET_SOURCES] = RULE_LIST(struct dh_public, MESSAGE_LIST_MAX, on_forget_sources),
+	[MONITOR_PING] = RULE_EMPTY(on_ping),
 };

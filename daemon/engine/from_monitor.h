@@ -4,4 +4,4 @@
 #include "daemon/engine/core/state.h"
 
 /* The handlers' owner is the engine. */
-extern const struct message_rule from_monitor_rules[HOST_MESSAGE_COUNT];
+extern const struct message_rule from_monitor_rules[MONITOR_MESSAGE_COUNT];

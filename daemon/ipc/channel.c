@@ -253,7 +253,7 @@ static void on_readable(struct ev_loop *loop, ev_io *watcher, int events)
 		error = channel->error;
 	if (error && channel->open) {
 		channel_close(channel);
-		channel->setup.on_end(channel->setup.owner, error);
+		channel->setup.on_end(channel, error);
 	}
 }
 

@@ -1,4 +1,4 @@
-/* The stream between the host and the engine: typed messages, some with descriptors.
+/* The stream between the monitor and the engine: typed messages, some with descriptors.
  *
  * Neither end ever blocks on the other: what the socket does not take waits in a queue. A message
  * that breaks the receiver's table of rules ends the channel before its body is read. */
@@ -58,13 +58,15 @@ struct message_rule {
 		sizeof(type), 0, max_items, 0, handler \
 	}
 
+struct channel;
+
 struct channel_setup {
 	struct ev_loop *loop;
 	const struct message_rule *rules; /* Indexed by type. */
 	size_t rule_count;
 	/* Called once, from the loop, after the channel has closed itself. */
-	void (*on_end)(void *owner, int error);
-	void *owner;
+	void (*on_end)(struct channel *channel, int error);
+	void *owner; /* For the rules' handlers. */
 };
 
 /* A zeroed channel is closed. */

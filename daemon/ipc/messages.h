@@ -1,7 +1,7 @@
-/* All that the host and the engine say to each other (docs/architecture.md).
+/* All that the monitor and the engine say to each other (docs/architecture.md).
  *
  * Both are the same executable, so bodies are plain structs. Those from the engine hold only
- * integers and bytes, for which every value is defined: the host does not trust them. */
+ * integers and bytes, for which every value is defined: the monitor does not trust them. */
 #pragma once
 
 #include "base/error.h"
@@ -20,36 +20,37 @@
 #define ENGINE_CHANNEL_FD 3
 #define ENGINE_NAME "wgd-engine"
 
-#define MESSAGE_TEXT_MAX (1U << 28)
+#define MESSAGE_REQUEST_MAX (1U << 28)
 #define MESSAGE_LIST_MAX (1U << 20)
 
-enum host_message {
-	HOST_SETUP,	     /* struct engine_setup and the TUN device. Comes first, and once. */
-	HOST_SOCKETS,	     /* struct sockets_grant. Comes second, and after each wish. */
-	HOST_PUBLIC_KEY,     /* struct key_id and a sealed memfd, for the next request. */
-	HOST_REQUEST,	     /* Text. Each is answered by ENGINE_RESULT, in order. */
-	HOST_SERVE,	     /* The control socket, once the engine has its configuration. */
-	HOST_LINK,	     /* struct link_news. */
-	HOST_INTERFACES,     /* struct interface_name for each, since scopes come by name. */
-	HOST_ROUTES_CHANGED, /* Answered by ENGINE_SOURCES. */
-	HOST_FORGET_SOURCES, /* struct dh_public for each source that routing has left behind. */
-	HOST_RELOADED,	     /* struct reload_result. */
-	HOST_LIST_ENDPOINTS, /* Answered by ENGINE_ENDPOINTS. */
-	HOST_PING,	     /* Answered by ENGINE_PONG. */
-	HOST_MESSAGE_COUNT,
+enum monitor_message {
+	MONITOR_SETUP,	     /* struct engine_setup and the TUN device. Comes first, and once. */
+	MONITOR_SOCKETS,     /* struct sockets_grant, for use if the next request is committed. */
+	MONITOR_PUBLIC_KEYS, /* struct key_place for each and their file, for the next request. */
+	MONITOR_REQUEST,     /* See pack.h. Answered by ENGINE_RESULT. One is open at a time. */
+	MONITOR_SERVE,	     /* The control socket, once the engine has its configuration. */
+	MONITOR_ANSWER,	     /* struct errand_answer. */
+	MONITOR_NEWS,	     /* struct monitor_news. */
+	MONITOR_LINK,	     /* struct link_news. */
+	MONITOR_INTERFACES,  /* struct interface_name for each, since scopes come by name. */
+	MONITOR_ROUTES_CHANGED, /* Answered by ENGINE_SOURCES. */
+	MONITOR_FORGET_SOURCES, /* struct dh_public for each source that routing has left behind. */
+	MONITOR_PING,		/* Answered by ENGINE_PONG. */
+	MONITOR_MESSAGE_COUNT,
 };
 
+/* The first three are errands: what a client has asked for and only the monitor can do. Each begins
+ * with a ticket, a uint64_t that counts up from 1, and gets a MONITOR_ANSWER. */
 enum engine_message {
-	ENGINE_RESULT,	     /* int32_t: 0 or -errno. */
-	ENGINE_COMMITTED,    /* Text: a client's request has been applied. */
-	ENGINE_WANT_SOCKETS, /* struct sockets_wish. One is open at a time. */
-	ENGINE_TOOK_SOCKETS, /* uint32_t: whether the change that wanted them was committed. */
-	ENGINE_RELOAD,	     /* uint64_t: a ticket, which counts up. */
-	ENGINE_UNREACHABLE,  /* struct dh_public: this peer's names may have new addresses. */
-	ENGINE_KEY,	     /* struct key_news, for a peer that has key_out. */
-	ENGINE_LINK_DOUBT,   /* The device contradicts the last HOST_LINK. Answered by another. */
-	ENGINE_SOURCES,	     /* struct sticky_source for each IPv4 one. */
-	ENGINE_ENDPOINTS,    /* Text: a request that sets each peer's present endpoint. */
+	ENGINE_SET, /* The ticket, then the body of the request as text. */
+	ENGINE_RELOAD,
+	ENGINE_SAVE,
+	ENGINE_RESULT,	    /* int32_t: 0 or -errno. */
+	ENGINE_HEARD,	    /* struct heard_news. */
+	ENGINE_UNREACHABLE, /* struct dh_public: this peer's names may have new addresses. */
+	ENGINE_KEY,	    /* struct key_news, for a peer that has key_out. */
+	ENGINE_LINK_DOUBT,  /* The device contradicts the last MONITOR_LINK. Answered by another. */
+	ENGINE_SOURCES,	    /* struct sticky_source for each IPv4 one. */
 	ENGINE_PONG,
 	ENGINE_MESSAGE_COUNT,
 };
@@ -64,24 +65,33 @@ struct engine_setup {
 	struct sandbox_user user; /* To become, unless its id is root's. */
 };
 
-enum port_wish {
-	PORT_KEEP,
-	PORT_BIND, /* At the number given, or at a free one for 0. */
-	PORT_CLOSE,
-};
-
-struct sockets_wish {
-	uint32_t mark;
-	struct {
-		uint16_t wish, number;
-	} ports[PORT_COUNT];
-};
-
 /* Every socket that the engine is to use. Each that is not -1 here is attached, in order. */
 struct sockets_grant {
-	int error; /* If not 0, there is nothing else. */
 	uint32_t mark;
 	struct udp_port ports[PORT_COUNT];
+};
+
+/* Where a Rosenpass public key lies in the attached file. */
+struct key_place {
+	struct key_id id;
+	uint64_t offset;
+};
+
+struct errand_answer {
+	enum engine_message errand;
+	uint64_t first_ticket, last_ticket; /* It answers all errands of its kind in this range. */
+	int error;			    /* 0 or -errno. */
+	struct error why, warning;	    /* Either may be empty. */
+};
+
+/* What status says that only the monitor knows. */
+struct monitor_news {
+	struct key_id config_id; /* Zero without a file. */
+	uint64_t log_dropped;
+	uint64_t hook_began_ns;
+	uint32_t hook_number; /* From 1, or 0 if none is running. */
+	uint32_t hooks_changed;
+	char hook_key[16];
 };
 
 struct link_news {
@@ -94,10 +104,10 @@ struct interface_name {
 	char name[IF_NAMESIZE];
 };
 
-struct reload_result {
-	uint64_t ticket; /* The last that this answers. */
-	int error;
-	struct error why;
+/* Where a peer that has had a session is now. */
+struct heard_news {
+	struct dh_public peer;
+	union socket_addr endpoint;
 };
 
 struct key_news {
@@ -113,6 +123,3 @@ struct sticky_source {
 	uint8_t remote[4], local[4];
 	uint32_t ifindex;
 };
-
-/* A message whose body is @request as text, or NULL. */
-struct message *request_message(uint32_t type, const struct request *request);

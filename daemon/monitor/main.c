@@ -1,5 +1,7 @@
-/* wgd. One executable is the host, the engine and the look-up of a name: argv[0] tells which. */
+/* wgd. One executable is the monitor, the engine and the look-up of names: argv[0] tells which. */
 #include "base/dumps.h"
+#include "config/file/canonical.h"
+#include "config/file/flaws.h"
 #include "crypto/init.h"
 #include "daemon/engine/engine.h"
 #include "daemon/monitor/mode/monitor.h"
@@ -28,12 +30,13 @@ static enum exit_status refuse_file(int failure, const struct error *error)
 	return failure == -ENOMEM || failure == -EMFILE ? EXIT_FAILED : EXIT_USAGE;
 }
 
-static enum exit_status check(const char *path, enum config_mode mode)
+/* Succeeds only if a start would run every peer. */
+static enum exit_status check(const struct options *options, enum config_mode mode)
 {
-	struct config config;
-	struct buffer text = {0};
+	CLEANUP(config_fini) struct config config;
+	CLEANUP(buffer_fini) struct buffer text = {0};
 	struct error error;
-	int failure = config_load(&config, path, mode, &error);
+	const int failure = config_load(&config, options->config_path, mode, &error);
 
 	if (failure)
 		return refuse_file(failure, &error);
@@ -41,12 +44,12 @@ static enum exit_status check(const char *path, enum config_mode mode)
 	config_format_canonical(&text, &config);
 	if (text.failed)
 		log_error("out of memory");
-
-	enum exit_status status = text.failed ? EXIT_FAILED : print(buffer_text(&text));
-
-	buffer_fini(&text);
-	config_fini(&config);
-	return status;
+	if (text.failed || print(buffer_text(&text)) != EXIT_OK)
+		return EXIT_FAILED;
+	if (options_check_name(options, &error))
+		return config_blocks_peer(&config, &error) ? EXIT_USAGE : EXIT_OK;
+	log_error("%s", error.text);
+	return EXIT_USAGE;
 }
 
 /* Links are not followed: key files lie beside the name that the user gave. */
@@ -63,38 +66,57 @@ static const char *absolute(const char *path)
 
 /* A file that cannot be loaded does not keep a tunnel up, and gives its hooks if it parses. With no
  * tunnel to take down, its fault is the news: the name may be mistyped. */
-static enum exit_status down_despite(struct host *host, const char *path, int failure,
-				     const struct error *fault)
+static enum exit_status down(struct monitor *m, const char *path)
 {
-	struct error unused;
+	struct error fault, unused;
+	const int failure = config_file_load(&m->file, path, m->mode, &m->keys, &fault);
 
-	if (!state_may_exist(host->name))
-		return refuse_file(failure, fault);
-	if (config_read(&host->file.config, path, CONFIG_TUNNEL, &unused) < 0)
-		log_warning("going on without the file's hooks: %s", fault->text);
-	return tunnel_down(host);
+	if (failure && !state_file_may_exist(&m->state) && !if_nametoindex(m->name))
+		return refuse_file(failure, &fault);
+	if (failure && config_read(&m->file.config, path, m->mode, &unused) < 0)
+		log_warning("going on without the file's hooks: %s", fault.text);
+	return tunnel_down(m);
 }
 
-static enum exit_status run_with_file(struct host *host, const struct options *options)
+/* This runs at boot, when key files may be out of reach. A slip elsewhere in the file must not open
+ * the network either. */
+static enum exit_status block(struct monitor *m, const char *path)
+{
+	struct error fault;
+	const int failure = config_read(&m->file.config, path, m->mode, &fault);
+
+	if (!failure && !m->file.config.kill_switch) {
+		log_info("nothing is blocked, since the file has no KillSwitch");
+		return EXIT_OK;
+	}
+	if (!failure)
+		return tunnel_block(m);
+	if (config_seems_to_set(path, "KillSwitch"))
+		tunnel_block(m);
+	return refuse_file(failure, &fault);
+}
+
+static enum exit_status run_with_file(struct monitor *m, const struct options *options)
 {
 	struct error error;
-	int failure = loaded_read(&host->file, options->config_path, host->mode,
-				  &(struct loaded){0}, &error);
 
-	host->config_path = absolute(options->config_path);
-	log_init("wgd", host->name);
-	if (options->action == ACTION_DOWN)
-		return failure ? down_despite(host, options->config_path, failure, &error)
-			       : tunnel_down(host);
+	m->config_path = absolute(options->config_path);
+	log_init("wgd", m->name);
+	if (options->action != ACTION_RUN)
+		return (options->action == ACTION_DOWN ? down : block)(m, options->config_path);
+
+	const int failure =
+		config_file_load(&m->file, options->config_path, m->mode, &m->keys, &error);
+
 	if (failure)
 		return refuse_file(failure, &error);
-	return options->keys_only ? keys_only_run(host, options->socket_path) : tunnel_run(host);
+	return options->keys_only ? keys_only_run(m, options->socket_path) : tunnel_run(m);
 }
 
 static enum exit_status run(const struct options *options)
 {
 	const enum config_mode mode = options->keys_only ? CONFIG_KEYS_ONLY : CONFIG_TUNNEL;
-	static struct host host;
+	static struct monitor monitor;
 
 	if (options->action == ACTION_HELP)
 		return print(options_help);
@@ -105,16 +127,14 @@ static enum exit_status run(const struct options *options)
 		return EXIT_FAILED;
 	}
 	if (options->action == ACTION_CHECK)
-		return check(options->config_path, mode);
+		return check(options, mode);
+	monitor_init(&monitor, options->name, mode, options->offloads);
 
-	host_init(&host, options->name);
-	host.mode = mode;
-	host.offloads = options->offloads;
+	const enum exit_status status =
+		options->config_path ? run_with_file(&monitor, options)
+				     : empty_interface_run(&monitor, options->foreground);
 
-	enum exit_status status = options->config_path ? run_with_file(&host, options)
-						       : bare_run(&host, options->foreground);
-
-	host_fini(&host);
+	monitor_fini(&monitor);
 	return status;
 }
 
@@ -136,8 +156,8 @@ int main(int argc, char **argv)
 
 	if (argc == 1 && strcmp(argv[0], ENGINE_NAME) == 0)
 		_exit(engine_main());
-	if (argc == 4 && strcmp(argv[0], LOOKUP_NAME) == 0)
-		return lookup_main(argv[1], argv[2], argv[3]);
+	if (argc == 1 && strcmp(argv[0], LOOKUP_NAME) == 0)
+		_exit(lookup_main());
 	open_standard_streams();
 	log_init("wgd", NULL);
 	if (options_parse(&options, argc, argv, &error))

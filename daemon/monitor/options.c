@@ -11,16 +11,19 @@
 #include <string.h>
 
 const char options_help[] =
-	"Usage: wgd -c FILE [--check | --down]\n"
+	"Usage: wgd -c FILE [--interface NAME] [--check | --down | --block]\n"
 	"       wgd -c FILE --keys-only [--check] [--socket PATH]\n"
 	"       wgd [-f] INTERFACE\n"
 	"\n"
 	"A WireGuard tunnel with Rosenpass built in.\n"
 	"\n"
 	"  -c, --config FILE   run the tunnel of FILE in the foreground; NAME.conf makes\n"
-	"                      the interface NAME. SIGHUP reloads it, SIGTERM stops it\n"
+	"                      the interface NAME. SIGHUP reloads it, SIGTERM stops it,\n"
+	"                      and SIGUSR2 exits for a restart, with its traffic held\n"
+	"      --interface NAME  name the interface, where the file's name will not do\n"
 	"      --check         print FILE in canonical form, or what is wrong with it\n"
-	"      --down          stop the tunnel, and remove whatever a crash left\n"
+	"      --down          stop the tunnel, and remove whatever is left of it\n"
+	"      --block         put up the block of KillSwitch, and exit\n"
 	"      --keys-only     run Rosenpass alone: no interface and no root\n"
 	"      --socket PATH   with --keys-only, where to put the control socket\n"
 	"  -f, --foreground    with INTERFACE, do not go into the background\n"
@@ -38,6 +41,7 @@ const char options_help[] =
 enum {
 	OPTION_KEYS_ONLY = 256,
 	OPTION_SOCKET,
+	OPTION_INTERFACE,
 	OPTION_ACTION
 };
 
@@ -47,6 +51,8 @@ static const struct option long_options[] = {
 	{"help", no_argument, NULL, 'h'},
 	{"keys-only", no_argument, NULL, OPTION_KEYS_ONLY},
 	{"socket", required_argument, NULL, OPTION_SOCKET},
+	{"interface", required_argument, NULL, OPTION_INTERFACE},
+	{"block", no_argument, NULL, OPTION_ACTION + ACTION_BLOCK},
 	{"check", no_argument, NULL, OPTION_ACTION + ACTION_CHECK},
 	{"down", no_argument, NULL, OPTION_ACTION + ACTION_DOWN},
 	{"version", no_argument, NULL, OPTION_ACTION + ACTION_VERSION},
@@ -71,6 +77,8 @@ static bool take_option(struct options *options, int option, const char *word, s
 		options->keys_only = true;
 	} else if (option == OPTION_SOCKET) {
 		options->socket_path = optarg;
+	} else if (option == OPTION_INTERFACE) {
+		options->interface = optarg;
 	} else if (option < OPTION_ACTION) {
 		error_set(error, "%s: %s", word,
 			  option == ':' ? "needs a value" : "unknown option");
@@ -78,7 +86,7 @@ static bool take_option(struct options *options, int option, const char *word, s
 	} else if (options->action == ACTION_RUN) {
 		options->action = (enum action)(option - OPTION_ACTION);
 	} else if (options->action != ACTION_HELP) {
-		return refuse(error, "--check, --down and --version do not go together");
+		return refuse(error, "--check, --down, --block and --version do not go together");
 	}
 	return true;
 }
@@ -93,10 +101,22 @@ static bool is_valid_name(const char *name, size_t max_len)
 	       strcmp(name, "..") != 0;
 }
 
+bool options_check_name(const struct options *options, struct error *error)
+{
+	const size_t max_len = options->keys_only ? NAME_MAX / 4 : IFNAMSIZ - 1;
+
+	error_set(error, "\"%s\" cannot name an interface: use 1 to %zu letters, digits or _=+.-%s",
+		  options->name, max_len,
+		  options->config_path && !options->interface ? "; rename the file, or give "
+								"--interface NAME"
+							      : "");
+	return is_valid_name(options->name, max_len);
+}
+
 /* @base is the file's name, or without a file the interface's. */
 static bool take_name(struct options *options, const char *base, struct error *error)
 {
-	size_t len = strlen(base), max_len = options->keys_only ? NAME_MAX / 4 : IFNAMSIZ - 1;
+	size_t len = strlen(base);
 
 	if (len > strlen(".conf") && strcmp(base + len - strlen(".conf"), ".conf") == 0) {
 		if (!options->config_path)
@@ -104,23 +124,25 @@ static bool take_name(struct options *options, const char *base, struct error *e
 		len -= strlen(".conf");
 	}
 	snprintf(options->name, sizeof(options->name), "%.*s", (int)len, base);
-	if (options->action == ACTION_CHECK || is_valid_name(options->name, max_len))
-		return true;
-	error_set(error, "\"%s\" cannot name an interface: use 1 to %zu letters, digits or _=+.-",
-		  options->name, max_len);
-	return false;
+	if (options->interface)
+		snprintf(options->name, sizeof(options->name), "%s", options->interface);
+	return options->action == ACTION_CHECK || options_check_name(options, error);
 }
 
 static bool take_operands(struct options *options, int count, char **operands, struct error *error)
 {
 	if (count != (options->config_path ? 0 : 1))
 		return refuse(error, "give either -c FILE or one interface");
-	if (!options->config_path && (options->action != ACTION_RUN || options->keys_only))
-		return refuse(error, "--check, --down and --keys-only need -c FILE");
+	if (!options->config_path &&
+	    (options->action != ACTION_RUN || options->keys_only || options->interface))
+		return refuse(error,
+			      "--check, --down, --block, --interface and --keys-only need -c FILE");
 	if (options->socket_path && !options->keys_only)
 		return refuse(error, "--socket needs --keys-only");
 	if (options->keys_only && options->action == ACTION_DOWN)
 		return refuse(error, "--keys-only leaves nothing for --down to remove");
+	if (options->keys_only && options->action == ACTION_BLOCK)
+		return refuse(error, "--keys-only has no traffic for --block to block");
 	return take_name(options,
 			 options->config_path ? basename(options->config_path) : operands[0],
 			 error);

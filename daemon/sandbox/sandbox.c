@@ -5,12 +5,15 @@
 #include "crypto/secret.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <grp.h>
 #include <linux/capability.h>
 #include <malloc.h>
+#include <pwd.h>
 #include <sched.h>
 #include <seccomp.h>
 #include <signal.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -19,6 +22,7 @@
 #include <unistd.h>
 
 #define MAIN_STACK_LEN (192 * 1024)
+#define NOBODY 65534
 
 /* Names rather than numbers, since each processor has only some of them. */
 static const char *const allowed_calls[] = {
@@ -69,6 +73,59 @@ static const char *const allowed_calls[] = {
 
 /* Allowed unless they ask for executable memory. */
 static const char *const mapping_calls[] = {"mmap", "mmap2", "mprotect"};
+
+/* What c-ares and the C library's sources of names need besides: to read files, to load modules, to
+ * start threads and to talk to servers. */
+static const char *const lookup_calls[] = {
+	"fstat",
+	"fstat64",
+	"newfstatat",
+	"fstatat64",
+	"stat",
+	"stat64",
+	"statx",
+	"access",
+	"faccessat",
+	"faccessat2",
+	"readlink",
+	"readlinkat",
+	"getdents64",
+	"pread64",
+	"fcntl",
+	"fcntl64",
+	"dup2",
+	"dup3",
+	"mmap",
+	"mmap2",
+	"mprotect",
+	"clone",
+	"clone3",
+	"rseq",
+	"set_robust_list",
+	"rt_sigaction",
+	"socket",
+	"bind",
+	"connect",
+	"getsockname",
+	"getpeername",
+	"getsockopt",
+	"setsockopt",
+	"send",
+	"recv",
+	"select",
+	"_newselect",
+	"pselect6",
+	"pselect6_time64",
+	"nanosleep",
+	"clock_nanosleep",
+	"clock_nanosleep_time64",
+	"uname",
+	"getuid",
+	"geteuid",
+	"getgid",
+	"getegid",
+	"sched_getaffinity",
+};
 
 bool sandbox_has_capability(int capability)
 {
@@ -158,6 +215,33 @@ static void drop_bounding_set(void)
 		;
 }
 
+static bool finish_dropping(struct sandbox *sandbox, struct error *error)
+{
+	/* A change of user resets both this signal and the ban on dumps. */
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	sandbox->no_core_dumps = dumps_forbid();
+	sandbox->capabilities = drop_capabilities();
+	sandbox->no_new_privs = prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0;
+	if (sandbox->no_core_dumps && sandbox->capabilities && sandbox->no_new_privs)
+		return true;
+	error_set(error, "cannot give up privileges: %m");
+	return false;
+}
+
+/* The monitor must still be able to end a child that runs as another user. */
+bool sandbox_find_user(struct sandbox_user *out, const char *name)
+{
+	const struct passwd *user = sandbox_has_capability(CAP_SETUID) &&
+						    sandbox_has_capability(CAP_SETGID) &&
+						    sandbox_has_capability(CAP_KILL)
+					    ? getpwnam(name)
+					    : NULL;
+
+	if (user)
+		*out = (struct sandbox_user){user->pw_uid, user->pw_gid};
+	return user != NULL;
+}
+
 bool sandbox_drop_privileges(struct sandbox *sandbox, const struct sandbox_user *user,
 			     struct error *error)
 {
@@ -174,49 +258,86 @@ bool sandbox_drop_privileges(struct sandbox *sandbox, const struct sandbox_user 
 		sandbox->filesystem = leave_filesystem();
 		drop_bounding_set();
 	}
-
-	/* A change of user resets both this signal and the ban on dumps. */
-	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	sandbox->no_core_dumps = dumps_forbid();
-	sandbox->capabilities = drop_capabilities();
-	sandbox->no_new_privs = prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0;
-	if (sandbox->no_core_dumps && sandbox->capabilities && sandbox->no_new_privs)
-		return true;
-	error_set(error, "cannot give up privileges: %m");
-	return false;
+	return finish_dropping(sandbox, error);
 }
 
-static int add_rules(scmp_filter_ctx filter)
+static int allow_all(scmp_filter_ctx filter, const char *const *calls, size_t count)
+{
+	int error = 0;
+
+	for (size_t i = 0; i < count && !error; i++)
+		error = seccomp_rule_add(filter, SCMP_ACT_ALLOW,
+					 seccomp_syscall_resolve_name(calls[i]), 0);
+	return error;
+}
+
+static int add_engine_rules(scmp_filter_ctx filter)
 {
 	const struct scmp_arg_cmp not_executable = SCMP_A2(SCMP_CMP_MASKED_EQ, PROT_EXEC, 0);
-	const struct scmp_arg_cmp ourselves = SCMP_A0(SCMP_CMP_EQ, (scmp_datum_t)getpid(), 0);
-	int error = seccomp_attr_set(filter, SCMP_FLTATR_CTL_TSYNC, 1);
+	int error = 0;
 
-	for (size_t i = 0; i < ARRAY_LEN(allowed_calls) && !error; i++)
-		error = seccomp_rule_add(filter, SCMP_ACT_ALLOW,
-					 seccomp_syscall_resolve_name(allowed_calls[i]), 0);
 	for (size_t i = 0; i < ARRAY_LEN(mapping_calls) && !error; i++)
 		error = seccomp_rule_add(filter, SCMP_ACT_ALLOW,
 					 seccomp_syscall_resolve_name(mapping_calls[i]), 1,
 					 not_executable);
-	if (!error) /* For abort(). */
-		error = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(tgkill), 1, ourselves);
+	return error;
+}
+
+static int add_lookup_rules(scmp_filter_ctx filter)
+{
+	const struct scmp_arg_cmp to_read =
+		SCMP_A2(SCMP_CMP_MASKED_EQ, O_ACCMODE | O_CREAT | O_TRUNC, O_RDONLY);
+	int error = allow_all(filter, lookup_calls, ARRAY_LEN(lookup_calls));
+
+	if (!error)
+		error = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(openat), 1, to_read);
+	if (!error)
+		error = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(ioctl), 1,
+					 SCMP_A1(SCMP_CMP_EQ, FIONREAD, 0));
+	if (!error)
+		error = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(ioctl), 1,
+					 SCMP_A1(SCMP_CMP_EQ, SIOCGIFINDEX, 0));
 	return error;
 }
 
 /* A refused call fails instead of killing, so that a newer C library's probe for a newer call does
  * not take the tunnel down. */
-bool sandbox_filter(struct sandbox *sandbox, struct error *error)
+static bool load_filter(int (*add_rules)(scmp_filter_ctx), struct error *error)
 {
+	const struct scmp_arg_cmp ourselves = SCMP_A0(SCMP_CMP_EQ, (scmp_datum_t)getpid(), 0);
 	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(EPERM));
-	int failure = filter ? add_rules(filter) : -ENOMEM;
+	int failure = filter ? seccomp_attr_set(filter, SCMP_FLTATR_CTL_TSYNC, 1) : -ENOMEM;
 
+	if (!failure)
+		failure = allow_all(filter, allowed_calls, ARRAY_LEN(allowed_calls));
+	if (!failure) /* For abort(). */
+		failure = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(tgkill), 1, ourselves);
+	if (!failure)
+		failure = add_rules(filter);
 	if (!failure)
 		failure = seccomp_load(filter);
 	seccomp_release(filter);
-	sandbox->seccomp = !failure;
 	errno = -failure;
 	if (failure)
 		error_set(error, "cannot load the system call filter: %m");
 	return !failure;
+}
+
+bool sandbox_filter(struct sandbox *sandbox, struct error *error)
+{
+	sandbox->seccomp = load_filter(add_engine_rules, error);
+	return sandbox->seccomp;
+}
+
+/* Not the engine's user, whose group may read secrets. The id is the kernel's own for nobody, since
+ * asking for it by name could take a look-up. */
+bool sandbox_confine_lookup(struct error *error)
+{
+	struct sandbox sandbox = {0};
+
+	log_never_wait();
+	drop_bounding_set();
+	if (sandbox_has_capability(CAP_KILL))
+		become(&(struct sandbox_user){NOBODY, NOBODY});
+	return finish_dropping(&sandbox, error) && load_filter(add_lookup_rules, error);
 }

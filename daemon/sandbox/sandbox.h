@@ -1,4 +1,5 @@
-/* The layers that keep a bug in the engine from being worth much (docs/security.md).
+/* The layers that keep a bug in a child that reads the network from being worth much
+ * (docs/security.md).
  *
  * Those that need a privilege are taken where the process has it, and reported either way. Those
  * that need none must succeed. */
@@ -25,12 +26,18 @@ struct sandbox_user {
 	gid_t gid;
 };
 
+/* False if there is no such user, or we lack the privileges for a child to become one. */
+bool sandbox_find_user(struct sandbox_user *out, const char *name);
+
 /* The first step, while there is one thread: gives up the file system and every privilege, and
  * becomes @user unless that is NULL. */
 MUST_USE bool sandbox_drop_privileges(struct sandbox *sandbox, const struct sandbox_user *user,
 				      struct error *error);
 /* The last step, once every thread runs: from here on, other system calls fail with EPERM. */
 MUST_USE bool sandbox_filter(struct sandbox *sandbox, struct error *error);
+
+/* Both steps for a look-up of names. It may still read what anyone may, and open sockets. */
+MUST_USE bool sandbox_confine_lookup(struct error *error);
 
 /* Locks the heap and the main thread's stack, as far as the limit allows. Part of the first step.
  */

@@ -5,7 +5,7 @@ add_subdirectory(client)
 add_subdirectory(files)
 add_subdirectory(status)
 add_subdirectory(doctor)
-target_link_libraries(wgd_wgctl PUBLIC wgd_config PkgConfig::jansson PkgConfig::qrencode)
+target_link_libraries(wgd_wgctl PUBLIC wgd_config wgd_kernel PkgConfig::jansson PkgConfig::qrencode)
 
 add_executable(wgctl main.c)
 target_link_libraries(wgctl PRIVATE wgd_wgctl)

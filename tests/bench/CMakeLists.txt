@@ -11,6 +11,6 @@ add_custom_target(bench_tools DEPENDS bench_cipher bench_crowd bench_flood)
 # plaintext, so it is built only when the benchmark asks for it.
 get_target_property(directory wgd SOURCE_DIR)
 add_executable(bench_no_cipher EXCLUDE_FROM_ALL ${directory}/main.c tools/no_cipher.c)
-target_link_libraries(bench_no_cipher PRIVATE wgd_host)
+target_link_libraries(bench_no_cipher PRIVATE wgd_monitor)
 target_link_options(bench_no_cipher PRIVATE LINKER:--wrap=aead_seal_batch,--wrap=aead_open_batch)
 add_dependencies(bench_tools bench_no_cipher)

@@ -6,11 +6,13 @@
 #include <linux/ip.h>
 #include <linux/net_namespace.h>
 #include <linux/rtnetlink.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 /* What WireGuard adds to a packet, inside UDP. */
 #define TRANSPORT_OVERHEAD 32
+#define LABEL "wgd"
 
 static struct ifinfomsg *begin_link(struct netlink *nl, uint16_t type, uint32_t ifindex)
 {
@@ -23,11 +25,13 @@ static struct ifinfomsg *begin_link(struct netlink *nl, uint16_t type, uint32_t 
 static void read_link(const struct nlmsghdr *reply, void *context)
 {
 	const struct ifinfomsg *link = mnl_nlmsg_get_payload(reply);
+	const struct nlattr *alias = netlink_attribute(reply, sizeof(*link), IFLA_IFALIAS);
 
 	*(struct link_state *)context = (struct link_state){
 		.ifindex = (uint32_t)link->ifi_index,
 		.mtu = netlink_u32(reply, sizeof(*link), IFLA_MTU, 0),
 		.up = link->ifi_flags & IFF_UP,
+		.is_labelled = alias && strcmp(mnl_attr_get_str(alias), LABEL) == 0,
 	};
 }
 
@@ -85,11 +89,15 @@ int link_of_tun(struct netlink *nl, struct link_state *out, const struct tun_dev
 {
 	int32_t nsid = NETNSA_NSID_NOT_ASSIGNED;
 	int fd = tun_open_namespace(tun);
-	int error = fd < 0 || is_our_namespace(fd) ? 0 : number_namespace(nl, &nsid, fd);
+	const bool is_away = fd >= 0 && !is_our_namespace(fd);
+	int error = is_away ? number_namespace(nl, &nsid, fd) : 0;
 
 	if (fd >= 0)
 		close(fd);
-	return error ? error : link_in(nl, out, tun->name, nsid);
+	if (!error)
+		error = link_in(nl, out, tun->name, nsid);
+	out->is_away = is_away;
+	return error;
 }
 
 int link_listen_everywhere(struct netlink *nl)
@@ -146,11 +154,19 @@ int link_promote_secondaries(struct netlink *nl, uint32_t ifindex)
 	return netlink_call(nl, NULL, NULL);
 }
 
-int link_set_up(struct netlink *nl, uint32_t ifindex)
+int link_label(struct netlink *nl, uint32_t ifindex)
+{
+	begin_link(nl, RTM_NEWLINK, ifindex);
+	mnl_attr_put(netlink_request(nl), IFLA_IFALIAS, strlen(LABEL), LABEL);
+	return netlink_call(nl, NULL, NULL);
+}
+
+int link_set_up(struct netlink *nl, uint32_t ifindex, bool up)
 {
 	struct ifinfomsg *link = begin_link(nl, RTM_NEWLINK, ifindex);
 
-	link->ifi_flags = link->ifi_change = IFF_UP;
+	link->ifi_change = IFF_UP;
+	link->ifi_flags = up ? IFF_UP : 0;
 	return netlink_call(nl, NULL, NULL);
 }
 
@@ -211,7 +227,7 @@ static void read_address(const struct nlmsghdr *reply, void *context)
 		ip_addr_from(header->ifa_family, mnl_attr_get_payload(bytes)),
 		header->ifa_prefixlen};
 
-	walk->each(&address, walk->context);
+	walk->each(&address, header->ifa_flags & IFA_F_TENTATIVE, walk->context);
 }
 
 int address_list(struct netlink *nl, uint32_t ifindex, address_fn *each, void *context)

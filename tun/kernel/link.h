@@ -8,6 +8,8 @@
 struct link_state {
 	uint32_t ifindex, mtu;
 	bool up;
+	bool is_labelled; /* By link_label(). */
+	bool is_away;	  /* It is in another network namespace. */
 };
 
 /* -ENODEV if there is no such link. */
@@ -25,12 +27,15 @@ MUST_USE int link_suppress_link_local(struct netlink *nl, uint32_t ifindex);
 /* Keeps an IPv4 address when an older one of its subnet is deleted. Otherwise both go, and with the
  * link's last address go its routes. */
 MUST_USE int link_promote_secondaries(struct netlink *nl, uint32_t ifindex);
-MUST_USE int link_set_up(struct netlink *nl, uint32_t ifindex);
+/* Marks the link as one of wgd's, in its alias. */
+MUST_USE int link_label(struct netlink *nl, uint32_t ifindex);
+MUST_USE int link_set_up(struct netlink *nl, uint32_t ifindex, bool up);
 MUST_USE int link_delete(struct netlink *nl, uint32_t ifindex);
 
 /* Both succeed if there is nothing to do. */
 MUST_USE int address_add(struct netlink *nl, uint32_t ifindex, const struct ip_prefix *address);
 MUST_USE int address_delete(struct netlink *nl, uint32_t ifindex, const struct ip_prefix *address);
 
-typedef void address_fn(const struct ip_prefix *address, void *context);
+/* An IPv6 address is tentative until the kernel has readied it. */
+typedef void address_fn(const struct ip_prefix *address, bool is_tentative, void *context);
 MUST_USE int address_list(struct netlink *nl, uint32_t ifindex, address_fn *each, void *context);

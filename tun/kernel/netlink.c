@@ -95,16 +95,26 @@ int netlink_drain(struct netlink *nl, netlink_reply_fn *on_notice, void *context
 	return result == -EAGAIN ? 0 : MIN(result, 0);
 }
 
-const struct nlattr *netlink_attribute(const struct nlmsghdr *message, size_t header_len,
-				       uint16_t type)
+static const struct nlattr *find_attribute(const struct nlattr *a, const char *end, uint16_t type)
 {
-	const char *end = mnl_nlmsg_get_payload_tail(message);
-
-	for (const struct nlattr *a = mnl_nlmsg_get_payload_offset(message, header_len);
-	     mnl_attr_ok(a, (int)(end - (const char *)a)); a = mnl_attr_next(a))
+	for (; mnl_attr_ok(a, (int)(end - (const char *)a)); a = mnl_attr_next(a))
 		if (mnl_attr_get_type(a) == type)
 			return a;
 	return NULL;
+}
+
+const struct nlattr *netlink_attribute(const struct nlmsghdr *message, size_t header_len,
+				       uint16_t type)
+{
+	return find_attribute(mnl_nlmsg_get_payload_offset(message, header_len),
+			      mnl_nlmsg_get_payload_tail(message), type);
+}
+
+const struct nlattr *netlink_nested(const struct nlattr *nest, uint16_t type)
+{
+	return nest ? find_attribute(mnl_attr_get_payload(nest),
+				     (const char *)nest + mnl_attr_get_len(nest), type)
+		    : NULL;
 }
 
 uint32_t netlink_u32(const struct nlmsghdr *message, size_t header_len, uint16_t type,

@@ -33,6 +33,8 @@ MUST_USE int netlink_drain(struct netlink *nl, netlink_reply_fn *on_notice, void
 /* The attribute @type of a message whose family header has @header_len bytes, or NULL. */
 const struct nlattr *netlink_attribute(const struct nlmsghdr *message, size_t header_len,
 				       uint16_t type);
+/* The attribute @type within @nest, which may be NULL; or NULL. */
+const struct nlattr *netlink_nested(const struct nlattr *nest, uint16_t type);
 /* The value of a 32-bit attribute, or @absent. */
 uint32_t netlink_u32(const struct nlmsghdr *message, size_t header_len, uint16_t type,
 		     uint32_t absent);

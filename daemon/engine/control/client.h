@@ -28,9 +28,10 @@ struct client {
 	const struct command *command;
 	struct request_parser parser;
 	struct node_cursor cursor;
-	uint64_t ticket;	/* Of a reload. */
-	struct dh_public peer;	/* Of a rekey, with... */
-	uint64_t old_exchanges; /* ...its count of exchanges before. */
+	enum engine_message errand; /* What the monitor has been asked to do, under... */
+	uint64_t ticket;	    /* ...this ticket, which is otherwise 0. */
+	struct dh_public peer;	    /* Of a rekey, with... */
+	uint64_t old_exchanges;	    /* ...its count of exchanges before. */
 	ev_timer timeout;
 };
 

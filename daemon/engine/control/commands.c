@@ -1,7 +1,6 @@
 #include "daemon/engine/control/commands.h"
 
 #include "daemon/engine/control/report.h"
-#include "daemon/engine/core/changes.h"
 
 #include <errno.h>
 #include <string.h>
@@ -23,12 +22,38 @@ static void run_get(struct client *client, struct request *request)
 	client->phase = CLIENT_LISTING;
 }
 
+/* The client waits for commands_on_answer(). @request may be NULL. */
+static void ask_monitor(struct client *client, enum engine_message errand,
+			const struct request *request)
+{
+	struct engine *engine = client->engine;
+	CLEANUP(buffer_fini) struct buffer body = {0};
+
+	if (engine->monitor.queued_len > MONITOR_BACKLOG_MAX) {
+		client_finish(client, -EAGAIN);
+		return;
+	}
+	client->errand = errand;
+	client->ticket = ++engine->last_ticket;
+	buffer_append(&body, &client->ticket, sizeof(client->ticket));
+	if (request)
+		request_format(&body, request);
+
+	struct message *message = body.failed ? NULL : message_new(errand, body.data, body.len);
+
+	if (message)
+		channel_post(&engine->monitor, message);
+	else
+		client_finish(client, -ENOMEM);
+}
+
+/* The monitor records the change, and sends it back as a request of its own. */
 static void run_set(struct client *client, struct request *request)
 {
 	if (client->engine->setup.keys_only)
 		client_finish(client, -ENOTSUP);
 	else
-		changes_add(client->engine, request, client, client_finish);
+		ask_monitor(client, ENGINE_SET, request);
 }
 
 static void run_status(struct client *client, struct request *request)
@@ -60,11 +85,14 @@ static void run_rekey(struct client *client, struct request *request)
 
 static void run_reload(struct client *client, struct request *request)
 {
-	struct engine *engine = client->engine;
-
 	(void)request;
-	client->ticket = ++engine->reload_ticket;
-	channel_send(&engine->monitor, ENGINE_RELOAD, &client->ticket, sizeof(client->ticket));
+	ask_monitor(client, ENGINE_RELOAD, NULL);
+}
+
+static void run_save(struct client *client, struct request *request)
+{
+	(void)request;
+	ask_monitor(client, ENGINE_SAVE, NULL);
 }
 
 static void run_events(struct client *client, struct request *request)
@@ -79,6 +107,7 @@ static const struct command commands[] = {
 	{"status=1", false, run_status, report_peer_json},
 	{"rekey=1", true, run_rekey, NULL},
 	{"reload=1", false, run_reload, NULL},
+	{"save=1", false, run_save, NULL},
 	{"events=1", false, run_events, NULL},
 };
 
@@ -104,6 +133,7 @@ static void begin(struct client *client, const char *line, size_t len)
 			client->command = c;
 			client->phase = CLIENT_READING;
 			client->cursor = (struct node_cursor){0};
+			client->ticket = 0;
 			request_parser_init(&client->parser, &origin);
 		}
 	}
@@ -150,22 +180,25 @@ void commands_list_next(struct client *client)
 		client_finish(client, 0);
 }
 
-static bool waits_for(const struct client *client,
-		      void (*run)(struct client *client, struct request *request))
+static bool is_answered(const struct client *client, const struct errand_answer *answer)
 {
-	return client->phase == CLIENT_WAITING && client->command->run == run;
+	return client->phase == CLIENT_WAITING && client->ticket &&
+	       client->errand == answer->errand && client->ticket >= answer->first_ticket &&
+	       client->ticket <= answer->last_ticket;
 }
 
-void commands_on_reloaded(struct engine *engine, const struct reload_result *result)
+void commands_on_answer(struct engine *engine, const struct errand_answer *answer)
 {
 	struct client *client;
 
 	TAILQ_FOREACH (client, &engine->clients, link) {
-		if (!waits_for(client, run_reload) || client->ticket > result->ticket)
+		if (!is_answered(client, answer))
 			continue;
-		if (result->error)
-			buffer_printf(&client->out, "error=%s\n", result->why.text);
-		client_finish(client, result->error);
+		if (answer->warning.text[0])
+			buffer_printf(&client->out, "warning=%s\n", answer->warning.text);
+		if (answer->why.text[0])
+			buffer_printf(&client->out, "error=%s\n", answer->why.text);
+		client_finish(client, answer->error);
 	}
 }
 
@@ -174,7 +207,8 @@ void commands_on_rotated(struct engine *engine, const struct peer_status *peer)
 	struct client *client;
 
 	TAILQ_FOREACH (client, &engine->clients, link)
-		if (waits_for(client, run_rekey) && peer->exchanges > client->old_exchanges &&
+		if (client->phase == CLIENT_WAITING && client->command->run == run_rekey &&
+		    peer->exchanges > client->old_exchanges &&
 		    memcmp(&client->peer, peer->public_key, sizeof(client->peer)) == 0)
 			client_finish(client, 0);
 }

@@ -9,5 +9,5 @@ void commands_on_line(struct client *client, const char *line, size_t len);
 void commands_list_next(struct client *client);
 
 /* These answer the clients that wait for them. */
-void commands_on_reloaded(struct engine *engine, const struct reload_result *result);
+void commands_on_answer(struct engine *engine, const struct errand_answer *answer);
 void commands_on_rotated(struct engine *engine, const struct peer_status *peer);

@@ -43,13 +43,3 @@ void report_peer(struct buffer *out, const struct peer_status *peer, const struc
 	for (const struct ip_prefix *p = NULL; (p = wg_peer_next_prefix(peer->prefixes, p));)
 		buffer_printf(out, "allowed_ip=%s\n", ip_prefix_format(p).text);
 }
-
-void report_endpoint(struct buffer *out, const struct peer_status *peer)
-{
-	const struct endpoint *endpoint = &peer->wireguard.path.remote;
-
-	if (!endpoint_is_set(endpoint))
-		return;
-	report_key(out, "public_key", peer->public_key->bytes);
-	buffer_printf(out, "update_only=true\nendpoint=%s\n", endpoint_format(endpoint).text);
-}

@@ -8,8 +8,6 @@
 /* The answer to `get`. */
 void report_device(struct buffer *out, const struct engine *engine);
 void report_peer(struct buffer *out, const struct peer_status *peer, const struct instant *now);
-/* The lines of a request that sets the peer's present endpoint, if it has one. */
-void report_endpoint(struct buffer *out, const struct peer_status *peer);
 
 /* The answer to `status`, and a line of `events`. These are in report_json.c. */
 void report_interface_json(struct buffer *out, const struct engine *engine);

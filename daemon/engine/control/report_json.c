@@ -190,14 +190,26 @@ static json_t *sandbox_json(const struct sandbox *s)
 			 s->no_core_dumps);
 }
 
+static json_t *hook_json(const struct monitor_news *news)
+{
+	const struct instant now = instant_now();
+
+	if (!news->hook_number)
+		return NULL;
+	return json_pack("{ss sI so}", "key", news->hook_key, "number",
+			 (json_int_t)news->hook_number, "age",
+			 age_or_null(news->hook_began_ns, &now));
+}
+
 void report_interface_json(struct buffer *out, const struct engine *engine)
 {
 	const struct engine_setup *setup = &engine->setup;
 	const struct traffic *traffic = &engine->traffic;
 	const struct dh_public *key = node_public_key(engine->node);
+	const uint8_t *id = engine->news.config_id.bytes;
 
 	/* clang-format off */
-	add_line(out, "interface", json_pack("{ss so? so? so? so? sb ss so? sb so? ss so so so}",
+	add_line(out, "interface", json_pack("{ss so? so? so? so? sb ss so? so? sb so? sI sb so? ss so so so}",
 		"name", setup->name,
 		"public_key", key_or_null(key ? key->bytes : NULL),
 		"listen_port", count_or_null(traffic->ports[PORT_MAIN].number),
@@ -206,6 +218,10 @@ void report_interface_json(struct buffer *out, const struct engine *engine)
 		"up", traffic->link.up || setup->keys_only,
 		"version", WGD_VERSION,
 		"config", text_or_null(setup->config_path[0] ? setup->config_path : NULL),
+		"config_id", key_or_null(secret_is_zero(id, KEY_LEN) ? NULL : id),
+		"hooks_changed", engine->news.hooks_changed != 0,
+		"hook", hook_json(&engine->news),
+		"log_dropped", (json_int_t)log_dropped() + (json_int_t)engine->news.log_dropped,
 		"keys_only", setup->keys_only,
 		"rosenpass_port", count_or_null(traffic->ports[PORT_ROSENPASS].number),
 		"cipher", aead_path_name(aead_current_path()),

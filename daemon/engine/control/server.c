@@ -1,7 +1,6 @@
 #include "daemon/engine/control/server.h"
 
 #include "daemon/engine/control/commands.h"
-#include "daemon/engine/core/changes.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -23,7 +22,6 @@ static void client_close(struct client *client)
 	ev_io_stop(engine->loop, &client->writer);
 	ev_timer_stop(engine->loop, &client->timeout);
 	close(client->reader.fd);
-	changes_forget_client(engine, client);
 	TAILQ_REMOVE(&engine->clients, client, link);
 	engine->client_count--;
 	request_parser_fini(&client->parser);
@@ -187,8 +185,17 @@ static void on_pause_over(struct ev_loop *loop, ev_timer *watcher, int events)
 	ev_io_start(loop, &CONTAINER_OF(watcher, struct engine, listener_pause)->listener);
 }
 
+static void stop_listening(struct engine *engine)
+{
+	if (ev_is_active(&engine->listener) || ev_is_active(&engine->listener_pause))
+		close(engine->listener.fd);
+	ev_io_stop(engine->loop, &engine->listener);
+	ev_timer_stop(engine->loop, &engine->listener_pause);
+}
+
 void control_serve(struct engine *engine, int fd)
 {
+	stop_listening(engine);
 	ev_timer_init(&engine->listener_pause, on_pause_over, 0, 0);
 	ev_io_init(&engine->listener, on_listener, fd, EV_READ);
 	ev_io_start(engine->loop, &engine->listener);
@@ -200,6 +207,5 @@ void control_stop(struct engine *engine)
 		next = TAILQ_NEXT(client, link);
 		client_close(client);
 	}
-	ev_io_stop(engine->loop, &engine->listener);
-	ev_timer_stop(engine->loop, &engine->listener_pause);
+	stop_listening(engine);
 }

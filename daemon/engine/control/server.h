@@ -9,6 +9,6 @@
 
 #define CLIENTS_MAX 64
 
-/* Takes over @fd, a listening socket that does not block. */
+/* Takes over @fd, a listening socket that does not block, in place of any before. */
 void control_serve(struct engine *engine, int fd);
 void control_stop(struct engine *engine);

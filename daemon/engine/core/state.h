@@ -31,14 +31,16 @@ struct engine {
 	struct channel monitor;
 	int exit_status;
 
-	struct node *node; /* NULL until HOST_SETUP. */
+	struct node *node; /* NULL until MONITOR_SETUP. */
 	struct worker worker;
 	ev_prepare before_sleep;
 	ev_io alarm;	   /* A timerfd on CLOCK_BOOTTIME, since libev's clock stops in suspend. */
 	uint64_t alarm_ns; /* What it is set to. */
 	struct traffic traffic;
 
-	STAILQ_HEAD(, change) changes; /* Only the first can be waiting for the monitor. */
+	struct sockets_grant offer; /* For the next request, if @has_offer. */
+	bool has_offer;
+	struct monitor_news news;
 	struct interface_name *interfaces;
 	size_t interface_count;
 
@@ -46,7 +48,7 @@ struct engine {
 	ev_timer listener_pause;
 	TAILQ_HEAD(, client) clients; /* The one that has been idle longest comes first. */
 	size_t client_count;
-	uint64_t reload_ticket;
+	uint64_t last_ticket;
 
 	uint64_t log_spent_ns; /* A token bucket: see events.c. */
 	uint64_t lines_held_back;

@@ -3,7 +3,6 @@
 #include "base/file.h"
 #include "crypto/encoding.h"
 #include "crypto/init.h"
-#include "daemon/monitor/file/sidecar.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -92,24 +91,23 @@ static void announce(const struct key_out *out, const char *why)
 	buffer_fini(&line);
 }
 
-static void give(struct key_out *out, const struct sym_key *key, bool exchanged)
+static void give(struct key_out *out, const struct sym_key *key, bool exchanged,
+		 struct sidecar *sidecar)
 {
-	struct error error;
-
 	out->live = exchanged;
-	if (out->device && !sidecar_set_key(out->device, &out->peer, key, &error))
-		log_error("%s", error.text);
+	if (out->device)
+		sidecar_set_key(sidecar, out->device, &out->peer, key);
 	if (out->file && write_file(out->file, key))
 		announce(out, exchanged ? "exchanged" : "stale");
 }
 
-static void expire(struct key_out *out)
+static void expire(struct key_out *out, struct sidecar *sidecar)
 {
 	WIPED(sym_key) random = {0};
 
 	rng_fill(crypto_rng(), &random, sizeof(random));
 	if (out->live)
-		give(out, &random, false);
+		give(out, &random, false, sidecar);
 }
 
 static bool same_device(const struct key_out *a, const struct key_out *b)
@@ -133,19 +131,21 @@ static bool may_create(const char *path, struct error *error)
 	return false;
 }
 
-bool key_outs_check(const struct key_outs *outs, struct error *error)
+bool key_outs_check(const struct key_outs *outs, struct sidecar *sidecar, struct error *error)
 {
-	struct dh_public nobody;
+	static const struct dh_public nobody;
 
 	for (size_t i = 0; i < outs->count; i++)
 		if (outs->items[i].file && !may_create(outs->items[i].file->path, error))
 			return false;
-	rng_fill(crypto_rng(), &nobody, sizeof(nobody));
-	return !outs->count || !*outs->device ||
-	       sidecar_set_key(outs->device, &nobody, &(struct sym_key){0}, error);
+	if (!outs->count || !*outs->device)
+		return true;
+	sidecar_set_key(sidecar, outs->device, &nobody, &(struct sym_key){0});
+	return sidecar_flush(sidecar, error);
 }
 
-bool key_outs_prepare(const struct key_outs *outs, const struct key_outs *old, struct error *error)
+static void prepare(const struct key_outs *outs, const struct key_outs *old,
+		    struct sidecar *sidecar)
 {
 	WIPED(sym_key) random = {0};
 
@@ -153,21 +153,16 @@ bool key_outs_prepare(const struct key_outs *outs, const struct key_outs *old, s
 		const struct key_out *out = &outs->items[i], *before = find(old, &out->peer);
 
 		rng_fill(crypto_rng(), &random, sizeof(random));
-		if (out->device && !same_device(out, before) &&
-		    !sidecar_set_key(out->device, &out->peer, &random, error))
-			return false;
+		if (out->device && !same_device(out, before))
+			sidecar_set_key(sidecar, out->device, &out->peer, &random);
 		if (out->file && !same_file(out, before) && access(out->file->path, F_OK) == 0)
 			write_file(out->file, &random);
 	}
-	return true;
 }
 
-void key_outs_inherit(struct key_outs *outs, struct key_outs *old)
+void key_outs_inherit(struct key_outs *outs, struct key_outs *old, struct sidecar *sidecar)
 {
-	struct error error;
-
-	if (!key_outs_prepare(outs, old, &error))
-		log_error("%s", error.text);
+	prepare(outs, old, sidecar);
 	for (size_t i = 0; i < old->count; i++) {
 		struct key_out *before = &old->items[i], *out = find(outs, &before->peer);
 
@@ -179,24 +174,24 @@ void key_outs_inherit(struct key_outs *outs, struct key_outs *old)
 			before->device = NULL;
 		if (same_file(out, before))
 			before->file = NULL;
-		expire(before);
+		expire(before, sidecar);
 	}
 }
 
-void key_outs_take(struct key_outs *outs, const struct key_news *news)
+void key_outs_take(struct key_outs *outs, const struct key_news *news, struct sidecar *sidecar)
 {
 	struct key_out *out = find(outs, &news->peer);
 
 	if (out && news->stale) {
-		expire(out);
+		expire(out, sidecar);
 	} else if (out) {
 		memcpy(out->peer_id, news->peer_id, sizeof(out->peer_id));
-		give(out, &news->key, true);
+		give(out, &news->key, true, sidecar);
 	}
 }
 
-void key_outs_expire(struct key_outs *outs)
+void key_outs_expire(struct key_outs *outs, struct sidecar *sidecar)
 {
 	for (size_t i = 0; i < outs->count; i++)
-		expire(&outs->items[i]);
+		expire(&outs->items[i], sidecar);
 }

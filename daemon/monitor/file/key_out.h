@@ -6,6 +6,7 @@
 
 #include "config/file/config.h"
 #include "daemon/ipc/messages.h"
+#include "daemon/monitor/file/sidecar.h"
 
 struct key_out {
 	struct dh_public peer;
@@ -26,15 +27,13 @@ MUST_USE bool key_outs_init(struct key_outs *outs, const struct config *config);
 void key_outs_fini(struct key_outs *outs);
 
 /* Whether each file's directory, and the device if there is one, take keys from us. Changes
- * nothing. */
-MUST_USE bool key_outs_check(const struct key_outs *outs, struct error *error);
-/* Puts a random key wherever @old, which may be empty, has not been in charge: on the device, and
- * in a file that exists. Returns false if the device cannot be reached. */
-MUST_USE bool key_outs_prepare(const struct key_outs *outs, const struct key_outs *old,
-			       struct error *error);
-/* Prepares what is new, takes over from @old, and expires the keys that it leaves behind. */
-void key_outs_inherit(struct key_outs *outs, struct key_outs *old);
+ * nothing, and waits for the device. */
+MUST_USE bool key_outs_check(const struct key_outs *outs, struct sidecar *sidecar,
+			     struct error *error);
+/* Takes over from @old, which may be empty. Puts a random key wherever that has not been in charge,
+ * on the device and in a file that exists, and expires the keys that it leaves behind. */
+void key_outs_inherit(struct key_outs *outs, struct key_outs *old, struct sidecar *sidecar);
 
 /* Ignores news of a peer that has no output. */
-void key_outs_take(struct key_outs *outs, const struct key_news *news);
-void key_outs_expire(struct key_outs *outs);
+void key_outs_take(struct key_outs *outs, const struct key_news *news, struct sidecar *sidecar);
+void key_outs_expire(struct key_outs *outs, struct sidecar *sidecar);

@@ -1,19 +1,32 @@
 #include "daemon/monitor/mode/apply_file.h"
 
-#include "config/request/model.h"
-#include "daemon/monitor/mode/monitor.h"
+#include "config/file/flaws.h"
 
-#include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 
-int follow_settings(struct request *out, const struct loaded *file)
+/* An engine that hangs is replaced well within these. */
+#define ENGINE_LIMIT_S 60
+#define TRIES_MAX 3
+
+/* With the addresses that names have now. */
+static int make_request(const struct monitor *m, const struct config *config, struct request *out)
 {
-	int error = loaded_to_request(out, file);
+	const int failure = config_to_request(out, config);
+
+	for (size_t i = 0; !failure && i < out->peer_count; i++) {
+		out->peers[i].endpoint =
+			names_endpoint(&m->resolver.names, &config->peers[i], false);
+		out->peers[i].rosenpass_endpoint =
+			names_endpoint(&m->resolver.names, &config->peers[i], true);
+	}
+	return failure;
+}
+
+int apply_settings(const struct monitor *m, struct request *out)
+{
+	const int failure = make_request(m, &m->file.config, out);
 	size_t kept = 0;
 
-	if (error)
-		return error;
 	out->has_private_key = out->has_listen_port = out->has_fwmark = false;
 	for (size_t i = 0; i < out->peer_count; i++) {
 		struct request_peer *block = &out->peers[i];
@@ -30,132 +43,135 @@ int follow_settings(struct request *out, const struct loaded *file)
 			out->peers[kept++] = settings;
 	}
 	out->peer_count = kept;
-	return 0;
-}
-
-/* The model has WireGuard's part alone. The rest always comes from the file. */
-static void strip_settings(struct request *request)
-{
-	secret_free(request->rosenpass_secret, sizeof(*request->rosenpass_secret));
-	request->rosenpass_secret = NULL;
-	request->replace_settings = request->has_rosenpass_port = false;
-	for (size_t i = 0; i < request->peer_count; i++) {
-		struct request_peer *block = &request->peers[i];
-
-		request_peer_fini(&(struct request_peer){.settings = block->settings});
-		block->settings = NULL;
-		block->rosenpass_endpoint = (struct endpoint){0};
-	}
-}
-
-struct place {
-	struct dh_public key;
-	size_t index;
-};
-
-/* The key is a place's first member, so either argument may be a key or a place. */
-static int compare_keys(const void *a, const void *b)
-{
-	return memcmp(a, b, sizeof(struct dh_public));
-}
-
-/* An endpoint that has not changed is left out, so that a peer which has roamed stays reachable. */
-static int compare_with_running(struct request *request, const struct request *running, bool prune)
-{
-	const size_t count = request->peer_count;
-	struct place *places = calloc(count + 1, sizeof(*places));
-	int error = places ? 0 : -ENOMEM;
-
-	for (size_t i = 0; !error && i < count; i++)
-		places[i] = (struct place){request->peers[i].public_key, i};
-	if (!error)
-		qsort(places, count, sizeof(*places), compare_keys);
-	for (size_t i = 0; !error && i < running->peer_count; i++) {
-		const struct request_peer *peer = &running->peers[i];
-		const struct place *place =
-			bsearch(&peer->public_key, places, count, sizeof(*places), compare_keys);
-		struct request_peer *block;
-
-		if (place) {
-			block = &request->peers[place->index];
-			if (endpoint_equal(&block->endpoint, &peer->endpoint))
-				block->endpoint = (struct endpoint){0};
-		} else if (prune) {
-			block = request_add_peer(request, &peer->public_key);
-			if (block)
-				block->remove = true;
-			error = block ? 0 : -ENOMEM;
-		}
-	}
-	free(places);
-	return error;
-}
-
-struct commit {
-	struct request request;
-	struct loaded *file;
-};
-
-static void on_commit(struct host *host, void *context)
-{
-	struct commit *commit = context;
-	struct loaded old = host->file;
-
-	if (commit->file != &host->file) {
-		/* Once more, for the look-ups that ended while we waited. */
-		names_inherit(&commit->file->names, &host->file.names);
-		host->file = *commit->file;
-		*commit->file = old;
-		key_outs_inherit(&host->file.outs, &commit->file->outs);
-	}
-	secret_wipe(&old, sizeof(old));
-	host->state.file_digest = host->file.digest;
-	strip_settings(&commit->request);
-	host_record(host, &commit->request);
-	resolver_update(host);
-}
-
-static void explain(struct error *error, const struct host *host, int failure)
-{
-	if (failure == -EADDRINUSE)
-		*error = host->sockets.failure;
-	else if (failure == -EPIPE)
-		error_set(error, "the engine is not running");
-	else
-		error_set(error, "cannot apply the file: %s", strerror(-failure));
-}
-
-int follow_file(struct host *host, struct loaded *file, uint32_t mark, bool prune,
-		struct error *error)
-{
-	const bool is_other = file != &host->file;
-	struct commit commit = {.file = file};
-	int failure = supervisor_sync(host) ? request_compact(&host->state.model) : -EPIPE;
-
-	if (is_other)
-		names_inherit(&file->names, &host->file.names);
-	if (!failure)
-		failure = loaded_to_request(&commit.request, file);
-	if (!failure)
-		failure = compare_with_running(&commit.request, &host->state.model, prune);
-	commit.request.has_fwmark = true;
-	commit.request.fwmark = mark;
-	/* Each engine starts with the settings of the present file. */
-	if (!is_other)
-		strip_settings(&commit.request);
-	if (!failure)
-		failure = supervisor_ask(host, &commit.request, is_other ? file : NULL, on_commit,
-					 &commit);
-	if (failure)
-		explain(error, host, failure);
-	request_fini(&commit.request);
 	return failure;
 }
 
-int follow_read_again(struct host *host, struct loaded *out, struct error *error)
+bool apply_begin(struct monitor *m, struct error *error)
 {
-	/* Spelt as at the start, since files that keys go to are told apart by their paths. */
-	int failure = loaded_read(out, host->file.config.path, host->mode, &host->file, error);
+	CLEANUP(names_fini) struct names names = {0};
 
-	return failure && failure != -ENOMEM ? -EINVAL : failure;
+	error_set(error, "out of memory");
+	if (!names_from_config(&names, &m->file.config))
+		return false;
+	config_warn(&m->file.config);
+	resolver_follow(&m->resolver, &names);
+	key_outs_inherit(&m->file.outs, &(struct key_outs){0}, &m->sidecar);
+	return true;
+}
+
+struct attempt {
+	struct monitor *m;
+	struct config_file *file;
+	struct baseline baseline;
+	struct names names;
+	bool is_done;
+	int result;
+	struct error *error;
+};
+
+static void attempt_fini(struct attempt *attempt)
+{
+	baseline_fini(&attempt->baseline);
+	names_fini(&attempt->names);
+}
+
+static void on_done(const struct change *change, int result, const struct error *why)
+{
+	struct attempt *attempt = change->context;
+	struct monitor *m = attempt->m;
+	struct config_file old = m->file;
+
+	attempt->is_done = true;
+	attempt->result = result;
+	*attempt->error = *why;
+	if (!result && attempt->file != &m->file) {
+		m->file = *attempt->file;
+		*attempt->file = old;
+		key_outs_inherit(&m->file.outs, &attempt->file->outs, &m->sidecar);
+		resolver_follow(&m->resolver, &attempt->names);
+	}
+	secret_wipe(&old, sizeof(old));
+	if (result)
+		return;
+	baseline_fini(&m->running.baseline);
+	m->running.baseline = attempt->baseline;
+	attempt->baseline = (struct baseline){0};
+	m->running.saves = m->file.config.save_config;
+	m->news.config_id = m->file.digest;
+}
+
+static int try_to_apply(struct monitor *m, struct config_file *file, enum reload_scope scope,
+			uint32_t mark, struct error *error)
+{
+	CLEANUP(attempt_fini) struct attempt attempt = {.m = m, .file = file, .error = error};
+	struct change change = {.kind = CHANGE_FROM_FILE,
+				.keys = &file->keys,
+				.on_done = on_done,
+				.context = &attempt};
+	const struct reload reload = {scope, &m->running.model, &m->running.baseline,
+				      &attempt.baseline};
+
+	if (!names_from_config(&attempt.names, &file->config) ||
+	    baseline_init(&attempt.baseline, &file->config) < 0 ||
+	    make_request(m, &file->config, &change.request) < 0 ||
+	    reload_plan(&change.request, &reload) < 0) {
+		request_fini(&change.request);
+		error_set(error, "out of memory");
+		return -ENOMEM;
+	}
+	change.request.has_fwmark = true;
+	change.request.fwmark = mark;
+	changes_submit(&m->changes, &change);
+	if (!main_loop_wait(&m->loop, &attempt.is_done, ENGINE_LIMIT_S))
+		supervisor_restart(&m->supervisor, "it does not finish a request");
+	return attempt.result;
+}
+
+int apply_file(struct monitor *m, struct config_file *file, enum reload_scope scope, uint32_t mark,
+	       struct error *error)
+{
+	int result = -EPIPE;
+
+	error_set(error, "the engine is not running");
+	for (int tries = 0;
+	     result == -EPIPE && tries < TRIES_MAX && (!tries || !m->loop.stop_wanted); tries++)
+		if (changes_sync(&m->changes, (double)ENGINE_LIMIT_S / TRIES_MAX))
+			result = try_to_apply(m, file, scope, mark, error);
+	return result;
+}
+
+/* Spelt as at the start, since files that keys go to are told apart by their paths. */
+static const char *path_of(const struct monitor *m)
+{
+	return m->file.config.path;
+}
+
+static int blame_file(int failure)
+{
+	return failure && failure != -ENOMEM && failure != -EMFILE && failure != -ENFILE ? -EINVAL
+											 : failure;
+}
+
+/* With keys only, a peer may be known by its key file, which parsing does not open. */
+int apply_removals(struct monitor *m, struct config *out, struct error *error)
+{
+	struct change change = {.kind = CHANGE_DECIDED};
+	int failure = config_read(out, path_of(m), m->mode, error);
+
+	for (size_t i = 0; !failure && i < out->peer_count; i++)
+		if (!out->peers[i].has_public_key)
+			return 0;
+	if (!failure && reload_plan_removals(&change.request, &m->running.baseline, out) < 0)
+		failure = value_fail(error, path_of(m), 0, -ENOMEM, "");
+	if (!failure && change.request.peer_count) {
+		changes_submit(&m->changes, &change);
+		state_file_write(&m->state);
+	}
+	request_fini(&change.request);
+	return blame_file(failure);
+}
+
+int apply_load(struct monitor *m, struct config_file *out, struct error *error)
+{
+	return blame_file(config_file_load(out, path_of(m), m->mode, &m->keys, error));
 }

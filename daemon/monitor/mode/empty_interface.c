@@ -1,15 +1,14 @@
 /* `wgd [-f] NAME`: an empty interface as wireguard-go makes one, for wg-quick and other managers.
  * It is not persistent. Deleting it, or its control socket, is the request to stop. */
 #include "base/number.h"
-#include "daemon/monitor/mode/monitor.h"
-#include "daemon/monitor/network/interface.h"
+#include "daemon/monitor/mode/serve.h"
+#include "daemon/monitor/mode/to_engine.h"
 #include "daemon/monitor/process/retry.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/inotify.h>
 #include <unistd.h>
 
 /* The descriptor that @variable names, or -1 without one, or -2 if it is no number. */
@@ -24,79 +23,51 @@ static int inherited_fd(const char *variable, struct error *error)
 	return number_parse(&fd, text, INT_MAX) ? (int)fd : -2;
 }
 
-static bool open_device(struct host *host, struct error *error)
+static bool open_device(struct monitor *m, struct error *error)
 {
 	int fd = inherited_fd("WG_TUN_FD", error);
 	int failure, tries = 0;
 
 	if (fd == -1) {
 		do
-			failure = interface_open(host, true, error);
-		while (busy_try_again(failure, &tries));
+			failure = interface_open(&m->interface, true, error);
+		while (retry_if_busy(failure, &tries));
 		return !failure;
 	}
 	if (fd < 0)
 		return false;
-	failure = tun_inherit(&host->tun, fd, host->offloads);
+	failure = tun_inherit(&m->interface.tun, fd, m->interface.offloads);
 	if (failure)
 		error_set(error, "WG_TUN_FD is not a TUN device: %s", strerror(-failure));
 	return !failure;
 }
 
-static bool open_control(struct host *host, struct error *error)
+static bool open_control(struct monitor *m, struct error *error)
 {
 	int fd = inherited_fd("WG_UAPI_FD", error);
 	int failure, tries = 0;
 
 	if (fd == -1) {
 		do
-			failure = control_socket_open(&host->control, host->name, error);
-		while (busy_try_again(failure, &tries));
+			failure = control_socket_open(&m->control, m->name, error);
+		while (retry_if_busy(failure, &tries));
 		return !failure;
 	}
-	return fd >= 0 && control_socket_inherit(&host->control, fd, host->name, error) == 0;
+	return fd >= 0 && control_socket_inherit(&m->control, fd, m->name, error) == 0;
 }
 
-static bool acquire(struct host *host, struct error *error)
+static bool acquire(struct monitor *m, struct error *error)
 {
 	static char name[IFNAMSIZ];
 
-	if (!interface_open_netlink(host, error) || !open_device(host, error))
+	if (!interface_open_netlink(&m->interface, error) || !open_device(m, error))
 		return false;
-	host->name = memcpy(name, host->tun.name, sizeof(name));
-	log_init("wgd", host->name);
+	m->name = memcpy(name, m->interface.tun.name, sizeof(name));
+	log_init("wgd", m->name);
 	/* Whoever hands us a device may keep the privilege to change it. */
-	if (!interface_prepare(host, error))
+	if (!interface_prepare(&m->interface, error))
 		log_warning("%s", error->text);
-	return open_control(host, error) &&
-	       sockets_bind(&host->sockets, PORT_MAIN, 0, host->offloads, error) == 0;
-}
-
-static void on_directory_changed(struct ev_loop *loop, ev_io *watcher, int events)
-{
-	struct host *host = ev_userdata(loop);
-	char notices[4096];
-
-	(void)events;
-	if (read(watcher->fd, notices, sizeof(notices)) > 0 &&
-	    !control_socket_exists(&host->control)) {
-		log_info("the control socket has been removed");
-		host->stop_wanted = true;
-	}
-}
-
-/* inotify's instances are few for each user, and we can do without. */
-static void watch_socket_file(struct host *host)
-{
-	static ev_io watcher;
-	int fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
-
-	if (fd < 0 || inotify_add_watch(fd, CONTROL_DIRECTORY, IN_DELETE | IN_MOVE) < 0) {
-		log_warning("removing the control socket will not stop the daemon: %m");
-		return;
-	}
-	ev_io_init(&watcher, on_directory_changed, fd, EV_READ);
-	ev_io_start(host->loop, &watcher);
+	return open_control(m, error) && sockets_bind(&m->sockets, PORT_MAIN, 0, error) == 0;
 }
 
 /* Only the child returns. The parent exits when the child writes to the descriptor that is
@@ -134,16 +105,9 @@ static void redirect_streams(bool foreground)
 		dup2(STDOUT_FILENO, STDERR_FILENO);
 }
 
-static int refuse_reload(struct host *host, struct error *error)
+static bool start(struct monitor *m, bool foreground, struct error *error)
 {
-	(void)host;
-	error_set(error, "this interface was started without a file");
-	return -ENOTSUP;
-}
-
-static bool start(struct host *host, bool foreground, struct error *error)
-{
-	if (!acquire(host, error))
+	if (!acquire(m, error))
 		return false;
 
 	int parent = foreground ? -1 : fork_into_background();
@@ -153,24 +117,21 @@ static bool start(struct host *host, bool foreground, struct error *error)
 		return false;
 	}
 	redirect_streams(foreground);
-	if (!host_start_loop(host, error) || !supervisor_start(host, error) ||
-	    !link_watch_start(host, error))
+	if (!serve_prepare(m, error) || !engine_start(m, error) ||
+	    !link_watch_start(&m->link_watch, error))
 		return false;
-	watch_socket_file(host);
 	if (parent >= 0 && (write(parent, "", 1) < 0 || close(parent) < 0))
 		log_debug("the parent process has gone");
 	return true;
 }
 
-enum exit_status bare_run(struct host *host, bool foreground)
+enum exit_status empty_interface_run(struct monitor *m, bool foreground)
 {
 	struct error error;
 
-	if (!start(host, foreground, &error)) {
-		log_error("%s", error.text);
-		return EXIT_FAILED;
-	}
+	if (!start(m, foreground, &error))
+		return monitor_fail(&error);
 	log_info("started");
-	host_serve(host, refuse_reload);
+	serve(m, NULL);
 	return EXIT_OK;
 }

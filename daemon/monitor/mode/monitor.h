@@ -1,18 +1,17 @@
-/* The host: the process that users start. It reads the files, makes the interface and the sockets,
- * runs hooks, and keeps an engine running (docs/architecture.md).
+/* The monitor: the process that users start. It reads the files, makes the interface and the
+ * sockets, runs hooks, keeps the network, and keeps an engine running (docs/architecture.md).
  *
- * Starting, reloading and stopping are straight-line code. Wherever they wait they run the loop, so
- * that the engine is served meanwhile and a hook can call `wg`. The loop's callbacks never wait. */
+ * Each part owns its state, and knows only the parts below it. This directory joins them. */
 #pragma once
 
 #include "daemon/monitor/file/config_file.h"
-#include "daemon/monitor/network/network.h"
+#include "daemon/monitor/file/hooks.h"
+#include "daemon/monitor/network/keeper.h"
+#include "daemon/monitor/network/marks.h"
 #include "daemon/monitor/resolve/resolver.h"
-#include "daemon/monitor/state/state.h"
+#include "daemon/monitor/supervisor/changes.h"
 #include "daemon/monitor/supervisor/control_socket.h"
 #include "daemon/monitor/supervisor/link_watch.h"
-#include "daemon/monitor/supervisor/sockets.h"
-#include "daemon/monitor/supervisor/supervisor.h"
 
 enum exit_status {
 	EXIT_OK,
@@ -20,61 +19,65 @@ enum exit_status {
 	EXIT_USAGE, /* Or a bad file. */
 };
 
-struct host {
-	struct ev_loop *loop;
+/* The clients that wait for one kind of errand. Without any, both are 0. */
+struct tickets {
+	uint64_t first, last;
+};
+
+/* What waits for the straight-line code of serve.c. */
+struct chores {
+	bool is_idle; /* That code is waiting for one. */
+	bool reload, save, replan;
+	struct tickets reloads, saves, being_served;
+};
+
+struct monitor {
 	const char *name;
 	const char *config_path; /* Absolute, or NULL. */
 	enum config_mode mode;
-	unsigned offloads; /* Those that may be used. */
 
-	ev_signal signals[3];
-	bool stop_wanted;
-	bool reload_wanted;
-	uint64_t reload_ticket; /* The engine's latest, and the one being served. */
-	uint64_t served_ticket;
-	bool in_hook, has_run_hook;
+	struct main_loop loop;
+	struct state_file state;
+	struct running running;
+	uint32_t was_up; /* A start has run to its end. */
 
-	struct loaded file; /* Empty without a file. */
-	struct state state;
-	size_t model_weight; /* No less than the model's: see host.c. */
-	bool keeps_state;    /* In a file. */
-	ev_timer save_timer;
-	uint64_t next_save_ns;
+	struct key_store keys;
+	struct config_file file; /* Empty without a file. */
+	struct hooks hooks;
+	struct sidecar sidecar;
 
-	struct tun_device tun;
-	struct network network;
+	struct interface interface;
+	struct marks marks;
+	uint32_t file_mtu;		  /* What the file said when it was last applied. */
+	struct item_list pre_up_prefixes; /* Of peers that PreUp added. */
+	struct keeper keeper;
+	struct dns dns;
+	struct resolver resolver;
+
 	struct sockets sockets;
 	struct control_socket control;
-	struct link_watch link_watch;
-	struct buffer dns_record; /* What this process has given to resolvconf. */
-	struct resolver resolver;
 	struct supervisor supervisor;
+	struct changes changes;
+	struct link_watch link_watch;
+
+	struct chores chores;
+	ev_prepare before_sleep;
+	struct monitor_news news, told_news;
 };
 
-/* Makes a host that holds nothing. */
-void host_init(struct host *host, const char *name);
-/* Starts the loop and takes over the signals. Do not fork after this. */
-MUST_USE bool host_start_loop(struct host *host, struct error *error);
-/* Stops the engine and gives back all that it holds. What outlives a crash stays as it is. */
-void host_fini(struct host *host);
+/* Makes a monitor that holds nothing. */
+void monitor_init(struct monitor *m, const char *name, enum config_mode mode, unsigned offloads);
+/* Stops the engine and all that watches over it. */
+void monitor_stop_engine(struct monitor *m);
+/* Gives back all that it holds. What outlives a crash stays as it is. */
+void monitor_fini(struct monitor *m);
 
-/* Runs the loop until @*done, or for at most @limit_s. Returns @*done. */
-bool host_wait(struct host *host, const bool *done, double limit_s);
+/* Logs @error. */
+enum exit_status monitor_fail(const struct error *error);
 
-typedef int reload_fn(struct host *host, struct error *error);
-/* Says that we are ready, and serves until told to stop. @reload returns 0 or -errno. */
-void host_serve(struct host *host, reload_fn *reload);
-
-/* Whether the model came from this file. After a crash it may have come from an older one. */
-bool host_file_is_applied(const struct host *host);
-/* Takes @change into the model of the engine's configuration, and leaves it empty. */
-void host_record(struct host *host, struct request *change);
-/* Writes the state file now, if there is one; or soon, with a failure logged. */
-MUST_USE bool host_save(struct host *host, struct error *error);
-void host_save_soon(struct host *host);
-
-/* The ways to run. Each returns the exit status. */
-enum exit_status tunnel_run(struct host *host);
-enum exit_status tunnel_down(struct host *host);
-enum exit_status keys_only_run(struct host *host, const char *socket_path);
-enum exit_status bare_run(struct host *host, bool foreground);
+/* The ways to run. */
+enum exit_status tunnel_run(struct monitor *m);
+enum exit_status tunnel_down(struct monitor *m);
+enum exit_status tunnel_block(struct monitor *m);
+enum exit_status keys_only_run(struct monitor *m, const char *socket_path);
+enum exit_status empty_interface_run(struct monitor *m, bool foreground);

@@ -1,10 +1,11 @@
 /* Removes a tunnel, in wg-quick's order. Every step is tried, whatever became of the one before. */
 #pragma once
 
-#include <stdbool.h>
+#include "daemon/monitor/mode/monitor.h"
 
-struct host;
+/* Removes the link and, unless it @holds the traffic, all else that the state records. If the
+ * tunnel was up it runs the down hooks and SaveConfig, and returns false if one of those failed. */
+bool teardown(struct monitor *m, bool holds);
 
-/* Removes all that the state records, and then the state. With @as_user_asked it also runs the down
- * hooks and SaveConfig, and returns false if one of those failed. */
-bool teardown(struct host *host, bool as_user_asked);
+/* Forgets what belonged to the link, so that the next one is set up from the beginning. */
+void teardown_forget_link(struct monitor *m);

@@ -1,292 +1,263 @@
-/* `wgd -c FILE`, and the same with --down.
+/* `wgd -c FILE`.
  *
- * The interface is persistent. After a crash it stays, without carrier, and its routes go on
- * swallowing traffic. Only a stop signal, --down or a first start that fails takes it away. */
+ * Only a deliberate stop gives the tunnel's traffic back to the other links. After a crash the link
+ * stays, without carrier, and the next start adopts it. For a restart, and under KillSwitch, the
+ * link goes and the holds stay. */
 #include "base/number.h"
-#include "daemon/monitor/file/saving.h"
 #include "daemon/monitor/mode/apply_file.h"
-#include "daemon/monitor/mode/monitor.h"
 #include "daemon/monitor/mode/reconcile.h"
+#include "daemon/monitor/mode/remains.h"
+#include "daemon/monitor/mode/saving.h"
+#include "daemon/monitor/mode/serve.h"
 #include "daemon/monitor/mode/teardown.h"
-#include "daemon/monitor/network/interface.h"
-#include "daemon/monitor/process/hooks.h"
+#include "daemon/monitor/mode/to_engine.h"
 #include "daemon/monitor/process/retry.h"
 #include "daemon/monitor/state/lock.h"
-#include "daemon/sandbox/sandbox.h"
 
-#include <errno.h>
-#include <linux/capability.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
-/* --down waits this many times for a running host, which has hooks to run. */
-#define RETRY_US 20000
-#define STOP_TRIES 3000
-/* A start waits this long for names, so that the MTU can follow their routes. */
+/* A start waits this long for names, so that the MTU and the routes can follow their addresses. */
 #define NAMES_LIMIT_S 2
+#define SYNC_LIMIT_S 5
 
-static enum exit_status fail(const struct error *error)
+static bool load_again(struct monitor *m, struct error *error)
 {
-	log_error("%s", error->text);
-	return EXIT_FAILED;
-}
+	struct config_file now;
 
-static bool prepare(struct host *host, struct error *error)
-{
-	if (!sandbox_has_capability(CAP_NET_ADMIN)) {
-		error_set(error, "no permission to change the network: run as root, or with "
-				 "CAP_NET_ADMIN");
+	if (apply_load(m, &now, error) < 0)
 		return false;
+	config_file_fini(&m->file);
+	m->file = now;
+	key_store_keep(&m->keys, &m->file.keys);
+	return true;
+}
+
+/* Without a record of what the hooks did, they are run as for a restart. */
+static void undo_hooks(struct monitor *m)
+{
+	struct error error;
+
+	if (!hooks_run(&m->hooks, &m->file.config, CONFIG_PRE_DOWN, &error))
+		log_warning("%s", error.text);
+	interface_reset(&m->interface);
+	if (!hooks_run(&m->hooks, &m->file.config, CONFIG_POST_DOWN, &error))
+		log_warning("%s", error.text);
+}
+
+static bool take_over(struct monitor *m, enum remains remains, struct error *error)
+{
+	if (remains == REMAINS_UNRECORDED) {
+		if (m->was_up)
+			undo_hooks(m);
+	} else if (m->file.config.save_config && (m->was_up || m->running.is_unsaved)) {
+		saving_finish(m);
+		if (!load_again(m, error))
+			return false;
+	} else {
+		m->running.is_unsaved = 0;
 	}
-	return interface_open_netlink(host, error) && host_start_loop(host, error);
+	if (remains != REMAINS_RECORDED || !m->interface.ifindex)
+		teardown_forget_link(m);
+	m->hooks.begun[CONFIG_PRE_DOWN] = m->hooks.begun[CONFIG_POST_DOWN] = 0;
+	return true;
 }
 
-/* Reads what a crash has left, and finds its link if that is still there. Returns 0 or -errno. */
-static int find_remains(struct host *host, struct error *error)
+/* The port from before a crash is kept if it is free, unless the file has been given another. */
+static int bind_ports(struct monitor *m, struct error *error)
 {
-	struct names names = {0};
-	struct link_state link;
-	int failure = state_read(&host->state, &names, host->name, error);
-
-	if (!failure)
-		names_inherit(&host->file.names, &names);
-	names_fini(&names);
-	if (!failure && link_by_name(&host->network.netlink, &link, host->name) == 0 &&
-	    link.ifindex == host->state.ifindex)
-		host->network.ifindex = link.ifindex;
-	return failure;
-}
-
-/* Binds the file's ports. A random port from before a crash is kept if it is free. */
-static int bind_ports(struct host *host, struct error *error)
-{
-	const struct config *config = &host->file.config;
-	const uint16_t before = host->state.model.listen_port;
+	CLEANUP(buffer_fini) struct buffer text = {0};
+	const struct config *config = &m->file.config;
+	const uint16_t before = m->running.model.listen_port;
+	const bool is_edited =
+		config->listen_port &&
+		setting_spell(&text, SETTING_LISTEN_PORT, config, NULL) !=
+			m->running.baseline.interface.fingerprints[SETTING_LISTEN_PORT];
 	int failure = -EADDRINUSE;
 
-	sockets_fini(&host->sockets);
-	host->sockets.mark = host->state.model.fwmark;
-	if (before && (host_file_is_applied(host) || !config->listen_port))
-		failure = sockets_bind(&host->sockets, PORT_MAIN, before, host->offloads, error);
+	sockets_fini(&m->sockets);
+	m->sockets.mark = m->running.model.fwmark;
+	if (before && !is_edited)
+		failure = sockets_bind(&m->sockets, PORT_MAIN, before, error);
 	if (failure)
-		failure = sockets_bind(&host->sockets, PORT_MAIN, config->listen_port,
-				       host->offloads, error);
+		failure = sockets_bind(&m->sockets, PORT_MAIN, config->listen_port, error);
 	if (!failure && config->rosenpass_port)
-		failure = sockets_bind(&host->sockets, PORT_ROSENPASS, config->rosenpass_port,
-				       host->offloads, error);
+		failure = sockets_bind(&m->sockets, PORT_ROSENPASS, config->rosenpass_port, error);
 	return failure;
 }
 
-static int try_acquire(struct host *host, bool adopting, struct error *error)
+static int try_acquire(struct monitor *m, bool is_adopting, struct error *error)
 {
-	int failure = host->tun.fd < 0 ? interface_open(host, adopting, error) : 0;
+	int failure =
+		m->interface.tun.fd < 0 ? interface_open(&m->interface, is_adopting, error) : 0;
 
-	if (!failure && host->control.fd < 0)
-		failure = control_socket_open(&host->control, host->name, error);
-	return failure ? failure : bind_ports(host, error);
+	if (!failure && m->control.fd < 0)
+		failure = control_socket_open(&m->control, m->name, error);
+	return failure ? failure : bind_ports(m, error);
 }
 
-/* Gets all that can be refused. None of it outlives the process yet. */
-static bool acquire(struct host *host, bool adopting, struct error *error)
+static bool acquire(struct monitor *m, bool is_adopting, struct error *error)
 {
 	int failure, tries = 0;
 
 	do
-		failure = try_acquire(host, adopting, error);
-	while (adopting && busy_try_again(failure, &tries));
-	return !failure && (adopting || interface_prepare(host, error));
-}
-
-static bool make_persistent(struct host *host, struct error *error)
-{
-	host->state.ifindex = host->network.ifindex;
-	host->keeps_state = true;
-	if (!host_save(host, error))
+		failure = try_acquire(m, is_adopting, error);
+	while (is_adopting && retry_if_busy(failure, &tries));
+	if (failure || (!is_adopting && !interface_prepare(&m->interface, error)))
 		return false;
-
-	int failure = tun_set_persistent(&host->tun, true);
-
-	if (failure)
-		error_set(error, "cannot make the interface persistent: %s", strerror(-failure));
-	return !failure;
+	state_file_write(&m->state);
+	return interface_persist(&m->interface, error);
 }
 
-static bool run_up_hooks(struct host *host, enum config_hook kind, struct error *error)
+static bool run_up_hooks(struct monitor *m, enum config_hook kind, struct error *error)
 {
-	return host->state.was_up || hooks_run(host, kind, error);
+	if (m->was_up || m->file.config.hooks[kind].count == 0)
+		return true;
+	keeper_begin_hooks(&m->keeper);
+
+	const bool ran = hooks_run(&m->hooks, &m->file.config, kind, error);
+
+	keeper_end_hooks(&m->keeper);
+	changes_sync(&m->changes, SYNC_LIMIT_S);
+	return ran;
 }
 
-static void warn_of_cut_hook(const struct state *state)
+static void note_pre_up_prefixes(struct monitor *m)
 {
-	const uint32_t pre = state->hooks_begun[CONFIG_PRE_UP];
-	const uint32_t post = state->hooks_begun[CONFIG_POST_UP];
+	const struct model_peer *peer;
+	const struct model_prefix *held;
 
-	if (!state->was_up && (pre || post))
+	if (m->was_up || m->hooks.begun[CONFIG_POST_UP] || !m->hooks.begun[CONFIG_PRE_UP])
+		return;
+	item_list_fini(&m->pre_up_prefixes);
+	TAILQ_FOREACH (peer, &m->running.model.peers, link)
+		TAILQ_FOREACH (held, &peer->prefixes, link)
+			item_list_add(&m->pre_up_prefixes,
+				      &(struct item){.kind = ITEM_ROUTE, .prefix = held->prefix});
+}
+
+/* An endpoint in the file counts for more than where the peer was before the restart. */
+static void call_known_peers(struct monitor *m)
+{
+	struct change change = {.kind = CHANGE_DECIDED, .request = m->running.recall};
+
+	m->running.recall = (struct request){0};
+	for (size_t i = 0; i < change.request.peer_count; i++) {
+		struct request_peer *block = &change.request.peers[i];
+		const struct model_peer *peer = model_find(&m->running.model, &block->public_key);
+
+		if (peer && endpoint_is_set(&peer->endpoint))
+			block->endpoint = (struct endpoint){0};
+	}
+	changes_submit(&m->changes, &change);
+}
+
+static void warn_of_cut_hook(const struct monitor *m)
+{
+	const uint32_t pre = m->hooks.begun[CONFIG_PRE_UP], post = m->hooks.begun[CONFIG_POST_UP];
+
+	if (!m->was_up && (pre || post))
 		log_warning("%s %u may not have finished before the crash, and is not run again",
 			    post ? "PostUp" : "PreUp", post ? post : pre);
 }
 
-static bool bring_up(struct host *host, struct error *error)
+static bool bring_up(struct monitor *m, struct error *error)
 {
-	host->state.hooks_begun[CONFIG_PRE_DOWN] = host->state.hooks_begun[CONFIG_POST_DOWN] = 0;
-	if (!host_file_is_applied(host))
-		saving_rescue(host);
-	if (!make_persistent(host, error) ||
-	    !key_outs_prepare(&host->file.outs, &(struct key_outs){0}, error) ||
-	    !supervisor_start(host, error) || !run_up_hooks(host, CONFIG_PRE_UP, error))
+	warn_of_cut_hook(m);
+	if (!engine_start(m, error) || !run_up_hooks(m, CONFIG_PRE_UP, error) ||
+	    !apply_begin(m, error))
 		return false;
-	resolver_update(host);
-	host_wait(host, &host->resolver.idle, NAMES_LIMIT_S);
-	if (reconcile(host, &host->file, error) < 0 || !link_watch_start(host, error) ||
-	    !run_up_hooks(host, CONFIG_POST_UP, error))
+	note_pre_up_prefixes(m);
+	main_loop_wait(&m->loop, &m->resolver.idle, NAMES_LIMIT_S);
+	if (reconcile(m, &m->file, RELOAD_EDITS, error) < 0 ||
+	    !link_watch_start(&m->link_watch, error) || !run_up_hooks(m, CONFIG_POST_UP, error))
 		return false;
-	host->state.was_up = 1;
-	if (!host_save(host, error))
-		return false;
-	/* A hook's last change may be heard only now. */
-	supervisor_sync(host);
-	return !ev_is_active(&host->save_timer) || host_save(host, error);
-}
-
-static int reload(struct host *host, struct error *error)
-{
-	struct loaded other;
-	int failure = follow_read_again(host, &other, error);
-
-	if (!failure)
-		failure = reconcile(host, &other, error);
-	loaded_fini(&other);
-	return failure;
+	if (m->keeper.made.from_hooks.items.items.len) {
+		from_hooks_drop_spare_holds(&m->keeper.made.from_hooks);
+		keeper_repair(&m->keeper);
+	}
+	call_known_peers(m);
+	m->was_up = 1;
+	hooks_note_up(&m->hooks, &m->file.config);
+	m->news.hooks_changed = hooks_have_changed(&m->hooks, &m->file.config);
+	changes_sync(&m->changes, SYNC_LIMIT_S);
+	state_file_write(&m->state);
+	return true;
 }
 
 /* The unit starts us again after every status but 2. A first start that fails runs no down hook, so
  * each further try would add the same firewall rules once more. And a stop must stay a stop. */
-static bool is_systemd_service(void)
+static enum exit_status final_failure(void)
 {
 	const char *text = getenv("SYSTEMD_EXEC_PID");
 	uint64_t pid;
 
-	return text && number_parse(&pid, text, INT_MAX) && (pid_t)pid == getpid();
+	return text && number_parse(&pid, text, INT_MAX) && (pid_t)pid == getpid() ? EXIT_USAGE
+										   : EXIT_FAILED;
 }
 
-static enum exit_status run_locked(struct host *host)
+/* @was_held is whether an earlier run had left the traffic held. */
+static bool stop(struct monitor *m, bool was_held)
+{
+	const bool is_deliberate = m->loop.stop_wanted && !m->loop.restart_wanted;
+	const bool holds = m->file.config.kill_switch || m->loop.restart_wanted ||
+			   (was_held && !is_deliberate);
+	const bool is_done = teardown(m, holds);
+
+	if (holds)
+		log_info("down; its traffic stays blocked until the next start, or --down");
+	return is_done;
+}
+
+static enum exit_status run_locked(struct monitor *m)
 {
 	struct error error;
-	int failure = find_remains(host, &error);
-	const bool adopting = host->network.ifindex != 0;
+	const enum remains remains = remains_find(m, &error);
+	const bool is_adopting = m->interface.ifindex != 0,
+		   was_held = made_anything(&m->keeper.made);
 
-	if (failure && failure != -ENOENT)
-		return fail(&error);
-	if (!failure && !adopting) {
-		log_info("removing what is left of an earlier run");
-		teardown(host, false);
+	if (remains == REMAINS_UNUSABLE || !take_over(m, remains, &error))
+		return monitor_fail(&error);
+	if (!reconcile_early(m, &m->file.config, &error) || !acquire(m, is_adopting, &error) ||
+	    !bring_up(m, &error)) {
+		const bool is_final = m->loop.stop_wanted || (!is_adopting && m->hooks.has_run);
+
+		monitor_fail(&error);
+		if (!is_adopting || m->loop.stop_wanted)
+			stop(m, was_held);
+		return is_final ? final_failure() : EXIT_FAILED;
 	}
-	if (!acquire(host, adopting, &error))
-		return fail(&error);
-	warn_of_cut_hook(&host->state);
-	if (!bring_up(host, &error)) {
-		const bool is_final = host->stop_wanted || (!adopting && host->has_run_hook);
+	log_info("%s, on UDP port %u", is_adopting ? "adopted after a crash" : "up",
+		 m->sockets.ports[PORT_MAIN].number);
+	serve(m, reconcile);
 
-		if (!adopting || host->stop_wanted)
-			teardown(host, host->state.was_up);
-		fail(&error);
-		return is_final && is_systemd_service() ? EXIT_USAGE : EXIT_FAILED;
-	}
-	log_info("%s, on UDP port %u", adopting ? "adopted after a crash" : "up",
-		 host->sockets.ports[PORT_MAIN].number);
-	host_serve(host, reload);
+	const bool is_done = stop(m, false);
 
-	bool done = teardown(host, true);
-
-	log_info("down");
-	if (done)
-		return EXIT_OK;
-	return is_systemd_service() ? EXIT_USAGE : EXIT_FAILED;
+	if (!made_anything(&m->keeper.made))
+		log_info("down");
+	return is_done ? EXIT_OK : final_failure();
 }
 
-static int read_file_again(struct host *host, struct error *error)
+/* Until we have the lock, whoever changes the file has no daemon to tell. */
+enum exit_status tunnel_run(struct monitor *m)
 {
-	struct loaded now;
-	int failure = follow_read_again(host, &now, error);
-
-	if (!failure) {
-		loaded_fini(&host->file);
-		host->file = now;
-	}
-	return failure;
-}
-
-/* The host that is waited for may be stopping cleanly, and write the file for SaveConfig. */
-static int take_lock_when_free(struct host *host, struct error *error)
-{
+	struct error error;
 	pid_t holder = 0;
 	int lock, tries = 0;
 
+	if (!remains_prepare(m, &error))
+		return monitor_fail(&error);
 	do
-		lock = lock_take(host->name, &holder, error);
-	while (busy_try_again(lock, &tries));
-
-	const int failure = lock >= 0 && tries ? read_file_again(host, error) : 0;
-
-	if (failure)
-		lock_release(lock, host->name);
-	return failure ? failure : lock;
-}
-
-enum exit_status tunnel_run(struct host *host)
-{
-	struct error error;
-	int lock = prepare(host, &error) ? take_lock_when_free(host, &error) : -1;
-
+		lock = lock_take(m->name, &holder, &error);
+	while (retry_if_busy(lock, &tries));
 	if (lock < 0)
-		return fail(&error);
+		return monitor_fail(&error);
 
-	enum exit_status status = run_locked(host);
+	const enum exit_status status = !config_file_is_stale(&m->file) || load_again(m, &error)
+						? run_locked(m)
+						: monitor_fail(&error);
 
-	host_fini(host);
-	lock_release(lock, host->name);
-	return status;
-}
-
-/* Asks a running host to stop, once, and waits for its lock. */
-static int take_lock_from_host(const char *name, struct error *error)
-{
-	pid_t holder = 0, asked = 0;
-	int lock = lock_take(name, &holder, error);
-
-	for (int tries = 0; lock == -EBUSY && holder > 0 && tries < STOP_TRIES; tries++) {
-		if (holder != asked && kill(holder, SIGTERM) < 0 && errno != ESRCH) {
-			error_set(error, "cannot stop process %d: %m", holder);
-			break;
-		}
-		asked = holder;
-		usleep(RETRY_US);
-		lock = lock_take(name, &holder, error);
-	}
-	return lock;
-}
-
-enum exit_status tunnel_down(struct host *host)
-{
-	struct error error;
-	int lock = prepare(host, &error) ? take_lock_from_host(host->name, &error) : -1;
-
-	if (lock < 0)
-		return fail(&error);
-
-	enum exit_status status = EXIT_OK;
-	int failure = find_remains(host, &error);
-
-	if (failure == -ENOENT && if_nametoindex(host->name)) {
-		error_set(&error, "the interface is left alone, since " STATE_DIRECTORY
-				  " has no record of it");
-		failure = -EEXIST;
-	}
-	if (failure && failure != -ENOENT)
-		status = fail(&error);
-	if (!failure && !teardown(host, host->state.was_up))
-		status = EXIT_FAILED;
-	lock_release(lock, host->name);
+	monitor_fini(m);
+	lock_release(lock, m->name);
 	return status;
 }

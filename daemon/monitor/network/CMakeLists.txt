@@ -1,2 +1,3 @@
-target_sources(wgd_monitor PRIVATE firewall.c interface.c network.c plan.c)
-target_link_libraries(wgd_monitor PRIVATE PkgConfig::nftables)
+target_sources(wgd_monitor PRIVATE
+  firewall.c from_hooks.c intent.c interface.c item.c keeper.c made.c marks.c mtu.c
+  notices.c pass.c plan.c survey.c)

@@ -1,112 +1,379 @@
 #include "daemon/monitor/network/firewall.h"
 
-#include "base/log.h"
+#include "base/file.h"
+#include "daemon/monitor/network/plan.h"
+#include "daemon/monitor/resolve/lookup.h"
+#include "tun/kernel/nftables.h"
 
 #include <ctype.h>
 #include <fcntl.h>
-#include <inttypes.h>
-#include <nftables/libnftables.h>
+#include <linux/netfilter_arp.h>
+#include <netinet/icmp6.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
 #define SRC_VALID_MARK "/proc/sys/net/ipv4/conf/all/src_valid_mark"
+#define BLOCKED_SET "blocked"
+#define PRIORITY_RAW (-300)
+#define PRIORITY_MANGLE (-150)
+#define PRIORITY_FILTER 0
+#define SOURCE_PORT_AT 0
+#define DESTINATION_PORT_AT 2
+#define MLD2_REPORT 143
+
+/* A name that nft(8) prints must be one that it can read, which not every interface's is. */
+void firewall_init(struct firewall *firewall, struct state_file *state)
+{
+	*firewall = (struct firewall){.state = state, .name = "wgd-"};
+	for (const unsigned char *c = (const void *)state->name; *c; c++) {
+		const size_t len = strlen(firewall->name);
+
+		snprintf(firewall->name + len, sizeof(firewall->name) - len,
+			 isalnum(*c) || strchr("_.-", *c) ? "%c" : "/%02x", *c);
+	}
+	state_file_add_number(state, "firewall", &firewall->is_set);
+}
+
+static void forget(struct firewall *firewall)
+{
+	for (size_t i = 0; i < FIREWALL_TABLES; i++)
+		buffer_fini(&firewall->written[i]);
+}
+
+void firewall_fini(struct firewall *firewall)
+{
+	forget(firewall);
+	netlink_close(&firewall->netlink);
+}
+
+bool firewall_on_notice(struct firewall *firewall, const struct nlmsghdr *notice)
+{
+	const char *table = notice ? nft_table_of(notice) : firewall->name;
+
+	if (!firewall->netlink.socket || !table || strcmp(table, firewall->name) != 0 ||
+	    (notice && notice->nlmsg_pid == mnl_socket_get_portid(firewall->netlink.socket)))
+		return false;
+	forget(firewall);
+	return true;
+}
 
 /* Looks before it writes, since a container may have the right value and no way to set it. */
-static bool let_marks_validate(struct error *error)
+static int let_marks_validate(struct error *error)
 {
-	char value = 0;
-	int fd = open(SRC_VALID_MARK, O_RDONLY | O_CLOEXEC);
-	bool is_set = fd >= 0 && read(fd, &value, 1) == 1 && value == '1';
+	CLEANUP(buffer_fini) struct buffer value = {0};
 
-	if (fd >= 0)
-		close(fd);
-	if (is_set)
-		return true;
-	fd = open(SRC_VALID_MARK, O_WRONLY | O_CLOEXEC);
-	is_set = fd >= 0 && write(fd, "1\n", 2) == 2;
-	if (!is_set)
+	if (file_read(&value, NULL, SRC_VALID_MARK, 16, error) == 0 && value.data[0] == '1')
+		return 0;
+
+	const int fd = open(SRC_VALID_MARK, O_WRONLY | O_CLOEXEC);
+	const int failure = fd >= 0 && write(fd, "1\n", 2) == 2 ? 0 : -errno;
+
+	if (failure)
 		error_set(error, "a default route needs net.ipv4.conf.all.src_valid_mark=1: %m");
 	if (fd >= 0)
 		close(fd);
-	return is_set;
+	return failure;
 }
 
-static const char *family_word(sa_family_t family)
+static sa_family_t family_of(const struct nft_batch *batch)
 {
-	return family == AF_INET ? "ip" : "ip6";
+	return batch->family == NFPROTO_IPV4 ? AF_INET : AF_INET6;
 }
 
-/* A table's name cannot be quoted, and cannot hold all that an interface's can. */
-static void add_table_command(struct buffer *script, const char *verb, const char *name,
-			      sa_family_t family)
+static void accept_if_text(struct nft_batch *batch, uint32_t key, const char *text)
 {
-	buffer_printf(script, "\n%s table %s wgd-", verb, family_word(family));
-	for (const char *c = name; *c; c++) {
-		if (isalnum((unsigned char)*c) || strchr("_.-", *c))
-			buffer_append(script, c, 1);
-		else
-			buffer_printf(script, "/%02x", (unsigned char)*c);
+	nft_rule(batch);
+	nft_if_meta(batch, key, true, text, strlen(text) + 1);
+	nft_then(batch, NF_ACCEPT);
+}
+
+static void accept_if_number(struct nft_batch *batch, uint32_t key, uint32_t number)
+{
+	nft_rule(batch);
+	nft_if_meta(batch, key, true, &number, sizeof(number));
+	nft_then(batch, NF_ACCEPT);
+}
+
+static void hide_addresses(struct nft_batch *batch, const struct firewall_wish *wish)
+{
+	nft_chain(batch, "preraw", NF_INET_PRE_ROUTING, PRIORITY_RAW);
+	BUFFER_FOREACH (const struct ip_prefix, address, &wish->intent->addresses) {
+		if (address->addr.family != family_of(batch))
+			continue;
+		nft_rule(batch);
+		nft_if_meta(batch, NFT_META_IIFNAME, false, wish->link_name,
+			    strlen(wish->link_name) + 1);
+		nft_if_destination(batch, &address->addr);
+		nft_if_source_is_remote(batch);
+		nft_then(batch, NF_DROP);
 	}
 }
 
-/* Adding first makes deleting succeed whether the table is there or not. */
-static void add_removal(struct buffer *script, const char *name, sa_family_t family)
+static void mark_replies(struct nft_batch *batch, uint32_t mark)
 {
-	add_table_command(script, "add", name, family);
-	add_table_command(script, "delete", name, family);
+	nft_chain(batch, "premangle", NF_INET_PRE_ROUTING, PRIORITY_MANGLE);
+	nft_rule(batch);
+	nft_if_protocol(batch, IPPROTO_UDP);
+	nft_then_restore_mark(batch);
+	nft_chain(batch, "postmangle", NF_INET_POST_ROUTING, PRIORITY_MANGLE);
+	nft_rule(batch);
+	nft_if_protocol(batch, IPPROTO_UDP);
+	nft_if_meta(batch, NFT_META_MARK, true, &mark, sizeof(mark));
+	nft_then_save_mark(batch);
 }
 
-/* Runs @script as one transaction, and frees it. */
-static bool run(struct buffer *script, struct error *error)
+/* What arrives at a chain's end is on its way out in the clear. */
+static void begin_exit_chain(struct nft_batch *batch, const char *name, uint32_t hook,
+			     const struct firewall_wish *wish)
 {
-	struct nft_ctx *nft = script->failed ? NULL : nft_ctx_new(NFT_CTX_DEFAULT);
-	bool done = nft && nft_ctx_buffer_error(nft) == 0 &&
-		    nft_run_cmd_from_buffer(nft, buffer_text(script)) == 0;
-
-	if (!done) {
-		const char *why = nft ? nft_ctx_get_error_buffer(nft) : "out of memory";
-
-		error_set(error, "nftables: %.*s", (int)strcspn(why, "\n"), why);
-	}
-	if (nft)
-		nft_ctx_free(nft);
-	buffer_fini(script);
-	return done;
+	nft_chain(batch, name, hook, PRIORITY_FILTER);
+	accept_if_text(batch, NFT_META_OIFNAME, wish->link_name);
+	accept_if_text(batch, NFT_META_OIFNAME, "lo");
+	if (wish->intent->mark)
+		accept_if_number(batch, NFT_META_MARK, wish->intent->mark);
 }
 
-bool firewall_add(const char *name, const struct plan_item *policy, const struct plan *plan,
-		  struct error *error)
+/* One of four rules, from @index 0: plain DNS and encrypted DNS, each over UDP and over TCP. */
+static bool begin_query_rule(struct nft_batch *batch, unsigned index)
 {
-	const sa_family_t family = policy->prefix.addr.family;
-	struct buffer script = {0};
+	const uint16_t port = index / 2 ? 853 : 53;
 
-	if (family == AF_INET && !let_marks_validate(error))
+	if (index >= 4)
 		return false;
-	add_removal(&script, name, family);
-	add_table_command(&script, "add", name, family);
-	buffer_append_text(&script,
-			   " {\nchain preraw {\ntype filter hook prerouting priority -300\n");
-	for (const struct plan_item *item = plan->items; item < plan->items + plan->count; item++)
-		if (item->kind == ITEM_ADDRESS && item->prefix.addr.family == family)
-			buffer_printf(
-				&script,
-				"iifname != \"%s\" %s daddr %s fib saddr type != local drop\n",
-				name, family_word(family), ip_addr_format(&item->prefix.addr).text);
-	buffer_printf(&script,
-		      "}\nchain premangle {\ntype filter hook prerouting priority -150\n"
-		      "meta l4proto udp meta mark set ct mark\n"
-		      "}\nchain postmangle {\ntype filter hook postrouting priority -150\n"
-		      "meta l4proto udp mark %" PRIu32 " ct mark set mark\n}\n}\n",
-		      policy->table);
-	return run(&script, error);
+	nft_rule(batch);
+	nft_if_protocol(batch, index % 2 ? IPPROTO_TCP : IPPROTO_UDP);
+	nft_if_field(batch, DESTINATION_PORT_AT, sizeof(port), port, port);
+	return true;
 }
 
-void firewall_remove(const char *name, sa_family_t family)
+static bool guards_queries(const struct firewall_wish *wish)
 {
-	struct buffer script = {0};
-	struct error error;
+	BUFFER_FOREACH (const struct ip_addr, server, &wish->intent->servers)
+		if (plan_carries(wish->intent, wish->others, server))
+			return true;
+	return false;
+}
 
-	add_removal(&script, name, family);
-	if (!run(&script, &error))
-		log_warning("%s", error.text);
+static void begin_query_chain(struct nft_batch *batch, const char *name, uint32_t hook,
+			      const struct firewall_wish *wish)
+{
+	begin_exit_chain(batch, name, hook, wish);
+	accept_if_number(batch, NFT_META_PRIORITY, LOOKUP_PRIORITY);
+	accept_if_text(batch, NFT_META_OIFKIND, "tun");
+	accept_if_text(batch, NFT_META_OIFKIND, "wireguard");
+	BUFFER_FOREACH (const struct ip_addr, server, &wish->intent->servers) {
+		if (server->family != family_of(batch) ||
+		    plan_carries(wish->intent, wish->others, server))
+			continue;
+		nft_rule(batch);
+		nft_if_destination(batch, server);
+		nft_then(batch, NF_ACCEPT);
+	}
+}
+
+/* A resolver whose connection merely hangs keeps trying, and would get through with its old
+ * question once the guard is lifted. */
+static void guard_queries(struct nft_batch *batch, const struct firewall_wish *wish)
+{
+	begin_query_chain(batch, "dns", NF_INET_POST_ROUTING, wish);
+	for (unsigned i = 0; begin_query_rule(batch, i); i++)
+		nft_then(batch, NF_DROP);
+	begin_query_chain(batch, "dns_tcp", NF_INET_LOCAL_OUT, wish);
+	for (unsigned i = 1; begin_query_rule(batch, i); i += 2)
+		nft_then_reset(batch);
+}
+
+/* The first address after @prefix. False if there is none. */
+static bool end_of(struct ip_addr *out, const struct ip_prefix *prefix)
+{
+	*out = prefix->addr;
+	for (int bit = prefix->len - 1; bit >= 0; bit--) {
+		out->bytes[bit / 8] ^= (uint8_t)(0x80 >> bit % 8);
+		if (out->bytes[bit / 8] & 0x80 >> bit % 8)
+			return true;
+	}
+	return false;
+}
+
+/* Whether an address is blocked can change only where a prefix begins or ends. */
+static void add_blocked_set(struct nft_batch *batch, const struct firewall_wish *wish)
+{
+	CLEANUP(prefix_map_fini) struct prefix_map blocked, edges = {0};
+	bool was_blocked = false;
+
+	plan_blocked(&blocked, wish->intent, wish->others);
+	PREFIX_MAP_FOREACH (entry, &blocked) {
+		struct ip_prefix edge = ip_prefix_of_host(&entry->prefix.addr);
+
+		if (edge.addr.family != family_of(batch))
+			continue;
+		prefix_map_add(&edges, &edge, 0);
+		if (end_of(&edge.addr, &entry->prefix))
+			prefix_map_add(&edges, &edge, 0);
+	}
+	prefix_map_sort(&edges);
+	nft_set(batch, BLOCKED_SET);
+	PREFIX_MAP_FOREACH (edge, &edges) {
+		const struct prefix_entry *match = prefix_map_match(&blocked, &edge->prefix);
+		const bool is_blocked = match && match->value;
+
+		if (is_blocked != was_blocked)
+			nft_set_edge(batch, BLOCKED_SET, &edge->prefix.addr, was_blocked);
+		was_blocked = is_blocked;
+	}
+	batch->messages.failed |= blocked.entries.failed || edges.entries.failed;
+}
+
+static void accept_icmp6(struct nft_batch *batch, uint8_t first_type, uint8_t last_type)
+{
+	nft_rule(batch);
+	nft_if_protocol(batch, IPPROTO_ICMPV6);
+	nft_if_field(batch, 0, 1, first_type, last_type);
+	nft_then(batch, NF_ACCEPT);
+}
+
+static void block(struct nft_batch *batch, const struct firewall_wish *wish)
+{
+	const bool is_ipv4 = batch->family == NFPROTO_IPV4;
+	const uint16_t dhcp_client = is_ipv4 ? 68 : 546, dhcp_server = is_ipv4 ? 67 : 547;
+
+	add_blocked_set(batch, wish);
+	begin_exit_chain(batch, "killswitch", NF_INET_POST_ROUTING, wish);
+	nft_rule(batch);
+	nft_if_protocol(batch, IPPROTO_UDP);
+	nft_if_field(batch, SOURCE_PORT_AT, 2, dhcp_client, dhcp_client);
+	nft_if_field(batch, DESTINATION_PORT_AT, 2, dhcp_server, dhcp_server);
+	nft_then(batch, NF_ACCEPT);
+	if (!is_ipv4) {
+		accept_icmp6(batch, MLD_LISTENER_REPORT, ND_ROUTER_SOLICIT);
+		accept_icmp6(batch, ND_NEIGHBOR_SOLICIT, ND_NEIGHBOR_ADVERT);
+		accept_icmp6(batch, MLD2_REPORT, MLD2_REPORT);
+	}
+	nft_rule(batch);
+	nft_if_destination_in(batch, BLOCKED_SET);
+	nft_then(batch, NF_DROP);
+}
+
+/* Each of these begins its table and returns true, if that is needed. */
+static bool make_ip(struct nft_batch *batch, const struct firewall_wish *wish)
+{
+	const struct intent *intent = wish->intent;
+	const bool is_ipv6 = batch->family == NFPROTO_IPV6, guards = guards_queries(wish);
+
+	if (!intent->diverts[is_ipv6] && !intent->kill_switch && !guards)
+		return false;
+	nft_table(batch, false);
+	if (intent->is_full[is_ipv6])
+		hide_addresses(batch, wish);
+	if (intent->diverts[is_ipv6])
+		mark_replies(batch, intent->mark);
+	if (guards)
+		guard_queries(batch, wish);
+	if (intent->kill_switch)
+		block(batch, wish);
+	return true;
+}
+
+/* The reverse-path filter judges ARP too, and would find the blocked local network in the tunnel.
+ */
+static bool make_arp(struct nft_batch *batch, const struct firewall_wish *wish)
+{
+	if (!intent_blocks_all(wish->intent))
+		return false;
+	nft_table(batch, false);
+	nft_chain(batch, "input", NF_ARP_IN, PRIORITY_FILTER);
+	nft_rule(batch);
+	nft_then_set_meta(batch, NFT_META_MARK, wish->intent->mark);
+	return true;
+}
+
+/* The kernel removes this table the moment that we die. Until then it lets every query pass. */
+static bool make_pass(struct nft_batch *batch, const struct firewall_wish *wish)
+{
+	if (!wish->is_working || wish->intent->is_full[0] || wish->intent->is_full[1] ||
+	    !guards_queries(wish))
+		return false;
+	nft_table(batch, true);
+	for (int is_own = 0; is_own <= 1; is_own++) {
+		nft_chain(batch, is_own ? "output" : "postrouting",
+			  is_own ? NF_INET_LOCAL_OUT : NF_INET_POST_ROUTING, PRIORITY_FILTER - 1);
+		for (unsigned i = 0; begin_query_rule(batch, i); i++)
+			nft_then_set_meta(batch, NFT_META_PRIORITY, LOOKUP_PRIORITY);
+	}
+	return true;
+}
+
+static const struct {
+	uint8_t family;
+	bool (*make)(struct nft_batch *batch, const struct firewall_wish *wish);
+} tables[FIREWALL_TABLES] = {
+	{NFPROTO_INET, make_pass},
+	{NFPROTO_ARP, make_arp},
+	{NFPROTO_IPV4, make_ip},
+	{NFPROTO_IPV6, make_ip},
+};
+
+static int write_table(struct firewall *firewall, size_t index, struct nft_batch *batch)
+{
+	struct buffer *written = &firewall->written[index];
+
+	if (written->len && written->len == batch->messages.len &&
+	    memcmp(written->data, batch->messages.data, written->len) == 0)
+		return 0;
+
+	int failure = firewall->netlink.socket
+			      ? 0
+			      : netlink_open(&firewall->netlink, NETLINK_NETFILTER, 0);
+
+	if (!failure)
+		failure = nft_commit(&firewall->netlink, batch);
+	buffer_fini(written);
+	if (!failure)
+		buffer_append(written, batch->messages.data, batch->messages.len);
+	return failure;
+}
+
+/* Where the kernel cannot make one of the other tables, nothing leaks for want of it. */
+static bool is_vital(uint8_t family)
+{
+	return family == NFPROTO_IPV4 ||
+	       (family == NFPROTO_IPV6 && access("/proc/sys/net/ipv6", F_OK) == 0);
+}
+
+int firewall_follow(struct firewall *firewall, const struct firewall_wish *wish,
+		    struct error *error)
+{
+	int result = wish->intent->diverts[0] ? let_marks_validate(error) : 0;
+	bool any_needed = false;
+
+	for (size_t i = 0; i < FIREWALL_TABLES; i++) {
+		struct nft_batch batch = {.family = tables[i].family, .table = firewall->name};
+		const bool is_needed = tables[i].make(&batch, wish);
+
+		any_needed |= is_needed;
+		if (is_needed && !firewall->is_set) {
+			firewall->is_set = 1;
+			state_file_write(firewall->state);
+		}
+		if (!is_needed)
+			nft_delete_table(&batch);
+
+		const int failure = firewall->is_set ? write_table(firewall, i, &batch) : 0;
+
+		buffer_fini(&batch.messages);
+		if (failure && is_needed && is_vital(batch.family)) {
+			error_set(
+				error,
+				"cannot set up the firewall, which needs the kernel's nftables: %s",
+				strerror(-failure));
+			result = failure;
+		}
+	}
+	if (!any_needed && firewall->is_set) {
+		firewall->is_set = 0;
+		forget(firewall);
+		state_file_write_soon(firewall->state);
+	}
+	return result;
 }

@@ -1,15 +1,43 @@
-/* What a default route needs beside its rules, as wg-quick sets it up.
+/* The tunnel's nftables tables, named "wgd-NAME". They have three jobs (docs/routing.md).
  *
- * One nftables table for each family, named "wgd-NAME". It keeps the tunnel's addresses out of
- * reach from other interfaces, and gives replies the mark of what they answer, so that they pass
- * the reverse-path filter. For IPv4 that also takes net.ipv4.conf.all.src_valid_mark, which stays
- * set. */
+ * Beside the rules of a diverted prefix, as under wg-quick: keep the tunnel's addresses out of
+ * reach from other links, and give replies the mark of what they answer, so that they pass the
+ * reverse-path filter. For IPv4 that also takes net.ipv4.conf.all.src_valid_mark, which stays set.
+ *
+ * For a name server in the tunnel: let no query out by a link that is no tunnel. A split tunnel
+ * does this only while it is dead or down, since that is when systemd-resolved falls back.
+ *
+ * For KillSwitch: drop what is blocked, even if the routes have been flushed or a socket is bound
+ * to another link. */
 #pragma once
 
-#include "daemon/monitor/network/plan.h"
+#include "daemon/monitor/network/intent.h"
+#include "tun/kernel/netlink.h"
 
-/* Makes the table for @policy, in place of any before, with the addresses of @plan. */
-MUST_USE bool firewall_add(const char *name, const struct plan_item *policy,
-			   const struct plan *plan, struct error *error);
-/* A failure is logged. */
-void firewall_remove(const char *name, sa_family_t family);
+#define FIREWALL_TABLES 4
+
+struct firewall {
+	struct state_file *state;
+	uint32_t is_set;
+	struct netlink netlink;
+	struct buffer written[FIREWALL_TABLES]; /* The last batch for each table. */
+	char name[64];
+};
+
+struct firewall_wish {
+	const struct intent *intent;
+	const struct prefix_map *others;
+	const char *link_name;
+	bool is_working; /* The start is over, and the link is there and up. */
+};
+
+void firewall_init(struct firewall *firewall, struct state_file *state);
+/* The tables stay. */
+void firewall_fini(struct firewall *firewall);
+
+/* Writes the tables that differ from what was last written. Returns 0 or -errno. */
+MUST_USE int firewall_follow(struct firewall *firewall, const struct firewall_wish *wish,
+			     struct error *error);
+/* Takes a notice of NFNLGRP_NFTABLES, or NULL for some that were lost. Returns whether another
+ * program may have changed our tables. Then they are all written again. */
+bool firewall_on_notice(struct firewall *firewall, const struct nlmsghdr *notice);

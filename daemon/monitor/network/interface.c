@@ -1,24 +1,37 @@
 #include "daemon/monitor/network/interface.h"
 
-#include "daemon/monitor/mode/monitor.h"
+#include "base/log.h"
 #include "daemon/wireguard/wireguard.h"
 
 #include <errno.h>
 #include <string.h>
 
-bool interface_open_netlink(struct host *host, struct error *error)
+void interface_init(struct interface *interface, struct state_file *state, unsigned offloads)
 {
-	int failure = netlink_open(&host->network.netlink, NETLINK_ROUTE, 0);
+	*interface = (struct interface){.name = state->name, .offloads = offloads, .tun.fd = -1};
+	state_file_add_number(state, "ifindex", &interface->ifindex);
+	state_file_add_number(state, "namespace", &interface->namespace);
+}
+
+void interface_fini(struct interface *interface)
+{
+	tun_close(&interface->tun);
+	netlink_close(&interface->netlink);
+}
+
+bool interface_open_netlink(struct interface *interface, struct error *error)
+{
+	const int failure = netlink_open(&interface->netlink, NETLINK_ROUTE, 0);
 
 	if (failure)
 		error_set(error, "cannot open a netlink socket: %s", strerror(-failure));
 	return !failure;
 }
 
-int interface_open(struct host *host, bool may_exist, struct error *error)
+int interface_open(struct interface *interface, bool may_exist, struct error *error)
 {
-	int failure = may_exist ? tun_reopen(&host->tun, host->name, host->offloads)
-				: tun_create(&host->tun, host->name, host->offloads);
+	const int failure = (may_exist ? tun_reopen : tun_create)(&interface->tun, interface->name,
+								  interface->offloads);
 
 	if (failure == -ENOENT || failure == -ENODEV || failure == -ENXIO)
 		error_set(error,
@@ -35,20 +48,93 @@ int interface_open(struct host *host, bool may_exist, struct error *error)
 	return failure;
 }
 
-bool interface_prepare(struct host *host, struct error *error)
+bool interface_prepare(struct interface *interface, struct error *error)
 {
-	struct network *network = &host->network;
+	struct netlink *nl = &interface->netlink;
 	struct link_state link = {0};
-	int failure = link_by_name(&network->netlink, &link, host->tun.name);
+	int failure = link_by_name(nl, &link, interface->tun.name);
 
-	network->ifindex = link.ifindex;
+	interface->ifindex = link.ifindex;
 	if (!failure)
-		failure = link_set_mtu(&network->netlink, link.ifindex, WG_DEFAULT_MTU);
+		failure = link_set_mtu(nl, link.ifindex, WG_DEFAULT_MTU);
 	if (!failure)
-		failure = link_suppress_link_local(&network->netlink, link.ifindex);
+		failure = link_suppress_link_local(nl, link.ifindex);
 	if (!failure)
-		failure = link_promote_secondaries(&network->netlink, link.ifindex);
+		failure = link_promote_secondaries(nl, link.ifindex);
 	if (failure)
 		error_set(error, "cannot set up the interface: %s", strerror(-failure));
 	return !failure;
+}
+
+bool interface_persist(struct interface *interface, struct error *error)
+{
+	int failure = link_label(&interface->netlink, interface->ifindex);
+
+	if (!failure)
+		failure = tun_set_persistent(&interface->tun, true);
+	if (failure)
+		error_set(error, "cannot make the interface persistent: %s", strerror(-failure));
+	interface->is_persistent = !failure;
+	return !failure;
+}
+
+static void note_address(const struct ip_prefix *address, bool is_tentative, void *list)
+{
+	(void)is_tentative;
+	buffer_append(list, address, sizeof(*address));
+}
+
+int interface_addresses(struct interface *interface, uint32_t ifindex, struct buffer *out)
+{
+	const int failure =
+		ifindex ? address_list(&interface->netlink, ifindex, note_address, out) : 0;
+
+	return out->failed ? -ENOMEM : failure;
+}
+
+void interface_reset(struct interface *interface)
+{
+	CLEANUP(buffer_fini) struct buffer addresses = {0};
+	int failure = link_set_up(&interface->netlink, interface->ifindex, false);
+
+	if (!failure)
+		failure = interface_addresses(interface, interface->ifindex, &addresses);
+	BUFFER_FOREACH (const struct ip_prefix, address, &addresses)
+		if (!failure)
+			failure = address_delete(&interface->netlink, interface->ifindex, address);
+	if (failure)
+		log_warning("cannot reset the interface: %s", strerror(-failure));
+}
+
+void interface_remove(struct interface *interface)
+{
+	int failure = 0;
+
+	if (interface->tun.fd >= 0)
+		failure = tun_set_persistent(&interface->tun, false);
+	else if (interface->ifindex)
+		failure = link_delete(&interface->netlink, interface->ifindex);
+	tun_close(&interface->tun);
+	if (failure && failure != -EBADFD && failure != -ENODEV)
+		log_warning("cannot delete the interface: %s", strerror(-failure));
+	interface->ifindex = 0;
+	interface->is_persistent = false;
+}
+
+/* No later start could find a link in another namespace, so while it is there it goes with us. */
+struct link_state interface_look(struct interface *interface)
+{
+	struct link_state link = {0};
+	int failure = -ENODEV;
+
+	if (interface->tun.fd >= 0 && tun_refresh_name(&interface->tun) == 0)
+		failure = link_of_tun(&interface->netlink, &link, &interface->tun);
+	else if (interface->tun.fd < 0 && interface->ifindex)
+		failure = link_by_index(&interface->netlink, &link, interface->ifindex);
+	if (interface->is_persistent && tun_set_persistent(&interface->tun, !link.is_away) < 0)
+		log_debug("the interface has gone");
+	if (failure || link.is_away)
+		return (struct link_state){.is_away = link.is_away};
+	interface->ifindex = link.ifindex;
+	return link;
 }

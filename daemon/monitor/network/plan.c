@@ -1,127 +1,266 @@
 #include "daemon/monitor/network/plan.h"
 
-#include "tun/kernel/route.h"
+#include "base/bytes.h"
+#include "crypto/blake2s.h"
 
-#include <stdlib.h>
+#include <string.h>
 
-void plan_fini(struct plan *plan)
+#define SUBNET_METRIC_IPV6 256
+#define CLAIM_METRIC_MIN 0x40000000U
+/* No connected network is wider than this. */
+#define NETWORK_LEN_MIN_IPV4 8
+#define NETWORK_LEN_MIN_IPV6 16
+
+static const struct ip_prefix link_local = {{AF_INET6, {0xfe, 0x80}}, 64};
+
+static bool is_ipv6(const struct ip_prefix *prefix)
 {
-	free(plan->items);
-	*plan = (struct plan){0};
+	return prefix->addr.family == AF_INET6;
 }
 
-void plan_add(struct plan *plan, const struct plan_item *item)
+bool plan_needs_others(const struct intent *intent)
 {
-	if (plan->count == plan->capacity) {
-		size_t capacity = MAX(2 * plan->capacity, 16);
-		struct plan_item *items = reallocarray(plan->items, capacity, sizeof(*items));
-
-		if (!items) {
-			plan->failed = true;
-			return;
-		}
-		plan->items = items;
-		plan->capacity = capacity;
-	}
-	plan->items[plan->count++] = *item;
+	return intent_needs_mark(intent) || intent->servers.len;
 }
 
-void plan_add_all(struct plan *plan, const struct plan *more)
+/* dhclient's routes look like ones that are typed by hand, so it takes "proto static" to tell. DHCP
+ * can also send a route without a gateway. */
+enum standing plan_judge(const struct route *route)
 {
-	for (size_t i = 0; i < more->count; i++)
-		plan_add(plan, &more->items[i]);
+	const bool is_multicast =
+		!is_ipv6(&route->to) && IN_MULTICAST(load_be32(route->to.addr.bytes));
+	const bool is_network = route->to.len >= (is_ipv6(&route->to) ? NETWORK_LEN_MIN_IPV6
+								      : NETWORK_LEN_MIN_IPV4) &&
+				route->protocol != RTPROT_DHCP;
+
+	if (route->protocol == RTPROT_STATIC || route->protocol == RTPROT_KERNEL ||
+	    route->type != RTN_UNICAST)
+		return STANDING_TRUSTED;
+	return !route->has_gateway && (is_network || is_multicast) ? STANDING_TRUSTED
+								   : STANDING_DOUBTFUL;
 }
 
-static int compare_items(const void *left, const void *right)
+struct item plan_claim(const char *name, uint32_t table)
 {
-	const struct plan_item *a = left, *b = right;
+	uint8_t hash[4];
 
-	if (a->kind != b->kind)
-		return a->kind < b->kind ? -1 : 1;
-	if (a->table != b->table)
-		return a->table < b->table ? -1 : 1;
-	return ip_prefix_compare(&a->prefix, &b->prefix);
+	blake2s(hash, sizeof(hash), NULL, 0, name, strlen(name));
+	return (struct item){.kind = ITEM_THROW,
+			     .prefix.addr.family = AF_INET,
+			     .table = table,
+			     .metric = CLAIM_METRIC_MIN + load_le32(hash) % CLAIM_METRIC_MIN};
 }
 
-void plan_sort(struct plan *plan)
+bool plan_is_claim(const struct item *item)
 {
-	size_t kept = 0;
-
-	if (plan->count)
-		qsort(plan->items, plan->count, sizeof(*plan->items), compare_items);
-	for (size_t i = 0; i < plan->count; i++)
-		if (kept == 0 || compare_items(&plan->items[kept - 1], &plan->items[i]) != 0)
-			plan->items[kept++] = plan->items[i];
-	plan->count = kept;
+	return item->kind == ITEM_THROW && item->metric >= CLAIM_METRIC_MIN;
 }
 
-bool plan_has(const struct plan *sorted, const struct plan_item *item)
+/* Whether another link's route takes its traffic from the tunnel, whose @claim it lies within. */
+static bool wins(const struct intent *intent, const struct prefix_entry *other,
+		 const struct prefix_entry *claim)
 {
-	return sorted->count &&
-	       bsearch(item, sorted->items, sorted->count, sizeof(*item), compare_items);
+	if (intent_blocks_all(intent) || other->prefix.len <= claim->prefix.len)
+		return false;
+	if (other->value == STANDING_TRUSTED)
+		return true;
+	if (!intent->is_full[is_ipv6(&other->prefix)])
+		return !intent->kill_switch;
+	return claim->prefix.len == 0 && ip_prefix_is_private(&other->prefix);
 }
 
-bool plan_needs_mark(const struct config *config)
+/* Whether a route that we trust takes @address from the tunnel, whose @claim it lies within. */
+static bool is_next_door(const struct prefix_map *others, const struct ip_addr *address,
+			 const struct prefix_entry *claim)
 {
-	for (size_t p = 0; config->table == CONFIG_TABLE_AUTO && p < config->peer_count; p++)
-		for (size_t i = 0; i < config->peers[p].allowed_ips.count; i++)
-			if (config->peers[p].allowed_ips.items[i].len == 0)
-				return true;
-	return false;
-}
+	struct ip_prefix wider = ip_prefix_of_host(address);
 
-/* The routes that the kernel makes for the addresses. A lone IPv4 address gets none. */
-struct subnets {
-	struct plan routes;
-	bool has_len[129];
-};
-
-static void find_subnets(struct subnets *subnets, const struct config_prefixes *addresses)
-{
-	for (const struct ip_prefix *a = addresses->items;
-	     a && a < addresses->items + addresses->count; a++) {
-		if (a->addr.family == AF_INET && a->len == 32)
-			continue;
-		subnets->has_len[a->len] = true;
-		plan_add(&subnets->routes, &(struct plan_item){.prefix = ip_prefix_network(a)});
-	}
-	plan_sort(&subnets->routes);
-}
-
-static bool is_covered(const struct subnets *subnets, const struct ip_prefix *prefix)
-{
-	for (struct ip_prefix outer = {prefix->addr, 1}; outer.len <= prefix->len; outer.len++)
-		if (subnets->has_len[outer.len] &&
-		    plan_has(&subnets->routes,
-			     &(struct plan_item){.prefix = ip_prefix_network(&outer)}))
+	for (const struct prefix_entry *other;
+	     (other = prefix_map_match(others, &wider)) && other->prefix.len > claim->prefix.len;) {
+		if (other->value == STANDING_TRUSTED)
 			return true;
+		wider.len = (uint8_t)(other->prefix.len - 1);
+	}
 	return false;
 }
 
-static void add_route(struct plan *plan, const struct config *config, const struct subnets *subnets,
-		      const struct ip_prefix *prefix, uint32_t mark)
+bool plan_carries(const struct intent *intent, const struct prefix_map *others,
+		  const struct ip_addr *address)
 {
-	if (config->table == CONFIG_TABLE_NUMBER) {
-		plan_add(plan, &(struct plan_item){ITEM_ROUTE, *prefix, config->table_id});
-	} else if (prefix->len == 0) {
-		plan_add(plan, &(struct plan_item){ITEM_ROUTE, *prefix, mark});
-		plan_add(plan, &(struct plan_item){ITEM_POLICY, *prefix, mark});
-	} else if (!is_covered(subnets, prefix)) {
-		plan_add(plan, &(struct plan_item){ITEM_ROUTE, *prefix, ROUTE_TABLE_MAIN});
+	const struct ip_prefix host = ip_prefix_of_host(address);
+	const struct prefix_entry *claim = intent_claim(intent, &host);
+	const bool is_loopback = is_ipv6(&host) ? memcmp(address->bytes, &in6addr_loopback, 16) == 0
+						: address->bytes[0] == IN_LOOPBACKNET;
+
+	return claim && !is_loopback &&
+	       (intent_blocks_all(intent) || !is_next_door(others, address, claim));
+}
+
+void plan_blocked(struct prefix_map *out, const struct intent *intent,
+		  const struct prefix_map *others)
+{
+	*out = (struct prefix_map){0};
+	PREFIX_MAP_FOREACH (way, &intent->ways)
+		prefix_map_add(out, &way->prefix, way->value != WAY_OUTSIDE);
+	PREFIX_MAP_FOREACH (other, others) {
+		const struct prefix_entry *claim = intent_claim(intent, &other->prefix);
+
+		if (claim && wins(intent, other, claim))
+			prefix_map_add(out, &other->prefix, false);
+	}
+	prefix_map_sort(out);
+}
+
+static struct item item_for(enum item_kind kind, const struct ip_prefix *prefix, uint32_t table)
+{
+	/* A throw stands behind the pin and the hold that it replaces, until they are removed. */
+	return (struct item){.kind = kind,
+			     .prefix = *prefix,
+			     .table = table,
+			     .metric = usual_metric(prefix->addr.family) +
+				       (kind == ITEM_THROW ? 2 : 0)};
+}
+
+static void add_throw(struct item_list *items, const struct ip_prefix *prefix, uint32_t table)
+{
+	const struct item item = item_for(ITEM_THROW, prefix, table);
+
+	item_list_add(items, &item);
+}
+
+/* With @way WAY_NOWHERE, only the hold. */
+static void add_held(struct item_list *items, struct item route, enum way way)
+{
+	const struct item hold = item_hold_for(&route);
+
+	if (way != WAY_NOWHERE)
+		item_list_add(items, &route);
+	if (!ip_prefix_covers(&link_local, &route.prefix))
+		item_list_add(items, &hold);
+}
+
+/* IPv6 picks the address of the subnet by itself. */
+static struct item subnet_item(const struct intent *intent, enum item_kind kind,
+			       const struct ip_prefix *subnet, uint32_t table)
+{
+	const struct ip_prefix *addresses = (void *)intent->addresses.data;
+	struct item item = item_for(kind, subnet, table);
+
+	if (!is_ipv6(subnet))
+		item.source = addresses[prefix_map_match(&intent->subnets, subnet)->value].addr;
+	else if (kind == ITEM_SUBNET)
+		item.metric = SUBNET_METRIC_IPV6;
+	return item;
+}
+
+static void add_plain_routes(struct item_list *items, const struct intent *intent,
+			     const struct prefix_map *others)
+{
+	const uint32_t table =
+		intent->table_kind == CONFIG_TABLE_AUTO ? RT_TABLE_MAIN : intent->table;
+
+	BUFFER_FOREACH (const struct ip_prefix, address, &intent->addresses)
+		item_list_add(items, &(struct item){.kind = ITEM_ADDRESS, .prefix = *address});
+	PREFIX_MAP_FOREACH (subnet, &intent->subnets)
+		add_held(items, subnet_item(intent, ITEM_SUBNET, &subnet->prefix, RT_TABLE_MAIN),
+			 WAY_SUBNET);
+	PREFIX_MAP_FOREACH (way, &intent->ways)
+		if (way->value == WAY_ROUTED && intent->table_kind != CONFIG_TABLE_OFF)
+			add_held(items, item_for(ITEM_ROUTE, &way->prefix, table), WAY_ROUTED);
+	/* Marked datagrams miss a diverted prefix, so a second hop within one needs its own route.
+	 */
+	BUFFER_FOREACH (const struct ip_addr, hop, &intent->hops) {
+		const struct ip_prefix host = ip_prefix_of_host(hop);
+		const struct prefix_entry *claim = intent_claim(intent, &host);
+
+		if (claim && claim->value == WAY_DIVERTED && !is_next_door(others, hop, claim))
+			add_held(items, item_for(ITEM_ROUTE, &host, table), WAY_ROUTED);
 	}
 }
 
-void plan_from_config(struct plan *plan, const struct config *config, uint32_t mark)
+static void add_ways(struct item_list *items, const struct intent *intent)
 {
-	struct subnets subnets = {0};
+	/* With no rule for the main table ahead of it, a plain route would be taken for the way to
+	 * any new gateway. */
+	const enum item_kind default_kind = intent_blocks_all(intent) ? ITEM_PIN : ITEM_ROUTE;
+	const uint32_t guard = guard_table(intent->table);
 
-	for (size_t i = 0; i < config->addresses.count; i++)
-		plan_add(plan, &(struct plan_item){ITEM_ADDRESS, config->addresses.items[i], 0});
-	find_subnets(&subnets, &config->addresses);
-	for (size_t p = 0; config->table != CONFIG_TABLE_OFF && p < config->peer_count; p++)
-		for (size_t i = 0; i < config->peers[p].allowed_ips.count; i++)
-			add_route(plan, config, &subnets, &config->peers[p].allowed_ips.items[i],
-				  mark);
-	plan->failed |= subnets.routes.failed;
-	plan_fini(&subnets.routes);
+	PREFIX_MAP_FOREACH (way, &intent->ways) {
+		const struct ip_prefix *prefix = &way->prefix;
+		const bool is_full = intent->is_full[is_ipv6(prefix)];
+
+		if (!intent->diverts[is_ipv6(prefix)] || ip_prefix_covers(&link_local, prefix))
+			continue;
+		if (way->value == WAY_OUTSIDE)
+			add_throw(items, prefix, guard);
+		else if (way->value == WAY_SUBNET)
+			add_held(items, subnet_item(intent, ITEM_PIN, prefix, guard), WAY_SUBNET);
+		else
+			add_held(items, item_for(ITEM_PIN, prefix, guard), way->value);
+		if (is_full && way->value == WAY_OUTSIDE)
+			add_throw(items, prefix, intent->table);
+		else if (prefix->len == 0)
+			add_held(items, item_for(default_kind, prefix, intent->table), way->value);
+	}
+}
+
+/* A name server keeps its pin, however a doubtful route is cut to fit it. */
+static void add_exceptions(struct item_list *items, const struct intent *intent,
+			   const struct prefix_map *others)
+{
+	const uint32_t guard = guard_table(intent->table);
+
+	PREFIX_MAP_FOREACH (other, others) {
+		const struct prefix_entry *claim = intent_claim(intent, &other->prefix);
+
+		if (claim && intent->diverts[is_ipv6(&other->prefix)] && wins(intent, other, claim))
+			add_throw(items, &other->prefix, guard);
+	}
+	BUFFER_FOREACH (const struct ip_addr, server, &intent->servers) {
+		const struct ip_prefix host = ip_prefix_of_host(server);
+
+		if (intent->is_full[is_ipv6(&host)] && plan_carries(intent, others, server) &&
+		    intent_claim(intent, &host)->prefix.len == 0)
+			add_held(items, item_for(ITEM_PIN, &host, guard),
+				 intent_claim(intent, &host)->value);
+	}
+}
+
+static void add_rules(struct item_list *items, const struct intent *intent, sa_family_t family)
+{
+	const bool is_full = intent->is_full[family == AF_INET6],
+		   blocks_all = intent_blocks_all(intent);
+	const bool wanted[ITEM_KIND_COUNT] = {
+		[ITEM_DHCP_RULE] = blocks_all && family == AF_INET,
+		[ITEM_GUARD_RULE] = intent->diverts[family == AF_INET6],
+		[ITEM_MAIN_RULE] = is_full && !blocks_all,
+		[ITEM_TUNNEL_RULE] = is_full,
+	};
+
+	for (enum item_kind kind = 0; kind < ITEM_KIND_COUNT; kind++)
+		if (wanted[kind])
+			item_list_add(items, &(struct item){.kind = kind,
+							    .prefix.addr.family = family,
+							    .table = intent->table,
+							    .metric = intent->mark});
+	if (is_full && family == AF_INET6) {
+		add_throw(items, &link_local, guard_table(intent->table));
+		add_throw(items, &link_local, intent->table);
+	}
+}
+
+void plan_make(struct item_list *items, const struct intent *intent,
+	       const struct prefix_map *others, const char *name)
+{
+	add_plain_routes(items, intent, others);
+	if (!intent_needs_mark(intent))
+		return;
+
+	const struct item claim = plan_claim(name, intent->table);
+
+	item_list_add(items, &claim);
+	add_ways(items, intent);
+	add_exceptions(items, intent, others);
+	add_rules(items, intent, AF_INET);
+	add_rules(items, intent, AF_INET6);
 }

@@ -1,39 +1,46 @@
-/* What a file asks of the kernel's network: addresses, routes and policy rules, as plain values.
- * These are wg-quick's choices (docs/wg-quick.md). No I/O. */
+/* From an intent and the routes of other links to the items that the kernel should have. No I/O.
+ *
+ * A prefix has a *route* to the link, as under wg-quick. Right behind it stands a *hold*, an
+ * unreachable route that outlives the link, so that its traffic has nowhere else to go.
+ *
+ * A prefix is *diverted* if our own datagrams must go round it or ExcludedIPs cuts into it. The
+ * default route always is. It lies in the tunnel's guard table, and three rules follow for whatever
+ * lacks the tunnel's mark:
+ *
+ *	1. The guard table. A *pin* there leads into the tunnel. A *throw* goes on to the next rule,
+ *	   and there is one for each route of another link that may win. So a new route loses until
+ *we have looked at it, and for good if we are not running.
+ *	2. The main table, but for its default route.
+ *	3. The tunnel's table, with the default route. It catches a throw whose route has gone.
+ *
+ * Without a default route there is only the first. docs/routing.md has the reasons. */
 #pragma once
 
-#include "config/file/config.h"
+#include "daemon/monitor/network/intent.h"
+#include "daemon/monitor/network/item.h"
 
-/* In the order in which they are made. */
-enum item_kind {
-	ITEM_ADDRESS,
-	ITEM_ROUTE,
-	ITEM_POLICY, /* The rules and the firewall for one family's default route. */
-	ITEM_KIND_COUNT,
+/* What a map of the main table's other routes leads to. */
+enum standing {
+	STANDING_TRUSTED,
+	STANDING_DOUBTFUL, /* A DHCP server or a router could have sent it. */
 };
 
-struct plan_item {
-	enum item_kind kind;
-	struct ip_prefix prefix;
-	uint32_t table;
-};
+/* Whether the plan depends on those routes. */
+bool plan_needs_others(const struct intent *intent);
+/* What a route's own fields say of it. */
+enum standing plan_judge(const struct route *route);
 
-/* A zeroed plan is empty. */
-struct plan {
-	struct plan_item *items;
-	size_t count, capacity;
-	bool failed; /* Memory ran out, so items are missing. */
-};
+/* Adds the items, unsorted: the first address of a subnet becomes its primary one. */
+void plan_make(struct item_list *items, const struct intent *intent,
+	       const struct prefix_map *others, const char *name);
 
-void plan_fini(struct plan *plan);
-void plan_add(struct plan *plan, const struct plan_item *item);
-void plan_add_all(struct plan *plan, const struct plan *more);
+/* The inert route by which the tunnel @name claims @table, so that no other takes it. */
+struct item plan_claim(const char *name, uint32_t table);
+bool plan_is_claim(const struct item *item);
 
-/* Sorts, and drops repeats. Only a sorted plan can be searched. */
-void plan_sort(struct plan *plan);
-bool plan_has(const struct plan *sorted, const struct plan_item *item);
-
-/* Whether the file has a default route that needs a table, and a mark, of its own. */
-bool plan_needs_mark(const struct config *config);
-/* Adds the file's items, unsorted: the first address of a subnet becomes its primary one. */
-void plan_from_config(struct plan *plan, const struct config *config, uint32_t mark);
+/* Whether the plan sends @address into the tunnel. */
+bool plan_carries(const struct intent *intent, const struct prefix_map *others,
+		  const struct ip_addr *address);
+/* Makes the map of what KillSwitch blocks: true for a prefix that may leave by no other link. */
+void plan_blocked(struct prefix_map *out, const struct intent *intent,
+		  const struct prefix_map *others);

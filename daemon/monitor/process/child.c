@@ -1,7 +1,5 @@
 #include "daemon/monitor/process/child.h"
 
-#include "daemon/monitor/mode/monitor.h"
-
 #include <errno.h>
 #include <fcntl.h>
 #include <spawn.h>
@@ -13,6 +11,13 @@
 #define EXTRA_FD 3
 /* Between asking a child to end and making it. */
 #define GRACE_S 2
+
+struct child_setup {
+	const char *program;	 /* Looked for in $PATH. */
+	const char *const *argv; /* Anyone can read these, so they hold no secret. */
+	char *const *environment;
+	int input, output, extra;
+};
 
 static int give_fd(posix_spawn_file_actions_t *actions, int fd, int as)
 {
@@ -57,9 +62,20 @@ static pid_t spawn(const struct child_setup *setup, short flags)
 	return error ? -error : pid;
 }
 
-pid_t child_spawn(const struct child_setup *setup)
+pid_t child_spawn_self(const char *name, int input, int output, int extra)
 {
-	return spawn(setup, POSIX_SPAWN_SETPGROUP);
+	static const char *const kept[] = {
+		"LD_LIBRARY_PATH=", "JOURNAL_STREAM=", "RES_OPTIONS=", "LOCALDOMAIN="};
+	char *environment[ARRAY_LEN(kept) + 1] = {NULL};
+	size_t count = 0;
+
+	for (char **variable = environ; *variable; variable++)
+		for (size_t i = 0; i < ARRAY_LEN(kept) && count < ARRAY_LEN(kept); i++)
+			if (strncmp(*variable, kept[i], strlen(kept[i])) == 0)
+				environment[count++] = *variable;
+	return spawn(&(struct child_setup){"/proc/self/exe", (const char *[]){name, NULL},
+					   environment, input, output, extra},
+		     POSIX_SPAWN_SETPGROUP);
 }
 
 void child_describe_end(struct error *out, int status)
@@ -70,8 +86,7 @@ void child_describe_end(struct error *out, int status)
 		error_set(out, "exited with status %d", WEXITSTATUS(status));
 }
 
-/* A file in memory, which unlike a pipe takes any length without a reader. Returns it or -errno. */
-static int open_input(const char *text)
+int child_open_input(const char *text)
 {
 	int fd = memfd_create("input", MFD_CLOEXEC);
 
@@ -90,27 +105,26 @@ static void on_exit_of_child(struct ev_loop *loop, ev_child *watcher, int events
 	*(bool *)watcher->data = true;
 }
 
-static int wait_for(struct host *host, pid_t pid, pid_t signalled)
+static int wait_for(struct main_loop *loop, pid_t pid, pid_t signalled)
 {
-	const bool was_stopping = host->stop_wanted;
+	const unsigned stop_count = loop->stop_count;
 	bool ended = false;
 	ev_child watcher;
 
 	ev_child_init(&watcher, on_exit_of_child, pid, 0);
 	watcher.data = &ended;
-	ev_child_start(host->loop, &watcher);
-	host->stop_wanted = false;
-	while (!ended && !host->stop_wanted)
-		ev_run(host->loop, EVRUN_ONCE);
+	ev_child_start(loop->ev, &watcher);
+	while (!ended && loop->stop_count == stop_count)
+		ev_run(loop->ev, EVRUN_ONCE);
 	for (int signal = SIGTERM; !ended; signal = SIGKILL) {
 		kill(signalled, signal);
-		host_wait(host, &ended, GRACE_S);
+		main_loop_wait(loop, &ended, GRACE_S);
 	}
-	host->stop_wanted |= was_stopping;
 	return watcher.rstatus;
 }
 
-int child_run(struct host *host, const char *const *argv, const char *input, struct error *error)
+int child_run(struct main_loop *loop, const char *const *argv, const char *input,
+	      struct error *error)
 {
 	/* In a group of its own all of a hook can be ended, but it could not ask for a passphrase.
 	 */
@@ -119,7 +133,7 @@ int child_run(struct host *host, const char *const *argv, const char *input, str
 		.program = argv[0],
 		.argv = argv,
 		.environment = environ,
-		.input = input ? open_input(input) : STDIN_FILENO,
+		.input = input ? child_open_input(input) : STDIN_FILENO,
 		.output = STDOUT_FILENO,
 		.extra = CHILD_FD_NULL,
 	};
@@ -133,7 +147,7 @@ int child_run(struct host *host, const char *const *argv, const char *input, str
 		return pid;
 	}
 
-	int status = wait_for(host, pid, on_terminal ? pid : -pid);
+	int status = wait_for(loop, pid, on_terminal ? pid : -pid);
 
 	child_describe_end(error, status);
 	return status == 0 ? 0 : -ECHILD;

@@ -8,7 +8,7 @@
 #define PAUSE_US 20000
 #define TRIES_MAX 100
 
-bool busy_try_again(int failure, int *tries)
+bool retry_if_busy(int failure, int *tries)
 {
 	if ((failure != -EBUSY && failure != -EADDRINUSE) || *tries == TRIES_MAX)
 		return false;

@@ -6,4 +6,4 @@
 
 /* Whether to repeat a step that gave @failure, which is 0 or -errno. If so, it has paused first.
  * @*tries starts at 0. */
-bool busy_try_again(int failure, int *tries);
+bool retry_if_busy(int failure, int *tries);

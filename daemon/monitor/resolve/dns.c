@@ -1,7 +1,7 @@
 #include "daemon/monitor/resolve/dns.h"
 
 #include "base/file.h"
-#include "daemon/monitor/mode/monitor.h"
+#include "base/log.h"
 #include "daemon/monitor/process/child.h"
 
 #include <errno.h>
@@ -11,6 +11,7 @@
 #define ORDER_PATH "/etc/resolvconf/interface-order"
 #define ORDER_MAX 65536
 #define WORD_MAX 32
+#define CHECK_INTERVAL_S 1
 
 struct record_name {
 	char text[WORD_MAX + 1 + IFNAMSIZ];
@@ -44,21 +45,77 @@ static struct record_name record_name(const char *interface)
 	return name;
 }
 
-void dns_clear(struct host *host)
+static void read_system(struct buffer *out)
 {
-	const struct record_name name = record_name(host->name);
+	static const char *const paths[] = {RESOLV_CONF_PATH, RESOLVED_PATH};
+	struct error unread;
+
+	buffer_fini(out);
+	for (size_t i = 0; i < ARRAY_LEN(paths); i++)
+		if (file_read(out, NULL, paths[i], RESOLV_CONF_MAX, &unread) == 0)
+			buffer_append_text(out, "\n");
+}
+
+/* Where a local cache stands between, no file names our servers. So it takes a change, too. */
+static void on_check_due(struct ev_loop *ev, ev_timer *watcher, int events)
+{
+	struct dns *dns = CONTAINER_OF(watcher, struct dns, check);
+	const char *first_server = buffer_text(&dns->record);
+	struct buffer now = {0};
+
+	(void)ev, (void)events;
+	read_system(&now);
+	dns->needs_repair |=
+		strcmp(buffer_text(&now), buffer_text(&dns->seen)) != 0 &&
+		!memmem(buffer_text(&now), now.len, first_server, strcspn(first_server, "\n") + 1);
+	buffer_fini(&dns->seen);
+	dns->seen = now;
+}
+
+void dns_init(struct dns *dns, struct state_file *state)
+{
+	*dns = (struct dns){.state = state};
+	ev_timer_init(&dns->check, on_check_due, 0, CHECK_INTERVAL_S);
+	state_file_add_number(state, "dns_set", &dns->is_set);
+	state_file_add_text(state, "servers", &dns->before.addresses);
+	state_file_add_text(state, "search", &dns->before.domains);
+}
+
+void dns_fini(struct dns *dns)
+{
+	servers_fini(&dns->before);
+	buffer_fini(&dns->record);
+	buffer_fini(&dns->seen);
+}
+
+static void stop_checking(struct dns *dns)
+{
+	ev_timer_stop(dns->state->loop->ev, &dns->check);
+	dns->needs_repair = false;
+}
+
+static void start_checking(struct dns *dns)
+{
+	read_system(&dns->seen);
+	ev_timer_again(dns->state->loop->ev, &dns->check);
+}
+
+void dns_clear(struct dns *dns)
+{
+	const struct record_name name = record_name(dns->state->name);
+	const char *const argv[] = {"resolvconf", "-d", name.text, "-f", NULL};
 	struct error error;
 
-	if (!host->state.dns_set)
+	if (!dns->is_set)
 		return;
+	stop_checking(dns);
 
-	int failure = child_run(host, (const char *[]){"resolvconf", "-d", name.text, "-f", NULL},
-				"", &error);
+	const int failure = child_run(dns->state->loop, argv, "", &error);
 
 	if (failure && failure != -ENOENT)
 		log_warning("resolvconf -d %s", error.text);
-	host->state.dns_set = 0;
-	buffer_fini(&host->dns_record);
+	dns->is_set = 0;
+	dns_fini(dns);
 }
 
 static void format_record(struct buffer *out, const struct config *config)
@@ -71,49 +128,69 @@ static void format_record(struct buffer *out, const struct config *config)
 		buffer_append_text(out, "\n");
 }
 
-static bool add_record(struct host *host, const struct buffer *record, struct error *error)
+static bool add_record(struct dns *dns, const struct buffer *record, struct error *error)
 {
-	const struct record_name name = record_name(host->name);
+	const struct record_name name = record_name(dns->state->name);
 	const char *const argv[] = {"resolvconf", "-a", name.text, "-m", "0", "-x", NULL};
-	const uint32_t was_set = host->state.dns_set;
+	const uint32_t was_set = dns->is_set;
 
-	resolver_note_servers(host);
-	host->state.dns_set = 1;
-	if (!host_save(host, error))
-		return false;
+	if (!was_set) {
+		servers_fini(&dns->before);
+		servers_gather(&dns->before, &(struct servers){0});
+		dns->is_set = 1;
+		state_file_write(dns->state);
+	}
+	stop_checking(dns);
 
-	int failure = child_run(host, argv, record->data, error);
+	const int failure = child_run(dns->state->loop, argv, record->data, error);
 
 	if (failure == -ENOENT) {
 		error_set(error, "DNS needs the resolvconf program, and there is none: install "
 				 "openresolv, or remove the DNS line");
-		host->state.dns_set = was_set;
+		dns->is_set = was_set;
 	} else if (failure) {
 		error_set(error, "cannot set DNS: resolvconf %s", error->text);
+	} else {
+		start_checking(dns);
 	}
 	return !failure;
 }
 
-bool dns_set(struct host *host, const struct config *config, struct error *error)
+bool dns_set(struct dns *dns, const struct config *config, struct error *error)
 {
-	struct buffer *present = &host->dns_record;
 	struct buffer record = {0};
 
 	if (config->dns_servers.count == 0) {
-		dns_clear(host);
+		dns_clear(dns);
 		return true;
 	}
 	format_record(&record, config);
 	if (record.failed)
 		error_set(error, "out of memory");
 
-	bool is_set = !record.failed && (strcmp(record.data, buffer_text(present)) == 0 ||
-					 add_record(host, &record, error));
+	const bool is_set =
+		!record.failed && (strcmp(record.data, buffer_text(&dns->record)) == 0 ||
+				   add_record(dns, &record, error));
 
-	buffer_fini(present);
+	buffer_fini(&dns->record);
 	if (is_set)
-		*present = record;
+		dns->record = record;
 	else
 		buffer_fini(&record);
 	return is_set;
+}
+
+/* A resolvconf that still has the record writes the system's file again only if it is told to.
+ * systemd's has no such option, and needs none. */
+void dns_repair(struct dns *dns)
+{
+	static const char *const update[] = {"sh", "-c", "resolvconf -u 2>/dev/null", NULL};
+	struct error error;
+
+	log_warning("another program has changed the system's DNS; setting it again");
+	if (!add_record(dns, &dns->record, &error))
+		log_error("%s", error.text);
+	else if (child_run(dns->state->loop, update, "", &error) < 0)
+		log_debug("resolvconf -u %s", error.text);
+	start_checking(dns);
 }

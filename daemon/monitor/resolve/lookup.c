@@ -1,11 +1,16 @@
 #include "daemon/monitor/resolve/lookup.h"
 
 #include "base/file.h"
+#include "base/log.h"
 #include "base/number.h"
+#include "base/time/now.h"
+#include "daemon/sandbox/sandbox.h"
 
 #include <ares.h>
-#include <glob.h>
+#include <inttypes.h>
 #include <netdb.h>
+#include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,13 +18,41 @@
 #include <sys/select.h>
 #include <unistd.h>
 
-#define LOOKUP_LIMIT_S 30
+#define LOOKUP_LIMIT_S 15
 #define QUERY_TIMEOUT_MS 1500
 #define QUERY_TRIES 2
-#define RESOLV_CONF_MAX 65536
-#define RESOLVED_PATH "/run/systemd/resolve/resolv.conf"
-/* Each kind of resolvconf has its own name for the directory in the middle. */
-#define RESOLVCONF_RECORDS "/run/resolvconf/*/*"
+/* So that a large batch does not overflow the server's queue. */
+#define NAMES_PER_MS 1
+#define THREADS_MAX 64
+#define THREAD_STACK_LEN (512 * 1024)
+#define SPARES_PER_KIND 24
+#define INPUT_MAX (1U << 26)
+
+struct question {
+	const char *host;
+	atomic_uint sources_left;
+	bool library_asked;
+	char failure[sizeof(((struct lookup_answer *)0)->failure)];
+};
+
+/* The process serves one batch, so there is one of these. */
+static struct {
+	struct question questions[LOOKUP_NAMES_MAX];
+	size_t count;
+	atomic_uint thread_count;
+	/* Made while we may still set their mark. By whether they are IPv6, and whether TCP. */
+	struct spares {
+		int fds[SPARES_PER_KIND];
+		size_t count;
+	} spares[2][2];
+} batch;
+
+void lookup_format_setup(struct buffer *out, uint32_t mark, const struct servers *before,
+			 const struct buffer *record)
+{
+	buffer_printf(out, "%" PRIu32 "\n%s\n%s\n%s\n", mark, buffer_text(&before->addresses),
+		      buffer_text(&before->domains), buffer_text(record));
+}
 
 static void add_address(struct lookup_answer *answer, const struct sockaddr *address, size_t len)
 {
@@ -27,148 +60,217 @@ static void add_address(struct lookup_answer *answer, const struct sockaddr *add
 		memcpy(&answer->addresses[answer->count++], address, len);
 }
 
-static void set_failure(struct lookup_answer *answer, const char *text)
+/* A failure counts once every source has failed. A pipe does not mix writes of this size. */
+static void conclude(struct question *question, struct lookup_answer *answer, const char *failure)
 {
-	snprintf(answer->failure, sizeof(answer->failure), "%s", text);
+	if (!answer->count && --question->sources_left)
+		return;
+	answer->index = (uint32_t)(question - batch.questions);
+	snprintf(answer->failure, sizeof(answer->failure), "%s",
+		 question->failure[0] ? question->failure : failure);
+	if (write(STDOUT_FILENO, answer, sizeof(*answer)) < 0)
+		_exit(EXIT_FAILURE);
 }
 
-static void ask_library(struct lookup_answer *answer, const char *host)
+static void *run_library(void *context)
 {
 	const struct addrinfo hints = {.ai_socktype = SOCK_DGRAM};
-	struct addrinfo *found;
-	int error = getaddrinfo(host, NULL, &hints, &found);
+	struct question *question = context;
+	struct lookup_answer answer = {0};
+	struct addrinfo *found = NULL;
+	const int error = getaddrinfo(question->host, NULL, &hints, &found);
 
-	if (error) {
-		set_failure(answer, gai_strerror(error));
-		return;
-	}
 	for (const struct addrinfo *a = found; a; a = a->ai_next)
-		add_address(answer, a->ai_addr, a->ai_addrlen);
-	freeaddrinfo(found);
+		add_address(&answer, a->ai_addr, a->ai_addrlen);
+	if (found)
+		freeaddrinfo(found);
+	conclude(question, &answer, gai_strerror(error));
+	batch.thread_count--;
+	return NULL;
 }
 
-static int mark_socket(ares_socket_t fd, int type, void *mark)
+/* The library blocks, so each question has a thread. */
+static void ask_library(struct question *question)
 {
-	(void)type;
-	if (*(uint32_t *)mark == 0)
-		return 0;
-	return setsockopt(fd, SOL_SOCKET, SO_MARK, mark, sizeof(uint32_t));
+	pthread_attr_t attributes;
+	pthread_t thread;
+
+	question->library_asked = true;
+	question->sources_left++;
+	batch.thread_count++;
+	pthread_attr_init(&attributes);
+	pthread_attr_setstacksize(&attributes, THREAD_STACK_LEN);
+	pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+	if (pthread_create(&thread, &attributes, run_library, question) != 0) {
+		batch.thread_count--;
+		conclude(question, &(struct lookup_answer){0}, "no thread can be started");
+	}
+	pthread_attr_destroy(&attributes);
 }
 
-static void on_answer(void *answer, int status, int timeouts, struct ares_addrinfo *found)
+static void on_dns_answer(void *context, int status, int timeouts, struct ares_addrinfo *found)
 {
+	struct question *question = context;
+	struct lookup_answer answer = {0};
+
 	(void)timeouts;
-	if (status != ARES_SUCCESS)
-		set_failure(answer, ares_strerror(status));
 	for (const struct ares_addrinfo_node *a = found ? found->nodes : NULL; a; a = a->ai_next)
-		add_address(answer, a->ai_addr, a->ai_addrlen);
+		add_address(&answer, a->ai_addr, a->ai_addrlen);
 	if (found)
 		ares_freeaddrinfo(found);
+	if (!answer.count && !question->library_asked && batch.thread_count < THREADS_MAX) {
+		snprintf(question->failure, sizeof(question->failure), "%s", ares_strerror(status));
+		ask_library(question);
+	}
+	conclude(question, &answer, ares_strerror(status));
+}
+
+static void ask(ares_channel channel, struct question *question)
+{
+	const char *suffix = strrchr(question->host, '.');
+	const bool has_scope = strchr(question->host, '%') != NULL;
+
+	question->sources_left = !has_scope;
+	if (has_scope || (suffix && strcmp(suffix, ".local") == 0))
+		ask_library(question);
+	if (!has_scope)
+		ares_getaddrinfo(channel, question->host, NULL,
+				 &(struct ares_addrinfo_hints){.ai_socktype = SOCK_DGRAM},
+				 on_dns_answer, question);
 }
 
 /* Their successors are missing from the c-ares of Debian 12. */
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
-static void run_queries(ares_channel channel)
+static void ask_all(ares_channel channel)
 {
-	for (;;) {
-		fd_set readable, writable;
-		struct timeval wait;
+	const uint64_t start_ns = instant_now().ns;
 
+	for (size_t asked = 0;;) {
+		const size_t due = NAMES_PER_MS * (1 + (instant_now().ns - start_ns) / NS_PER_MS);
+		struct timeval step = {.tv_usec = 10000}, wait;
+		fd_set readable, writable;
+
+		while (asked < MIN(due, batch.count))
+			ask(channel, &batch.questions[asked++]);
 		FD_ZERO(&readable);
 		FD_ZERO(&writable);
 
-		int count = ares_fds(channel, &readable, &writable);
+		const int fd_count = ares_fds(channel, &readable, &writable);
+		struct timeval *limit =
+			ares_timeout(channel, asked < batch.count ? &step : NULL, &wait);
 
-		if (count == 0 || select(count, &readable, &writable, NULL,
-					 ares_timeout(channel, NULL, &wait)) < 0)
+		if (!limit || select(fd_count, &readable, &writable, NULL, limit) < 0)
 			return;
 		ares_process(channel, &readable, &writable);
 	}
 }
 #pragma GCC diagnostic pop
 
-static void ask_servers(struct lookup_answer *answer, const char *host, uint32_t mark,
-			const char *servers)
+static void make_spares(struct spares *spares, int family, int type, uint32_t mark)
 {
-	struct ares_options options = {.timeout = QUERY_TIMEOUT_MS, .tries = QUERY_TRIES};
-	ares_channel channel;
-	int status = ares_init_options(&channel, &options, ARES_OPT_TIMEOUTMS | ARES_OPT_TRIES);
+	const uint32_t priority = LOOKUP_PRIORITY;
 
-	if (status == ARES_SUCCESS && *servers)
-		status = ares_set_servers_csv(channel, servers);
-	if (status != ARES_SUCCESS) {
-		set_failure(answer, ares_strerror(status));
-		return;
+	for (int fd; spares->count < SPARES_PER_KIND &&
+		     (fd = socket(family, type | SOCK_NONBLOCK, 0)) >= 0;) {
+		setsockopt(fd, SOL_SOCKET, SO_PRIORITY, &priority, sizeof(priority));
+		if (mark && setsockopt(fd, SOL_SOCKET, SO_MARK, &mark, sizeof(mark)) < 0)
+			return;
+		spares->fds[spares->count++] = fd;
 	}
-	ares_set_socket_configure_callback(channel, mark_socket, &mark);
-	ares_getaddrinfo(channel, host, NULL,
-			 &(struct ares_addrinfo_hints){.ai_socktype = SOCK_DGRAM}, on_answer,
-			 answer);
-	run_queries(channel);
-	ares_destroy(channel);
 }
 
-int lookup_main(const char *host, const char *mark, const char *servers)
+/* Puts a marked socket in the place of the one that c-ares has just made. */
+static int use_spare(ares_socket_t fd, int type, void *context)
 {
-	struct lookup_answer answer = {0};
-	uint64_t number;
+	int family = AF_INET;
+	socklen_t len = sizeof(family);
+
+	(void)context;
+	getsockopt(fd, SOL_SOCKET, SO_DOMAIN, &family, &len);
+
+	struct spares *spares = &batch.spares[family == AF_INET6][type == SOCK_STREAM];
+
+	return spares->count && dup2(spares->fds[--spares->count], fd) == fd ? 0 : -1;
+}
+
+static int open_channel(ares_channel *channel, struct servers *outer, bool with_domains)
+{
+	char *domains[SERVERS_MAX], *rest = outer->domains.data;
+	struct ares_options options = {.flags = ARES_FLAG_STAYOPEN,
+				       .timeout = QUERY_TIMEOUT_MS,
+				       .tries = QUERY_TRIES,
+				       .domains = domains};
+
+	while (rest && options.ndomains < (int)ARRAY_LEN(domains))
+		domains[options.ndomains++] = strsep(&rest, ",");
+
+	const int status = ares_init_options(channel, &options,
+					     ARES_OPT_FLAGS | ARES_OPT_TIMEOUTMS | ARES_OPT_TRIES |
+						     (with_domains ? ARES_OPT_DOMAINS : 0));
+
+	if (status != ARES_SUCCESS || !outer->addresses.len)
+		return status;
+	return ares_set_servers_csv(*channel, outer->addresses.data);
+}
+
+/* Reads what lookup_format_setup() wrote, and leaves @*rest at the names. */
+static int set_up(ares_channel *channel, char **rest)
+{
+	CLEANUP(servers_fini) struct servers before = {0}, ours = {0}, outer = {0};
+	uint64_t mark;
+
+	if (!number_parse(&mark, strsep(rest, "\n"), UINT32_MAX))
+		return ARES_EFORMERR;
+	buffer_append_text(&before.addresses, strsep(rest, "\n"));
+	buffer_append_text(&before.domains, strsep(rest, "\n"));
+	for (char *line; *(line = strsep(rest, "\n"));)
+		servers_parse(&ours, line, &(struct servers){0});
+
+	const bool has_dns = ours.addresses.len || before.addresses.len;
+
+	if (!mark && !has_dns)
+		return open_channel(channel, &outer, false);
+	servers_gather(&outer, &ours);
+	servers_add_all(&outer, &before);
+	if (mark)
+		servers_bypass_caches(&outer, &ours);
+	for (int kind = 0; kind < 4; kind++)
+		make_spares(&batch.spares[kind / 2][kind % 2], kind / 2 ? AF_INET6 : AF_INET,
+			    kind % 2 ? SOCK_STREAM : SOCK_DGRAM, (uint32_t)mark);
+
+	const int status = open_channel(channel, &outer, has_dns);
+
+	if (status == ARES_SUCCESS)
+		ares_set_socket_configure_callback(*channel, use_spare, NULL);
+	return status;
+}
+
+int lookup_main(void)
+{
+	CLEANUP(buffer_fini) struct buffer input = {0};
+	struct error error;
+	ares_channel channel;
 
 	prctl(PR_SET_NAME, LOOKUP_NAME);
+	log_init(LOOKUP_NAME, NULL);
 	alarm(LOOKUP_LIMIT_S);
-	if (!number_parse(&number, mark, UINT32_MAX))
+
+	char *rest = file_read(&input, NULL, "/proc/self/fd/0", INPUT_MAX, &error) == 0 ? input.data
+											: NULL;
+	const int status = rest ? set_up(&channel, &rest) : ARES_EFILE;
+
+	if (rest && status != ARES_SUCCESS)
+		error_set(&error, "%s", ares_strerror(status));
+	if (status != ARES_SUCCESS || !sandbox_confine_lookup(&error)) {
+		log_error("%s", error.text);
 		return EXIT_FAILURE;
-	if ((number == 0 && !*servers) || strchr(host, '%'))
-		ask_library(&answer, host);
-	else
-		ask_servers(&answer, host, (uint32_t)number, servers);
-	return write(STDOUT_FILENO, &answer, sizeof(answer)) == sizeof(answer) ? EXIT_SUCCESS
-									       : EXIT_FAILURE;
-}
-
-static bool is_among(const struct ip_addr *address, const struct config_texts *texts)
-{
-	struct ip_addr other;
-
-	for (size_t i = 0; i < texts->count; i++)
-		if (ip_addr_parse(&other, texts->items[i]) && ip_addr_compare(&other, address) == 0)
-			return true;
-	return false;
-}
-
-/* Leaves out servers with a scope, which the list has no form for. */
-static void note_servers_of(struct buffer *servers, const char *path,
-			    const struct config_texts *ours)
-{
-	struct buffer text = {0};
-	struct error unread;
-	char word[INET6_ADDRSTRLEN + 1], *rest = NULL;
-	struct ip_addr address;
-
-	if (file_read(&text, NULL, path, RESOLV_CONF_MAX, &unread) == 0)
-		rest = text.data;
-	for (const char *line; (line = strsep(&rest, "\n"));)
-		if (sscanf(line, " nameserver %46s", word) == 1 && ip_addr_parse(&address, word) &&
-		    !is_among(&address, ours))
-			buffer_printf(servers, "%s%s", servers->len ? "," : "", word);
-	buffer_fini(&text);
-}
-
-/* systemd-resolved's stub would pass the question on without our mark, so the servers behind it
- * come first. */
-void lookup_note_servers(struct buffer *servers)
-{
-	note_servers_of(servers, RESOLVED_PATH, &(struct config_texts){0});
-	note_servers_of(servers, "/etc/resolv.conf", &(struct config_texts){0});
-}
-
-void lookup_note_other_servers(struct buffer *servers, const struct config_texts *ours)
-{
-	glob_t records;
-
-	note_servers_of(servers, RESOLVED_PATH, ours);
-	if (glob(RESOLVCONF_RECORDS, 0, NULL, &records) == 0)
-		for (size_t i = 0; i < records.gl_pathc; i++)
-			note_servers_of(servers, records.gl_pathv[i], ours);
-	globfree(&records);
+	}
+	for (const char *host;
+	     batch.count < LOOKUP_NAMES_MAX && (host = strsep(&rest, "\n")) && *host;)
+		batch.questions[batch.count++].host = host;
+	ask_all(channel);
+	while (batch.thread_count)
+		usleep(10000);
+	return EXIT_SUCCESS;
 }

@@ -1,5 +1,8 @@
 #include "daemon/monitor/resolve/names.h"
 
+#include "crypto/encoding.h"
+
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -48,17 +51,27 @@ void names_sort(struct names *names)
 		qsort(names->items, names->count, sizeof(*names->items), compare_names);
 }
 
-/* An address whose scope is an interface's name needs resolving as a host's name does. */
+struct host_text {
+	char text[256 + IFNAMSIZ];
+};
+
+/* What has to be looked up, or "". An address whose scope is an interface's name does, too. */
+static struct host_text host_of(const struct config_endpoint *e)
+{
+	struct host_text host = {""};
+
+	if (e->host && (!endpoint_is_set(&e->numeric) || e->scope[0]))
+		snprintf(host.text, sizeof(host.text), "%s%s%s", e->host, e->scope[0] ? "%" : "",
+			 e->scope);
+	return host;
+}
+
 static bool add_endpoint(struct names *names, const struct config_peer *peer, bool rosenpass)
 {
 	const struct config_endpoint *e = rosenpass ? &peer->rosenpass_endpoint : &peer->endpoint;
-	char scoped[INET6_ADDRSTRLEN + IFNAMSIZ];
+	const struct host_text host = host_of(e);
 
-	if (!e->host || (endpoint_is_set(&e->numeric) && !e->scope[0]))
-		return true;
-	snprintf(scoped, sizeof(scoped), "%.45s%%%s", e->host, e->scope);
-	return names_add(names, &peer->public_key, rosenpass, e->scope[0] ? scoped : e->host,
-			 e->port);
+	return !host.text[0] || names_add(names, &peer->public_key, rosenpass, host.text, e->port);
 }
 
 bool names_from_config(struct names *names, const struct config *config)
@@ -78,6 +91,20 @@ struct name *names_find(const struct names *names, const struct dh_public *peer,
 	if (names->count == 0)
 		return NULL;
 	return bsearch(&wanted, names->items, names->count, sizeof(wanted), compare_names);
+}
+
+struct endpoint names_endpoint(const struct names *names, const struct config_peer *peer,
+			       bool rosenpass)
+{
+	const struct config_endpoint *e = rosenpass ? &peer->rosenpass_endpoint : &peer->endpoint;
+	const struct name *name = names_find(names, &peer->public_key, rosenpass);
+	const struct host_text host = host_of(e);
+
+	if (!host.text[0])
+		return e->numeric;
+	return name && name->port == e->port && strcmp(name->host, host.text) == 0
+		       ? name->current
+		       : (struct endpoint){0};
 }
 
 void names_inherit(struct names *names, const struct names *old)
@@ -118,4 +145,72 @@ void name_advance(struct name *name)
 void name_fill_block(const struct name *name, struct request_peer *block)
 {
 	*(name->rosenpass ? &block->rosenpass_endpoint : &block->endpoint) = name->current;
+}
+
+/* Only what has been resolved is kept. */
+static void write_names(struct buffer *out, const char *key, const void *owner)
+{
+	const struct names *names = owner;
+
+	for (const struct name *name = names->items; name && name < names->items + names->count;
+	     name++)
+		if (endpoint_is_set(&name->current))
+			buffer_printf(out, "%s%s=%s %s %u %" PRIu32 " %s\n",
+				      name->rosenpass ? "rosenpass_" : "", key,
+				      key_to_hex(name->peer.bytes).text,
+				      ip_addr_format(&name->current.addr).text, name->port,
+				      name->current.scope_id, name->host);
+}
+
+/* Names are written in order, so none can be there twice. */
+static bool comes_last(const struct names *names, const struct dh_public *peer, bool rosenpass)
+{
+	if (names->count == 0)
+		return true;
+
+	const struct name *last = &names->items[names->count - 1];
+	const int order = memcmp(peer, &last->peer, sizeof(*peer));
+
+	return order ? order > 0 : rosenpass && !last->rosenpass;
+}
+
+static bool read_name(struct names *names, bool rosenpass, char *rest)
+{
+	struct endpoint current = {0};
+	struct dh_public peer;
+	uint32_t port;
+
+	if (!key_from_hex(peer.bytes, state_take_word(&rest)) ||
+	    !comes_last(names, &peer, rosenpass) ||
+	    !ip_addr_parse(&current.addr, state_take_word(&rest)) ||
+	    !state_take_number(&port, &rest) || port > UINT16_MAX ||
+	    !state_take_number(&current.scope_id, &rest))
+		return false;
+	current.port = (uint16_t)port;
+
+	struct name *name =
+		names_add(names, &peer, rosenpass, state_take_word(&rest), current.port);
+
+	if (name) {
+		name->current = current;
+		name->due_ns = TIME_NEVER;
+	}
+	return name != NULL;
+}
+
+static bool read_endpoint(void *names, char *value)
+{
+	return read_name(names, false, value);
+}
+
+static bool read_rosenpass_endpoint(void *names, char *value)
+{
+	return read_name(names, true, value);
+}
+
+void names_keep_in(struct names *names, struct state_file *state)
+{
+	state_file_add(state, (struct state_field){"endpoint", names, write_names, read_endpoint});
+	state_file_add(state, (struct state_field){"rosenpass_endpoint", names, NULL,
+						   read_rosenpass_endpoint});
 }

@@ -3,6 +3,7 @@
 
 #include "base/time/clock.h"
 #include "config/file/config.h"
+#include "daemon/monitor/state/state_file.h"
 
 #define NAME_ADDRESSES_MAX 16
 
@@ -15,9 +16,11 @@ struct name {
 	struct endpoint current; /* What the engine has; unset until resolved. */
 	struct endpoint addresses[NAME_ADDRESSES_MAX]; /* From the last answer. */
 	size_t address_count;
-	uint64_t due_ns;   /* For the next look-up, or TIME_NEVER. */
-	uint64_t asked_ns; /* When the last began. */
-	unsigned failures; /* In a row. */
+	uint64_t due_ns;    /* For the next look-up, or TIME_NEVER. */
+	uint64_t asked_ns;  /* When the last began. */
+	unsigned failures;  /* In a row. */
+	unsigned tries;	    /* Look-ups since the peer was last heard. */
+	const void *lookup; /* The one that is under way, or NULL. */
 };
 
 /* A zeroed list is empty. */
@@ -27,6 +30,7 @@ struct names {
 };
 
 void names_fini(struct names *names);
+void names_keep_in(struct names *names, struct state_file *state);
 
 /* Adds a name that is due at once, and copies @host. NULL if memory is short. */
 MUST_USE struct name *names_add(struct names *names, const struct dh_public *peer, bool rosenpass,
@@ -35,6 +39,9 @@ void names_sort(struct names *names);
 MUST_USE bool names_from_config(struct names *names, const struct config *config);
 
 struct name *names_find(const struct names *names, const struct dh_public *peer, bool rosenpass);
+/* Where @peer's Endpoint, or its RosenpassEndpoint, is now. Unset if that is not known. */
+struct endpoint names_endpoint(const struct names *names, const struct config_peer *peer,
+			       bool rosenpass);
 /* Copies what @old knows of the names that have not changed. */
 void names_inherit(struct names *names, const struct names *old);
 

@@ -1,55 +1,69 @@
 #include "daemon/monitor/resolve/resolver.h"
 
+#include "base/log.h"
 #include "base/time/now.h"
-#include "daemon/monitor/mode/monitor.h"
 #include "daemon/monitor/process/child.h"
 #include "daemon/monitor/resolve/lookup.h"
 
 #include <fcntl.h>
-#include <inttypes.h>
-#include <stdio.h>
-#include <string.h>
+#include <stdlib.h>
 #include <unistd.h>
 
-/* A name that has never resolved is asked for again after 1, 2, 4 and then every 8 seconds. */
-#define RETRY_DOUBLINGS_MAX 3
-/* Under WireGuard's 5 s between initiations, and enough that the engine cannot make us flood. */
-#define LOOKUP_GAP_NS (4 * NS_PER_S)
+/* The pause before a name is asked for again doubles, between bounds that grow with the number of
+ * names. So one name is tried every 8 s at least, and any number cost ten a second at most. */
+#define PAUSE_MIN_NS NS_PER_S
+#define PAUSE_MAX_NS (8 * NS_PER_S)
+#define PAUSE_MIN_PER_NAME_NS (100 * NS_PER_MS)
+#define PAUSE_MAX_PER_NAME_NS (400 * NS_PER_MS)
+/* Under WireGuard's 5 s between initiations, so that each address gets one. */
+#define PAUSE_WITH_ADDRESS_NS (4 * NS_PER_S)
+/* With the time limit of a look-up, this bounds how many run at once. */
+#define BATCH_GAP_NS (500 * NS_PER_MS)
 
-void resolver_note_servers(struct host *host)
+struct lookup {
+	LIST_ENTRY(lookup) link;
+	struct resolver *resolver;
+	ev_io answers;
+	ev_child child;
+	size_t count;
+	struct {
+		struct dh_public peer;
+		bool rosenpass;
+	} asked[];
+};
+
+static struct main_loop *loop_of(const struct resolver *resolver)
 {
-	if (host->state.dns_set)
+	return resolver->dns->state->loop;
+}
+
+static uint64_t pause_ns(const struct resolver *resolver, unsigned doublings)
+{
+	const uint64_t count = resolver->names.count;
+
+	return MIN(MAX(PAUSE_MIN_NS, count * PAUSE_MIN_PER_NAME_NS) << MIN(doublings, 3),
+		   MAX(PAUSE_MAX_NS, count * PAUSE_MAX_PER_NAME_NS));
+}
+
+static void wake_by(struct resolver *resolver, uint64_t due_ns)
+{
+	const uint64_t now_ns = instant_now().ns;
+
+	if (due_ns == TIME_NEVER)
 		return;
-	buffer_fini(&host->state.servers);
-	lookup_note_servers(&host->state.servers);
+	resolver->idle &= due_ns > now_ns;
+	due_ns = MAX(MAX(due_ns, resolver->next_batch_ns), now_ns);
+	if (ev_is_active(&resolver->timer) && resolver->timer_ns <= due_ns)
+		return;
+	resolver->timer_ns = due_ns;
+	main_loop_set_timer(loop_of(resolver), &resolver->timer,
+			    (double)(due_ns - now_ns) / NS_PER_S);
 }
 
-/* The network may have come up, or changed, since our DNS took over. */
-static void refresh_servers(struct host *host)
+static void plan(struct resolver *resolver, struct name *name, uint64_t due_ns)
 {
-	struct buffer others = {0};
-
-	lookup_note_other_servers(&others, &host->file.config.dns_servers);
-	if (others.len && !others.failed) {
-		buffer_fini(&host->state.servers);
-		host->state.servers = others;
-	} else {
-		buffer_fini(&others);
-	}
-}
-
-static void tell_engine(struct host *host, const struct name *name)
-{
-	struct request change = {0};
-	struct request_peer *block = request_add_peer(&change, &name->peer);
-
-	if (block) {
-		block->update_only = true;
-		name_fill_block(name, block);
-		supervisor_tell(host, &change);
-		block->rosenpass_endpoint = (struct endpoint){0};
-		host_record(host, &change);
-	}
+	name->due_ns = MIN(name->due_ns, due_ns);
+	wake_by(resolver, name->due_ns);
 }
 
 static void take_addresses(struct name *name, const struct lookup_answer *answer)
@@ -65,10 +79,12 @@ static void take_addresses(struct name *name, const struct lookup_answer *answer
 	}
 }
 
-static void take_answer(struct host *host, struct name *name, const struct lookup_answer *answer)
+static void take_answer(struct resolver *resolver, struct name *name,
+			const struct lookup_answer *answer)
 {
 	const struct endpoint before = name->current;
 
+	name->lookup = NULL;
 	if (answer->count) {
 		take_addresses(name, answer);
 		name->failures = 0;
@@ -76,12 +92,9 @@ static void take_answer(struct host *host, struct name *name, const struct looku
 		log_warning("cannot resolve %s, and will keep trying: %.*s", name->host,
 			    (int)sizeof(answer->failure), answer->failure);
 	}
-	if (!answer->count && host->state.dns_set)
-		refresh_servers(host);
 	name_advance(name);
 	if (!endpoint_is_set(&name->current)) {
-		name->due_ns = instant_now().ns +
-			       (NS_PER_S << MIN(name->failures - 1, RETRY_DOUBLINGS_MAX));
+		plan(resolver, name, instant_now().ns + pause_ns(resolver, name->failures - 1));
 		return;
 	}
 	if (!endpoint_equal(&before, &name->current))
@@ -89,154 +102,191 @@ static void take_answer(struct host *host, struct name *name, const struct looku
 									   : LOG_LEVEL_INFO,
 		       "%s is %s", name->host, endpoint_format(&name->current).text);
 	/* Even if it is the same: the peer may have roamed away from it. */
-	tell_engine(host, name);
+	resolver->on_address(resolver, name, &before);
 }
 
-static void end_lookup(struct host *host, struct lookup *lookup)
+/* NULL if it has been answered, or has left the file meanwhile. */
+static struct name *awaiting(const struct lookup *lookup, size_t index)
 {
+	struct name *name = index < lookup->count ? names_find(&lookup->resolver->names,
+							       &lookup->asked[index].peer,
+							       lookup->asked[index].rosenpass)
+						  : NULL;
+
+	return name && name->lookup == lookup ? name : NULL;
+}
+
+static void end_lookup(struct lookup *lookup)
+{
+	struct ev_loop *ev = loop_of(lookup->resolver)->ev;
+
 	if (ev_is_active(&lookup->child) && !ev_is_pending(&lookup->child))
 		kill(lookup->child.pid, SIGKILL);
-	ev_child_stop(host->loop, &lookup->child);
-	ev_io_stop(host->loop, &lookup->answer);
-	close(lookup->answer.fd);
+	ev_child_stop(ev, &lookup->child);
+	ev_io_stop(ev, &lookup->answers);
+	if (lookup->answers.fd >= 0)
+		close(lookup->answers.fd);
+	LIST_REMOVE(lookup, link);
+	free(lookup);
 }
 
-static void on_answer(struct ev_loop *loop, ev_io *watcher, int events)
+static void give_up(struct lookup *lookup)
 {
-	struct host *host = ev_userdata(loop);
-	struct lookup *lookup = CONTAINER_OF(watcher, struct lookup, answer);
-	struct name *name = names_find(&host->file.names, &lookup->peer, lookup->rosenpass);
-	struct lookup_answer answer;
+	struct resolver *resolver = lookup->resolver;
 
-	(void)events;
-	if (read(watcher->fd, &answer, sizeof(answer)) != sizeof(answer))
-		answer = (struct lookup_answer){.failure = "no answer"};
-	end_lookup(host, lookup);
-	if (name && name->asked_ns == lookup->asked_ns)
-		take_answer(host, name, &answer);
-	resolver_update(host);
-}
+	for (size_t i = 0; i < lookup->count; i++) {
+		struct name *name = awaiting(lookup, i);
 
-static void on_child_gone(struct ev_loop *loop, ev_child *watcher, int events)
-{
-	(void)events;
-	ev_child_stop(loop, watcher);
-}
-
-static pid_t spawn_lookup(struct host *host, const struct name *name, int output)
-{
-	char mark[sizeof("4294967295")];
-
-	snprintf(mark, sizeof(mark), "%" PRIu32, host->sockets.mark);
-	if (host->sockets.mark)
-		resolver_note_servers(host);
-
-	const char *servers =
-		host->sockets.mark || host->state.dns_set ? buffer_text(&host->state.servers) : "";
-
-	return child_spawn(&(struct child_setup){
-		.program = OUR_EXECUTABLE,
-		.argv = (const char *[]){LOOKUP_NAME, name->host, mark, servers, NULL},
-		.environment = environ,
-		.input = CHILD_FD_NULL,
-		.output = output,
-		.extra = CHILD_FD_NULL,
-	});
-}
-
-static void begin_lookup(struct host *host, struct lookup *lookup, struct name *name)
-{
-	int ends[2] = {-1, -1};
-	pid_t pid = pipe2(ends, O_CLOEXEC) == 0 ? spawn_lookup(host, name, ends[1]) : -1;
-
-	name->asked_ns = instant_now().ns;
-	name->due_ns = pid > 0 ? TIME_NEVER : name->asked_ns + LOOKUP_GAP_NS;
-	if (ends[1] >= 0)
-		close(ends[1]);
-	if (pid < 0) {
-		if (ends[0] >= 0)
-			close(ends[0]);
-		return;
+		if (name)
+			take_answer(resolver, name,
+				    &(struct lookup_answer){.failure = "no answer"});
 	}
-	*lookup = (struct lookup){
-		.peer = name->peer, .rosenpass = name->rosenpass, .asked_ns = name->asked_ns};
-	ev_child_init(&lookup->child, on_child_gone, pid, 0);
-	ev_child_start(host->loop, &lookup->child);
-	ev_io_init(&lookup->answer, on_answer, ends[0], EV_READ);
-	ev_io_start(host->loop, &lookup->answer);
+	end_lookup(lookup);
+	resolver->idle = LIST_EMPTY(&resolver->lookups);
 }
 
-static struct lookup *find_place(struct resolver *resolver, bool taken)
+static void on_answer(struct ev_loop *ev, ev_io *watcher, int events)
 {
-	for (size_t i = 0; i < LOOKUPS_MAX; i++)
-		if ((ev_is_active(&resolver->lookups[i].answer) != 0) == taken)
-			return &resolver->lookups[i];
-	return NULL;
-}
-
-static void on_due(struct ev_loop *loop, ev_timer *watcher, int events)
-{
-	(void)watcher, (void)events;
-	resolver_update(ev_userdata(loop));
-}
-
-static struct name *most_due(const struct names *names)
-{
-	struct name *first = NULL;
-
-	for (size_t i = 0; i < names->count; i++)
-		if (names->items[i].due_ns < (first ? first->due_ns : TIME_NEVER))
-			first = &names->items[i];
-	return first;
-}
-
-void resolver_update(struct host *host)
-{
-	struct resolver *resolver = &host->resolver;
-	const uint64_t now_ns = instant_now().ns;
-	struct lookup *place;
+	struct lookup *lookup = CONTAINER_OF(watcher, struct lookup, answers);
+	struct lookup_answer answer;
 	struct name *name;
 
-	ev_timer_stop(host->loop, &resolver->timer);
-	while ((place = find_place(resolver, false)) && (name = most_due(&host->file.names))) {
-		if (name->due_ns > now_ns) {
-			ev_timer_init(&resolver->timer, on_due,
-				      (double)(name->due_ns - now_ns) / NS_PER_S, 0);
-			ev_timer_start(host->loop, &resolver->timer);
-			break;
-		}
-		begin_lookup(host, place, name);
+	(void)ev, (void)events;
+	if (read(watcher->fd, &answer, sizeof(answer)) != sizeof(answer))
+		give_up(lookup);
+	else if ((name = awaiting(lookup, answer.index)))
+		take_answer(lookup->resolver, name, &answer);
+}
+
+static void on_child_gone(struct ev_loop *ev, ev_child *watcher, int events)
+{
+	(void)events;
+	ev_child_stop(ev, watcher);
+}
+
+static void spawn(struct lookup *lookup, const struct buffer *questions)
+{
+	struct ev_loop *ev = loop_of(lookup->resolver)->ev;
+	const int input = questions->failed ? -1 : child_open_input(questions->data);
+	int ends[2] = {-1, -1};
+	const pid_t pid = input >= 0 && pipe2(ends, O_CLOEXEC) == 0
+				  ? child_spawn_self(LOOKUP_NAME, input, ends[1], CHILD_FD_NULL)
+				  : -1;
+
+	if (input >= 0)
+		close(input);
+	if (ends[1] >= 0)
+		close(ends[1]);
+	ev_child_init(&lookup->child, on_child_gone, pid, 0);
+	ev_io_init(&lookup->answers, on_answer, ends[0], EV_READ);
+	LIST_INSERT_HEAD(&lookup->resolver->lookups, lookup, link);
+	if (pid < 0) {
+		give_up(lookup);
+		return;
 	}
-	resolver->idle = !find_place(resolver, true);
+	ev_child_start(ev, &lookup->child);
+	ev_io_start(ev, &lookup->answers);
 }
 
-void resolver_stop(struct host *host)
+static void on_due(struct ev_loop *ev, ev_timer *watcher, int events)
 {
-	ev_timer_stop(host->loop, &host->resolver.timer);
-	for (struct lookup *lookup; (lookup = find_place(&host->resolver, true));)
-		end_lookup(host, lookup);
+	struct resolver *resolver = CONTAINER_OF(watcher, struct resolver, timer);
+	const size_t room = MIN(resolver->names.count, LOOKUP_NAMES_MAX);
+	struct lookup *lookup = calloc(1, sizeof(*lookup) + room * sizeof(lookup->asked[0]));
+	const uint64_t now_ns = instant_now().ns;
+	CLEANUP(buffer_fini) struct buffer questions = {0};
+	uint64_t next_ns = TIME_NEVER;
+
+	(void)ev, (void)events;
+	lookup_format_setup(&questions, resolver->mark, &resolver->dns->before,
+			    &resolver->dns->record);
+	for (size_t i = 0; i < resolver->names.count; i++) {
+		struct name *name = &resolver->names.items[i];
+
+		if (lookup && name->due_ns <= now_ns && lookup->count < room) {
+			lookup->asked[lookup->count].peer = name->peer;
+			lookup->asked[lookup->count++].rosenpass = name->rosenpass;
+			buffer_printf(&questions, "%s\n", name->host);
+			name->lookup = lookup;
+			name->asked_ns = now_ns;
+			name->due_ns = TIME_NEVER;
+		}
+		next_ns = MIN(next_ns, name->due_ns);
+	}
+	if (!lookup || lookup->count)
+		resolver->next_batch_ns = now_ns + BATCH_GAP_NS;
+	if (lookup && lookup->count) {
+		lookup->resolver = resolver;
+		spawn(lookup, &questions);
+	} else {
+		free(lookup);
+	}
+	resolver->idle = LIST_EMPTY(&resolver->lookups);
+	wake_by(resolver, next_ns);
 }
 
-static bool is_being_looked_up(const struct resolver *resolver, const struct name *name)
+void resolver_follow(struct resolver *resolver, struct names *names)
 {
-	for (const struct lookup *l = resolver->lookups; l < resolver->lookups + LOOKUPS_MAX; l++)
-		if (ev_is_active(&l->answer) && l->asked_ns == name->asked_ns)
-			return true;
-	return false;
+	names_inherit(names, &resolver->names);
+	names_fini(&resolver->names);
+	resolver->names = *names;
+	*names = (struct names){0};
+	for (size_t i = 0; i < resolver->names.count; i++)
+		wake_by(resolver, resolver->names.items[i].due_ns);
 }
 
-void resolver_on_unreachable(struct host *host, const struct dh_public *peer)
+void resolver_stop(struct resolver *resolver)
+{
+	ev_timer_stop(loop_of(resolver)->ev, &resolver->timer);
+	for (struct lookup *lookup = LIST_FIRST(&resolver->lookups), *next; lookup; lookup = next) {
+		next = LIST_NEXT(lookup, link);
+		end_lookup(lookup);
+	}
+}
+
+void resolver_on_unreachable(struct resolver *resolver, const struct dh_public *peer)
 {
 	const uint64_t now_ns = instant_now().ns;
 
 	for (int rosenpass = 0; rosenpass <= 1; rosenpass++) {
-		struct name *name = names_find(&host->file.names, peer, rosenpass);
+		struct name *name = names_find(&resolver->names, peer, rosenpass);
 
-		if (!name || name->due_ns != TIME_NEVER ||
-		    now_ns < name->asked_ns + LOOKUP_GAP_NS ||
-		    is_being_looked_up(&host->resolver, name))
+		if (!name || name->lookup || name->due_ns != TIME_NEVER)
 			continue;
-		name->due_ns = now_ns;
-		resolver_update(host);
+
+		const unsigned rounds = name->tries / (unsigned)MAX(name->address_count, 1);
+
+		if (now_ns - name->asked_ns <
+		    MAX(PAUSE_WITH_ADDRESS_NS, pause_ns(resolver, rounds)))
+			continue;
+		name->tries++;
+		plan(resolver, name, now_ns);
 	}
+}
+
+void resolver_on_heard(struct resolver *resolver, const struct dh_public *peer)
+{
+	for (int rosenpass = 0; rosenpass <= 1; rosenpass++) {
+		struct name *name = names_find(&resolver->names, peer, rosenpass);
+
+		if (name)
+			name->tries = 0;
+	}
+}
+
+void resolver_on_new_routes(struct resolver *resolver)
+{
+	for (size_t i = 0; i < resolver->names.count; i++) {
+		struct name *name = &resolver->names.items[i];
+
+		if (name->due_ns != TIME_NEVER)
+			plan(resolver, name, name->asked_ns + pause_ns(resolver, 0));
+	}
+}
+
+void resolver_init(struct resolver *resolver, struct dns *dns)
+{
+	*resolver = (struct resolver){.dns = dns, .idle = true};
+	ev_init(&resolver->timer, on_due);
+	names_keep_in(&resolver->names, dns->state);
 }

@@ -1,9 +1,10 @@
 #include "daemon/monitor/state/lock.h"
 
-#include "daemon/monitor/state/state.h"
+#include "config/request/socket.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <net/if.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -21,10 +22,19 @@ static struct lock_path lock_path(const char *name)
 	return path;
 }
 
-/* -EAGAIN if the holder has just left, perhaps taking the file with it. */
+uint32_t lock_namespace(void)
+{
+	struct stat namespace;
+
+	return stat("/proc/self/ns/net", &namespace) == 0 ? (uint32_t) namespace.st_ino : 0;
+}
+
+/* The length of the locked range tells others the holder's namespace. Returns -EAGAIN if the holder
+ * has just left, perhaps taking the file with it. */
 static int try_lock(int fd, pid_t *holder)
 {
-	struct flock lock = {.l_type = F_WRLCK};
+	const off_t ours = lock_namespace() & INT32_MAX;
+	struct flock lock = {.l_type = F_WRLCK, .l_len = ours};
 	struct stat file;
 
 	if (fcntl(fd, F_SETLK, &lock) == 0)
@@ -32,7 +42,9 @@ static int try_lock(int fd, pid_t *holder)
 	if ((errno != EAGAIN && errno != EACCES) || fcntl(fd, F_GETLK, &lock) < 0)
 		return -errno;
 	*holder = lock.l_pid;
-	return lock.l_type == F_UNLCK ? -EAGAIN : -EBUSY;
+	if (lock.l_type == F_UNLCK)
+		return -EAGAIN;
+	return lock.l_len && ours && lock.l_len != ours ? -EXDEV : -EBUSY;
 }
 
 int lock_take(const char *name, pid_t *holder, struct error *error)
@@ -51,6 +63,8 @@ int lock_take(const char *name, pid_t *holder, struct error *error)
 	}
 	if (failure == -EBUSY)
 		error_set(error, "already running, as process %d", *holder);
+	else if (failure == -EXDEV)
+		error_set(error, "a tunnel of this name runs in another network namespace");
 	else
 		error_set(error, "cannot lock %s: %s", path.text, strerror(-failure));
 	return failure;

@@ -1,2 +1,1 @@
-target_sources(wgd_monitor PRIVATE
-  control_socket.c from_engine.c link_watch.c sockets.c supervisor.c)
+target_sources(wgd_monitor PRIVATE changes.c control_socket.c link_watch.c sockets.c supervisor.c)

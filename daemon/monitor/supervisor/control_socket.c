@@ -1,5 +1,7 @@
 #include "daemon/monitor/supervisor/control_socket.h"
 
+#include "base/log.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -8,14 +10,6 @@
 #include <unistd.h>
 
 #define NEW_SUFFIX ".new"
-
-struct sockaddr_un control_socket_address(const char *name)
-{
-	struct sockaddr_un address = {.sun_family = AF_UNIX};
-
-	snprintf(address.sun_path, sizeof(address.sun_path), CONTROL_DIRECTORY "/%s.sock", name);
-	return address;
-}
 
 /* Returns 0 if there is nothing at @address now, or -errno. */
 static int clear_place(const struct sockaddr_un *address)
@@ -85,19 +79,31 @@ int control_socket_open_at(struct control_socket *control, const char *path, str
 	return failure;
 }
 
+/* Its mode is not the umask's to choose: other users look for their interfaces' sockets there. */
+static int make_directory(struct error *error)
+{
+	if (mkdir(CONTROL_DIRECTORY, 0755) == 0 ? chmod(CONTROL_DIRECTORY, 0755) == 0
+						: errno == EEXIST)
+		return 0;
+	error_set(error, "cannot create " CONTROL_DIRECTORY ": %m");
+	return -errno;
+}
+
 int control_socket_open(struct control_socket *control, const char *name, struct error *error)
 {
-	if (mkdir(CONTROL_DIRECTORY, 0755) < 0 && errno != EEXIST) {
-		error_set(error, "cannot create " CONTROL_DIRECTORY ": %m");
-		return -errno;
-	}
-	return control_socket_open_at(control, control_socket_address(name).sun_path, error);
+	const struct sockaddr_un address = control_address(name);
+	int failure = make_directory(error);
+
+	if (!failure)
+		failure = control_socket_open_at(control, address.sun_path, error);
+	control->is_usual = true;
+	return failure;
 }
 
 int control_socket_inherit(struct control_socket *control, int fd, const char *name,
 			   struct error *error)
 {
-	*control = (struct control_socket){.fd = fd, .address = control_socket_address(name)};
+	*control = (struct control_socket){.fd = fd, .address = control_address(name)};
 	if (fcntl(fd, F_SETFL, O_NONBLOCK) == 0 && fcntl(fd, F_SETFD, FD_CLOEXEC) == 0 &&
 	    lstat(control->address.sun_path, &control->file) == 0)
 		return 0;
@@ -105,7 +111,7 @@ int control_socket_inherit(struct control_socket *control, int fd, const char *n
 	return -errno;
 }
 
-bool control_socket_exists(const struct control_socket *control)
+static bool has_file(const struct control_socket *control)
 {
 	struct stat now;
 
@@ -113,11 +119,49 @@ bool control_socket_exists(const struct control_socket *control)
 	       now.st_ino == control->file.st_ino;
 }
 
+static void on_file_changed(struct ev_loop *ev, ev_stat *watcher, int events)
+{
+	(void)ev, (void)watcher, (void)events;
+}
+
+void control_socket_watch(struct control_socket *control, struct ev_loop *ev)
+{
+	ev_stat_init(&control->waker, on_file_changed, control->address.sun_path, 1);
+	if (control->fd >= 0)
+		ev_stat_start(ev, &control->waker);
+}
+
+bool control_socket_is_lost(const struct control_socket *control)
+{
+	return control->fd >= 0 && !has_file(control);
+}
+
+bool control_socket_remake(struct control_socket *control)
+{
+	struct control_socket fresh;
+	struct error error;
+
+	if ((control->is_usual && make_directory(&error) < 0) ||
+	    control_socket_open_at(&fresh, control->address.sun_path, &error) < 0) {
+		if (!control->has_warned)
+			log_error("the control socket has been removed, and will be made again: %s",
+				  error.text);
+		control->has_warned = true;
+		return false;
+	}
+	log_warning("the control socket was removed, and has been made again");
+	close(control->fd);
+	control->fd = fresh.fd;
+	control->file = fresh.file;
+	control->has_warned = false;
+	return true;
+}
+
 void control_socket_close(struct control_socket *control)
 {
 	if (control->fd < 0)
 		return;
-	if (control_socket_exists(control))
+	if (has_file(control))
 		unlink(control->address.sun_path);
 	close(control->fd);
 	control->fd = -1;
@@ -125,7 +169,7 @@ void control_socket_close(struct control_socket *control)
 
 void control_socket_remove_stale(const char *name)
 {
-	const struct sockaddr_un address = control_socket_address(name);
+	const struct sockaddr_un address = control_address(name);
 
 	clear_place(&address);
 }

@@ -1,23 +1,21 @@
-/* The control socket's place in the file system. The engine serves it; the host keeps it open too,
- * so that clients wait for a new engine instead of finding the socket dead and removing it. */
+/* The control socket's place in the file system. The engine serves it; the monitor keeps it open
+ * too, so that clients wait for a new engine instead of finding the socket dead and removing it. */
 #pragma once
 
 #include "base/error.h"
+#include "config/request/socket.h"
 
+#include <ev.h>
 #include <stdbool.h>
 #include <sys/stat.h>
-#include <sys/un.h>
-
-#define CONTROL_DIRECTORY "/var/run/wireguard"
 
 struct control_socket {
 	int fd; /* Or -1. */
 	struct sockaddr_un address;
 	struct stat file;
+	bool is_usual, has_warned;
+	ev_stat waker;
 };
-
-/* The usual address for an interface, whose @name must be a valid one. */
-struct sockaddr_un control_socket_address(const char *name);
 
 /* Each returns 0 or -errno: -EADDRINUSE if another program answers there. */
 MUST_USE int control_socket_open(struct control_socket *control, const char *name,
@@ -28,8 +26,12 @@ MUST_USE int control_socket_open_at(struct control_socket *control, const char *
 MUST_USE int control_socket_inherit(struct control_socket *control, int fd, const char *name,
 				    struct error *error);
 
-/* Whether the file is still there, and ours. */
-bool control_socket_exists(const struct control_socket *control);
+/* Has the loop wake up when the file changes. */
+void control_socket_watch(struct control_socket *control, struct ev_loop *ev);
+/* Whether the socket is open, but its file has been removed or replaced. */
+bool control_socket_is_lost(const struct control_socket *control);
+/* Listens anew in the same place. Returns false, after logging that once, if it cannot. */
+bool control_socket_remake(struct control_socket *control);
 /* Removes the file too. */
 void control_socket_close(struct control_socket *control);
 /* Removes the file of @name, if nobody answers there. */

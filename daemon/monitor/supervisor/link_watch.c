@@ -1,6 +1,6 @@
 #include "daemon/monitor/supervisor/link_watch.h"
 
-#include "daemon/monitor/mode/monitor.h"
+#include "base/buffer.h"
 #include "daemon/wireguard/wireguard.h"
 #include "tun/kernel/route.h"
 
@@ -13,7 +13,7 @@
 #define ROUTE_PAUSE_S 0.02
 #define ROUTE_PAUSE_PER_PEER_S 0.0001
 
-static void tell_interfaces(struct host *host)
+static void tell_interfaces(struct link_watch *watch)
 {
 	struct if_nameindex *interfaces = if_nameindex();
 	struct buffer list = {0};
@@ -28,55 +28,53 @@ static void tell_interfaces(struct host *host)
 	}
 	if_freenameindex(interfaces);
 	if (!list.failed)
-		channel_send(&host->supervisor.channel, HOST_INTERFACES, list.data, list.len);
+		channel_send(watch->engine, MONITOR_INTERFACES, list.data, list.len);
 	buffer_fini(&list);
 }
 
-static void tell_link(struct host *host)
+static void tell_link(struct link_watch *watch)
 {
 	/* For a link that has moved to where we may not look. */
 	struct link_state link = {.up = true, .mtu = WG_DEFAULT_MTU};
 
-	if (tun_refresh_name(&host->tun) == -EBADFD) {
+	if (tun_refresh_name(&watch->interface->tun) == -EBADFD) {
 		log_info("the interface has been deleted");
-		host->stop_wanted = true;
-		link_watch_stop(host);
+		watch->loop->stop_wanted = true;
+		link_watch_stop(watch);
 		return;
 	}
-	if (link_of_tun(&host->network.netlink, &link, &host->tun) < 0)
+	if (link_of_tun(&watch->interface->netlink, &link, &watch->interface->tun) < 0)
 		log_debug("cannot see the interface, so it counts as up");
-	channel_send(&host->supervisor.channel, HOST_LINK, &(struct link_news){link.up, link.mtu},
+	channel_send(watch->engine, MONITOR_LINK, &(struct link_news){link.up, link.mtu},
 		     sizeof(struct link_news));
 }
 
-void link_watch_tell(struct host *host)
+void link_watch_tell(struct link_watch *watch)
 {
-	tell_interfaces(host);
-	if (ev_is_active(&host->link_watch.readable))
-		tell_link(host);
+	tell_interfaces(watch);
+	if (ev_is_active(&watch->readable))
+		tell_link(watch);
 }
 
-static void ask_for_sources(struct host *host)
+static void ask_for_sources(struct link_watch *watch)
 {
-	struct link_watch *watch = &host->link_watch;
-
 	if (!watch->routes_changed || watch->awaits_sources || ev_is_active(&watch->route_pause) ||
-	    !host->supervisor.channel.open)
+	    !watch->engine->open)
 		return;
 	watch->routes_changed = false;
 	watch->awaits_sources = true;
-	channel_send(&host->supervisor.channel, HOST_ROUTES_CHANGED, NULL, 0);
+	channel_send(watch->engine, MONITOR_ROUTES_CHANGED, NULL, 0);
 }
 
 static void on_pause_over(struct ev_loop *loop, ev_timer *watcher, int events)
 {
-	(void)watcher, (void)events;
-	ask_for_sources(ev_userdata(loop));
+	(void)loop, (void)events;
+	ask_for_sources(CONTAINER_OF(watcher, struct link_watch, route_pause));
 }
 
-void link_watch_check_sources(struct host *host, const struct sticky_source *sources, size_t count)
+void link_watch_check_sources(struct link_watch *watch, const struct sticky_source *sources,
+			      size_t count, uint32_t mark, size_t peer_count)
 {
-	struct link_watch *watch = &host->link_watch;
 	struct buffer outdated = {0};
 
 	for (const struct sticky_source *source = sources; source < sources + count; source++) {
@@ -84,20 +82,17 @@ void link_watch_check_sources(struct host *host, const struct sticky_source *sou
 		const struct ip_addr local = ip_addr_from(AF_INET, source->local);
 		struct route route;
 
-		if (route_find(&host->network.netlink, &route, &remote, &local,
-			       host->sockets.mark) < 0 ||
+		if (route_find(&watch->interface->netlink, &route, &remote, &local, mark) < 0 ||
 		    route.ifindex != source->ifindex)
 			buffer_append(&outdated, &source->peer, sizeof(source->peer));
 	}
 	if (outdated.len)
-		channel_send(&host->supervisor.channel, HOST_FORGET_SOURCES, outdated.data,
-			     outdated.len);
+		channel_send(watch->engine, MONITOR_FORGET_SOURCES, outdated.data, outdated.len);
 	buffer_fini(&outdated);
 	watch->awaits_sources = false;
 	ev_timer_init(&watch->route_pause, on_pause_over,
-		      ROUTE_PAUSE_S + ROUTE_PAUSE_PER_PEER_S * (double)host->state.model.peer_count,
-		      0);
-	ev_timer_start(host->loop, &watch->route_pause);
+		      ROUTE_PAUSE_S + ROUTE_PAUSE_PER_PEER_S * (double)peer_count, 0);
+	ev_timer_start(watch->loop->ev, &watch->route_pause);
 }
 
 struct news {
@@ -114,22 +109,23 @@ static void note(const struct nlmsghdr *notice, void *context)
 
 static void on_notices(struct ev_loop *loop, ev_io *watcher, int events)
 {
-	struct host *host = ev_userdata(loop);
+	struct link_watch *watch = CONTAINER_OF(watcher, struct link_watch, readable);
 	struct news news = {0};
 
-	(void)watcher, (void)events;
-	if (netlink_drain(&host->link_watch.notices, note, &news) < 0)
+	(void)loop, (void)events;
+	if (netlink_drain(&watch->notices, note, &news) < 0)
 		news = (struct news){true, true};
 	/* A link that goes down takes its IPv4 routes along unannounced. */
-	host->link_watch.routes_changed |= news.routes || news.links;
-	ask_for_sources(host);
+	watch->routes_changed |= news.routes || news.links;
+	ask_for_sources(watch);
+	if (news.routes)
+		watch->on_new_routes(watch);
 	if (news.links)
-		link_watch_tell(host);
+		link_watch_tell(watch);
 }
 
-bool link_watch_start(struct host *host, struct error *error)
+bool link_watch_start(struct link_watch *watch, struct error *error)
 {
-	struct link_watch *watch = &host->link_watch;
 	int failure = netlink_open(&watch->notices, NETLINK_ROUTE, RTMGRP_LINK | RTMGRP_IPV4_ROUTE);
 
 	if (failure) {
@@ -139,14 +135,14 @@ bool link_watch_start(struct host *host, struct error *error)
 	if (link_listen_everywhere(&watch->notices) < 0)
 		log_debug("changes will go unnoticed if the interface moves to another namespace");
 	ev_io_init(&watch->readable, on_notices, mnl_socket_get_fd(watch->notices.socket), EV_READ);
-	ev_io_start(host->loop, &watch->readable);
-	link_watch_tell(host);
+	ev_io_start(watch->loop->ev, &watch->readable);
+	link_watch_tell(watch);
 	return true;
 }
 
-void link_watch_stop(struct host *host)
+void link_watch_stop(struct link_watch *watch)
 {
-	ev_io_stop(host->loop, &host->link_watch.readable);
-	ev_timer_stop(host->loop, &host->link_watch.route_pause);
-	netlink_close(&host->link_watch.notices);
+	ev_io_stop(watch->loop->ev, &watch->readable);
+	ev_timer_stop(watch->loop->ev, &watch->route_pause);
+	netlink_close(&watch->notices);
 }

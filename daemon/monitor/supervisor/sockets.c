@@ -4,9 +4,7 @@
 
 static const struct udp_port *as_proposed(const struct sockets *sockets, size_t port)
 {
-	bool changes = sockets->proposed && sockets->wish.ports[port].wish != PORT_KEEP;
-
-	return changes ? &sockets->bound[port] : &sockets->ports[port];
+	return sockets->replaces[port] ? &sockets->bound[port] : &sockets->ports[port];
 }
 
 static int set_mark(const struct sockets *sockets, uint32_t mark)
@@ -26,37 +24,66 @@ void sockets_premark(const struct sockets *sockets, uint32_t mark)
 		log_warning("cannot set the fwmark: %s", strerror(-error));
 }
 
+void sockets_init(struct sockets *sockets, unsigned offloads)
+{
+	*sockets = (struct sockets){.offloads = offloads,
+				    .ports = {UDP_PORT_CLOSED, UDP_PORT_CLOSED},
+				    .bound = {UDP_PORT_CLOSED, UDP_PORT_CLOSED}};
+}
+
 void sockets_fini(struct sockets *sockets)
 {
 	for (size_t port = 0; port < PORT_COUNT; port++) {
 		udp_port_close(&sockets->ports[port]);
 		udp_port_close(&sockets->bound[port]);
 	}
-	*sockets = SOCKETS_CLOSED;
+	sockets_init(sockets, sockets->offloads);
 }
 
-int sockets_propose(struct sockets *sockets, const struct sockets_wish *wish, unsigned offloads)
+static int bind_anew(struct sockets *sockets, enum port port, uint16_t number, struct error *error)
 {
-	int error = 0;
+	const int failure = udp_port_open(&sockets->bound[port], number, sockets->offloads);
 
-	sockets->wish = *wish;
-	sockets->proposed = true;
-	for (size_t port = 0; port < PORT_COUNT && !error; port++) {
-		if (wish->ports[port].wish == PORT_BIND)
-			error = udp_port_open(&sockets->bound[port], wish->ports[port].number,
-					      offloads);
-		if (error)
-			error_set(&sockets->failure, "cannot listen on UDP port %u: %s",
-				  wish->ports[port].number, strerror(-error));
+	if (failure)
+		error_set(error, "cannot listen on UDP port %u: %s", number, strerror(-failure));
+	sockets->replaces[port] = true;
+	return failure;
+}
+
+/* Returns @failure, or else that of setting the mark. */
+static int finish_proposal(struct sockets *sockets, int failure, uint32_t mark, struct error *error)
+{
+	sockets->proposed = mark != sockets->mark || sockets->replaces[PORT_MAIN] ||
+			    sockets->replaces[PORT_ROSENPASS];
+	sockets->proposed_mark = mark;
+	if (!failure && sockets->proposed) {
+		failure = set_mark(sockets, mark);
+		if (failure)
+			error_set(error, "cannot set the fwmark: %s", strerror(-failure));
 	}
-	if (!error) {
-		error = set_mark(sockets, wish->mark);
-		if (error)
-			error_set(&sockets->failure, "cannot set the fwmark: %s", strerror(-error));
-	}
-	if (error)
+	if (failure)
 		sockets_settle(sockets, false);
-	return error;
+	return failure;
+}
+
+/* Port 0 asks for a random one. The main port is then drawn anew, as other devices do it. */
+int sockets_propose(struct sockets *sockets, struct request *request, struct error *error)
+{
+	const uint16_t second = sockets->ports[PORT_ROSENPASS].number;
+	int failure = 0;
+
+	if (request->has_listen_port &&
+	    (!request->listen_port || request->listen_port != sockets->ports[PORT_MAIN].number)) {
+		failure = bind_anew(sockets, PORT_MAIN, request->listen_port, error);
+		request->listen_port = sockets->bound[PORT_MAIN].number;
+	}
+	if (request->replace_settings && !request->has_rosenpass_port)
+		sockets->replaces[PORT_ROSENPASS] = second != 0;
+	if (!failure && request->has_rosenpass_port &&
+	    (!second || (request->rosenpass_port && request->rosenpass_port != second)))
+		failure = bind_anew(sockets, PORT_ROSENPASS, request->rosenpass_port, error);
+	return finish_proposal(sockets, failure,
+			       request->has_fwmark ? request->fwmark : sockets->mark, error);
 }
 
 void sockets_settle(struct sockets *sockets, bool keep)
@@ -64,32 +91,26 @@ void sockets_settle(struct sockets *sockets, bool keep)
 	if (!sockets->proposed)
 		return;
 	for (size_t port = 0; port < PORT_COUNT; port++) {
-		if (keep && sockets->wish.ports[port].wish != PORT_KEEP) {
+		if (keep && sockets->replaces[port]) {
 			udp_port_close(&sockets->ports[port]);
 			sockets->ports[port] = sockets->bound[port];
 			sockets->bound[port] = UDP_PORT_CLOSED;
 		}
 		udp_port_close(&sockets->bound[port]);
+		sockets->replaces[port] = false;
 	}
 	sockets->proposed = false;
 	if (keep)
-		sockets->mark = sockets->wish.mark;
+		sockets->mark = sockets->proposed_mark;
 	else
 		sockets_premark(sockets, sockets->mark);
 }
 
-int sockets_bind(struct sockets *sockets, enum port port, uint16_t number, unsigned offloads,
-		 struct error *error)
+int sockets_bind(struct sockets *sockets, enum port port, uint16_t number, struct error *error)
 {
-	struct sockets_wish wish = {.mark = sockets->mark};
+	const int failure = finish_proposal(sockets, bind_anew(sockets, port, number, error),
+					    sockets->mark, error);
 
-	wish.ports[port].wish = PORT_BIND;
-	wish.ports[port].number = number;
-
-	int failure = sockets_propose(sockets, &wish, offloads);
-
-	if (failure)
-		*error = sockets->failure;
 	sockets_settle(sockets, true);
 	return failure;
 }
@@ -97,22 +118,14 @@ int sockets_bind(struct sockets *sockets, enum port port, uint16_t number, unsig
 struct message *sockets_grant(const struct sockets *sockets)
 {
 	const struct sockets_grant grant = {
-		.mark = sockets->proposed ? sockets->wish.mark : sockets->mark,
+		.mark = sockets->proposed ? sockets->proposed_mark : sockets->mark,
 		.ports = {*as_proposed(sockets, PORT_MAIN), *as_proposed(sockets, PORT_ROSENPASS)},
 	};
-	struct message *message = message_new(HOST_SOCKETS, &grant, sizeof(grant));
+	struct message *message = message_new(MONITOR_SOCKETS, &grant, sizeof(grant));
 
 	for (size_t port = 0; port < PORT_COUNT; port++)
 		for (size_t family = 0; family < UDP_FAMILIES; family++)
 			if (grant.ports[port].fds[family] >= 0)
 				message = message_with_fd(message, grant.ports[port].fds[family]);
 	return message;
-}
-
-void sockets_describe(const struct sockets *sockets, struct request *request)
-{
-	request->listen_port = sockets->ports[PORT_MAIN].number;
-	request->has_listen_port = request->listen_port != 0;
-	request->fwmark = sockets->mark;
-	request->has_fwmark = true;
 }

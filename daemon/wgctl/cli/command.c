@@ -32,12 +32,6 @@ enum exit_status call_refuse(const struct call *call, const char *format, ...)
 	return EXIT_USAGE;
 }
 
-enum exit_status out_of_memory(void)
-{
-	log_error("out of memory");
-	return EXIT_FAILED;
-}
-
 static enum exit_status take_option(struct call *call, int code, const char *word)
 {
 	const struct command_option *option;
@@ -91,8 +85,7 @@ enum exit_status call_parse(struct call *call, const struct command *command, in
 		.command = command,
 		.options = calloc((size_t)argc, sizeof(*call->options)),
 	};
-	if (!call->options)
-		return out_of_memory();
+
 	status = take_options(call, argc, argv);
 	if (status != EXIT_OK || call->wants_help)
 		return status;

@@ -66,7 +66,5 @@ bool call_has(const struct call *call, const char *option);
 
 /* Reports wrong usage, points to the command's help and returns EXIT_USAGE. */
 PRINTF_LIKE(2, 3) enum exit_status call_refuse(const struct call *call, const char *format, ...);
-/* Says so, and returns EXIT_FAILED. */
-enum exit_status out_of_memory(void);
 
 void command_print_help(const struct command *command, FILE *out);

@@ -77,15 +77,12 @@ json_t *interface_find_peer(const json_t *interface, const char *name_or_key)
 
 json_t *interface_index_peers(const json_t *interface)
 {
-	json_auto_t *index = json_object();
-	json_t *peer;
+	json_t *index = json_object(), *peer;
 	size_t i;
 
-	json_array_foreach (interface_peers(interface), i, peer) {
-		if (json_object_set(index, field_text(peer, "public_key"), peer) != 0)
-			return NULL;
-	}
-	return json_incref(index);
+	json_array_foreach (interface_peers(interface), i, peer)
+		json_object_set(index, field_text(peer, "public_key"), peer);
+	return index;
 }
 
 const json_t *peer_rosenpass(const json_t *peer)
@@ -131,16 +128,8 @@ enum style peer_style(const json_t *peer)
 	return STYLE_BAD;
 }
 
-bool print_json(const json_t *value, bool one_line)
+void print_json(const json_t *value, bool one_line)
 {
-	char *text =
-		json_dumps(value, JSON_ENSURE_ASCII | (one_line ? JSON_COMPACT : JSON_INDENT(2)));
-
-	if (!text) {
-		log_error("out of memory");
-		return false;
-	}
-	puts(text);
-	free(text);
-	return true;
+	json_dumpf(value, stdout, JSON_ENSURE_ASCII | (one_line ? JSON_COMPACT : JSON_INDENT(2)));
+	putchar('\n');
 }

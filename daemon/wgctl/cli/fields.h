@@ -19,7 +19,7 @@ bool field_equals(const json_t *object, const char *key, const char *text);
 json_t *interface_peers(const json_t *interface);
 /* Finds a peer by its name or its public key. Says so if there is none, or several. */
 json_t *interface_find_peer(const json_t *interface, const char *name_or_key);
-/* An object that maps each peer's public key to the peer, or NULL if memory runs out. */
+/* An object that maps each peer's public key to the peer. */
 json_t *interface_index_peers(const json_t *interface);
 
 const json_t *peer_rosenpass(const json_t *peer);
@@ -33,6 +33,5 @@ bool peer_is_up(const json_t *peer);
 /* Good if it has all that it is configured for, bad if it is being called in vain. */
 enum style peer_style(const json_t *peer);
 
-/* Writes @value and a newline, in ASCII so that no terminal acts on it. A NULL @value is a failed
- * allocation, and is reported as one. */
-bool print_json(const json_t *value, bool one_line);
+/* Writes @value and a newline, in ASCII so that no terminal acts on it. */
+void print_json(const json_t *value, bool one_line);

@@ -1,6 +1,7 @@
 #include "daemon/wgctl/cli/qr.h"
 
 #include "crypto/secret.h"
+#include "daemon/wgctl/cli/memory.h"
 
 #include <errno.h>
 #include <qrencode.h>
@@ -15,14 +16,16 @@ static bool is_light(const QRcode *code, int x, int y)
 	       !(code->data[y * code->width + x] & 1);
 }
 
-int qr_draw(struct buffer *out, const char *text, bool colour)
+bool qr_draw(struct buffer *out, const char *text, bool colour)
 {
 	/* A character is two modules, one above the other. */
 	static const char *const blocks[2][2] = {{" ", "\u2584"}, {"\u2580", "\u2588"}};
 	QRcode *code = QRcode_encodeString8bit(text, 0, QR_ECLEVEL_L);
 
+	if (!code && errno == ENOMEM)
+		memory_exhausted();
 	if (!code)
-		return errno == ENOMEM ? -ENOMEM : -ERANGE;
+		return false;
 	for (int y = -QUIET_ZONE; y < code->width + QUIET_ZONE; y += 2) {
 		buffer_append_text(out, colour ? WHITE_ON_BLACK : "");
 		for (int x = -QUIET_ZONE; x < code->width + QUIET_ZONE; x++)
@@ -32,5 +35,5 @@ int qr_draw(struct buffer *out, const char *text, bool colour)
 	}
 	secret_wipe(code->data, (size_t)code->width * (size_t)code->width);
 	QRcode_free(code);
-	return out->failed ? -ENOMEM : 0;
+	return true;
 }

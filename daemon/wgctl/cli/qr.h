@@ -4,5 +4,5 @@
 #include "base/buffer.h"
 
 /* Appends the code of @text. Blocks are its light parts, so without @colour it needs a dark
- * terminal. Returns 0, -ERANGE if @text does not fit in one code, or -ENOMEM. */
-MUST_USE int qr_draw(struct buffer *out, const char *text, bool colour);
+ * terminal. Returns false if @text does not fit in one code. */
+MUST_USE bool qr_draw(struct buffer *out, const char *text, bool colour);

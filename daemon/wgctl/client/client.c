@@ -49,8 +49,7 @@ void client_fini(struct client *client)
 
 static int make_room(struct client *client)
 {
-	size_t size = MAX(client->size * 2, BUFFER_MIN);
-	char *buffer;
+	const size_t size = MAX(client->size * 2, BUFFER_MIN);
 
 	if (client->start) {
 		memmove(client->buffer, client->buffer + client->start,
@@ -63,10 +62,7 @@ static int make_room(struct client *client)
 		return 0;
 	if (size > CLIENT_LINE_MAX)
 		return -EMSGSIZE;
-	buffer = realloc(client->buffer, size);
-	if (!buffer)
-		return -ENOMEM;
-	client->buffer = buffer;
+	client->buffer = reallocarray(client->buffer, size, 1);
 	client->size = size;
 	return 0;
 }

@@ -9,7 +9,6 @@
 #include <stdbool.h>
 #include <sys/un.h>
 
-#define SOCKET_DIRECTORY "/var/run/wireguard"
 #define CLIENT_LINE_MAX (64U << 20)
 /* How long a daemon may be silent when it has nothing to wait for. */
 #define CLIENT_PATIENCE_S 5

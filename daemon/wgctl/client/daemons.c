@@ -1,6 +1,7 @@
 #include "daemon/wgctl/client/daemons.h"
 
 #include "base/log.h"
+#include "config/request/socket.h"
 #include "daemon/wgctl/cli/fields.h"
 
 #include <dirent.h>
@@ -24,9 +25,9 @@ static int take_line(json_t **interface, const struct reply_line *line)
 	if (!json_is_object(object) || is_peer != (*interface != NULL))
 		return -EPROTO;
 	if (is_peer)
-		return json_array_append(interface_peers(*interface), object) ? -ENOMEM : 0;
+		return json_array_append(interface_peers(*interface), object);
 	*interface = json_incref(object);
-	return json_object_set_new(object, "peers", json_array()) ? -ENOMEM : 0;
+	return json_object_set_new(object, "peers", json_array());
 }
 
 int daemon_read_status(json_t **out, struct client *client, const char *path)
@@ -63,13 +64,6 @@ bool daemon_refresh(struct daemon *daemon)
 	return true;
 }
 
-char *daemon_socket_path(const char *name)
-{
-	char *path;
-
-	return asprintf(&path, SOCKET_DIRECTORY "/%s" SOCKET_SUFFIX, name) < 0 ? NULL : path;
-}
-
 static char *name_of(const json_t *status, const char *path)
 {
 	const char *file = basename(path), *suffix = strrchr(file, '.');
@@ -86,33 +80,20 @@ static void daemon_fini(struct daemon *daemon)
 	free(daemon->path);
 }
 
-/* Takes @path, which is NULL if it could not be allocated. Returns the daemon's error. If memory
- * runs out, it adds nothing. */
-static int add(struct daemons *daemons, char *path)
+/* Returns the daemon's error. */
+static int add(struct daemons *daemons, const char *path)
 {
-	struct daemon *items = reallocarray(daemons->items, daemons->count + 1, sizeof(*items));
 	CLEANUP(client_fini) struct client client = {0};
-	struct daemon daemon = {.path = path};
 	json_t *status = NULL;
+	const int error = daemon_read_status(&status, &client, path);
 
-	if (items)
-		daemons->items = items;
-	if (items && path) {
-		daemon.error = daemon_read_status(&status, &client, path);
-		daemon.status = status;
-		daemon.status_time = time(NULL);
-		daemon.name = name_of(status, path);
-	}
-	if (!daemon.name) {
-		daemon_fini(&daemon);
-		out_of_memory();
-		return -ENOMEM;
-	}
-	if (daemon.error)
-		client_complain(&client, daemon.error);
-	items[daemons->count++] = daemon;
-	daemons->answered_count += !daemon.error;
-	return daemon.error;
+	if (error)
+		client_complain(&client, error);
+	daemons->items = reallocarray(daemons->items, daemons->count + 1, sizeof(*daemons->items));
+	daemons->items[daemons->count++] =
+		(struct daemon){strdup(path), status, name_of(status, path), time(NULL), error};
+	daemons->answered_count += !error;
+	return error;
 }
 
 static int is_socket_name(const struct dirent *entry)
@@ -120,32 +101,38 @@ static int is_socket_name(const struct dirent *entry)
 	return fnmatch("?*" SOCKET_SUFFIX, entry->d_name, 0) == 0;
 }
 
-static enum exit_status ask_all(struct daemons *out)
+int daemons_list_sockets(struct buffer *out)
 {
 	struct dirent **entries;
-	int count = scandir(SOCKET_DIRECTORY, &entries, is_socket_name, versionsort);
-	bool ok = true;
+	const int count = scandir(CONTROL_DIRECTORY, &entries, is_socket_name, versionsort);
 
-	if (count < 0 && errno == ENOENT)
-		return EXIT_OK;
-	if (count < 0) {
-		client_complain(&(struct client){.path = SOCKET_DIRECTORY}, -errno);
-		return EXIT_FAILED;
-	}
+	if (count < 0)
+		return errno == ENOENT ? 0 : -errno;
 	for (int i = 0; i < count; i++) {
-		char *name = entries[i]->d_name;
-		int error;
-
-		name[strlen(name) - strlen(SOCKET_SUFFIX)] = '\0';
-		error = add(out, daemon_socket_path(name));
-		if (error == -EPROTONOSUPPORT)
-			daemon_fini(&out->items[--out->count]);
-		else if (error)
-			ok = false;
+		buffer_printf(out, CONTROL_DIRECTORY "/%s", entries[i]->d_name);
+		buffer_append(out, "", 1);
 		free(entries[i]);
 	}
 	free(entries);
-	return ok ? EXIT_OK : EXIT_FAILED;
+	return 0;
+}
+
+static enum exit_status ask_all(struct daemons *out)
+{
+	CLEANUP(buffer_fini) struct buffer paths = {0};
+	int failure = daemons_list_sockets(&paths);
+
+	if (failure)
+		client_complain(&(struct client){.path = CONTROL_DIRECTORY}, failure);
+	for (size_t at = 0; at < paths.len; at += strlen(paths.data + at) + 1) {
+		const int error = add(out, paths.data + at);
+
+		if (error == -EPROTONOSUPPORT)
+			daemon_fini(&out->items[--out->count]);
+		else if (error)
+			failure = error;
+	}
+	return failure ? EXIT_FAILED : EXIT_OK;
 }
 
 enum exit_status daemons_ask(struct daemons *out, const struct call *call)
@@ -157,7 +144,7 @@ enum exit_status daemons_ask(struct daemons *out, const struct call *call)
 		return ask_all(out);
 	if (name && (!*name || strchr(name, '/') || (!socket && strlen(name) >= IFNAMSIZ)))
 		return call_refuse(call, "\"%s\" is not an interface name", show_text(name).text);
-	if (add(out, socket ? strdup(socket) : daemon_socket_path(name)) != 0)
+	if (add(out, socket ? socket : control_address(name).sun_path) != 0)
 		return EXIT_FAILED;
 	if (socket && name && strcmp(name, out->items[0].name) != 0)
 		return call_refuse(call, "that socket serves %s, not %s",
@@ -191,17 +178,17 @@ void daemons_fini(struct daemons *daemons)
 	*daemons = (struct daemons){0};
 }
 
-bool daemons_print_json(const struct daemons *daemons, bool one_line)
+void daemons_print_json(const struct daemons *daemons, bool one_line)
 {
 	json_auto_t *list = json_array();
 
 	for (size_t i = 0; i < daemons->count; i++) {
 		json_t *status = daemons->items[i].status;
 
-		if (status && json_array_append(list, status) != 0)
-			return print_json(NULL, one_line);
+		if (status)
+			json_array_append(list, status);
 	}
-	return print_json(list, one_line);
+	print_json(list, one_line);
 }
 
 bool interface_is_running(const char *name)

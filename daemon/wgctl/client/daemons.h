@@ -2,6 +2,7 @@
  * Each function reports its own failures. */
 #pragma once
 
+#include "base/buffer.h"
 #include "daemon/wgctl/cli/command.h"
 #include "daemon/wgctl/client/client.h"
 
@@ -40,13 +41,14 @@ MUST_USE enum exit_status daemons_ask_some(struct daemons *out, const struct cal
 MUST_USE enum exit_status daemons_ask_one(struct daemons *out, const struct call *call);
 void daemons_fini(struct daemons *daemons);
 /* The list of the interfaces that answered. */
-bool daemons_print_json(const struct daemons *daemons, bool one_line);
+void daemons_print_json(const struct daemons *daemons, bool one_line);
 
 /* Reads the status of the daemon at @path. Logs nothing: the error is for client_complain(). */
 MUST_USE int daemon_read_status(json_t **out, struct client *client, const char *path);
 /* Replaces @daemon->status with a new one. Keeps the old if that fails. */
 MUST_USE bool daemon_refresh(struct daemon *daemon);
-/* The socket of interface @name, to be freed; or NULL. */
-char *daemon_socket_path(const char *name);
+/* Appends the path of every control socket in the usual place, each with its NUL. Returns 0 or
+ * -errno, and logs nothing. */
+MUST_USE int daemons_list_sockets(struct buffer *out);
 /* Whether a link of this name carries traffic, whoever drives it. A crashed wgd's does not. */
 bool interface_is_running(const char *name);

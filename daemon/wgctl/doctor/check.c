@@ -3,34 +3,48 @@
 #include "daemon/wgctl/cli/commands.h"
 #include "daemon/wgctl/cli/fields.h"
 #include "daemon/wgctl/client/daemons.h"
+#include "daemon/wgctl/doctor/host/checks.h"
 
-static json_t *judge_peer(const json_t *peer)
+/* @obstacle is a finding, or NULL. It says more than the daemon's own reason can. */
+static json_t *judge_peer(const json_t *peer, const json_t *obstacle)
 {
 	return json_pack("{s:O?, s:O?, s:b, s:O?, s:O?, s:O?}", "name",
 			 json_object_get(peer, "name"), "public_key",
-			 json_object_get(peer, "public_key"), "ok", peer_is_up(peer), "protection",
-			 json_object_get(peer, "protection"), "reason",
-			 json_object_get(peer, "reason"), "reason_text",
-			 json_object_get(peer, "reason_text"));
+			 json_object_get(peer, "public_key"), "ok", peer_is_up(peer) && !obstacle,
+			 "protection", json_object_get(peer, "protection"), "reason",
+			 obstacle ? json_object_get(obstacle, "symptom")
+				  : json_object_get(peer, "reason"),
+			 "reason_text",
+			 obstacle ? json_object_get(obstacle, "text")
+				  : json_object_get(peer, "reason_text"));
 }
 
 /* An interface with no peers is not healthy: the check would hold whatever had gone wrong. */
 static json_t *judge_interface(const struct daemon *daemon, const json_t *only)
 {
-	json_auto_t *verdicts = json_array();
-	const json_t *peer;
-	bool ok = true;
-	size_t i;
+	CLEANUP(findings_fini) struct findings findings;
+	CLEANUP(subject_fini) struct subject subject;
+	json_t *verdicts = json_array(), *peer;
+	const char *key;
+	size_t i, up = 0;
 
-	json_array_foreach (interface_peers(daemon->status), i, peer) {
-		if (only && peer != only)
-			continue;
-		ok &= peer_is_up(peer);
-		if (json_array_append_new(verdicts, judge_peer(peer)) != 0)
-			return NULL;
-	}
-	return json_pack("{s:s, s:b, s:O}", "name", daemon->name, "ok",
-			 ok && json_array_size(verdicts), "peers", verdicts);
+	findings_init(&findings);
+	subject_init(&subject, &findings, daemon->status, field_text(daemon->status, "config"));
+	subject.only = only ? field_text(only, "public_key") : NULL;
+	checks_run(&findings, &subject);
+	json_array_foreach (interface_peers(daemon->status), i, peer)
+		if (subject_covers(&subject, peer))
+			json_array_append_new(
+				verdicts,
+				judge_peer(peer, json_object_get(findings.obstacles,
+								 field_text(peer, "public_key"))));
+	json_object_foreach (findings.obstacles, key, peer)
+		if (!json_object_get(subject.running, key)) /* Only the file has it. */
+			json_array_append_new(verdicts, judge_peer(peer, peer));
+	json_array_foreach (verdicts, i, peer)
+		up += field_is_true(peer, "ok");
+	return json_pack("{s:s, s:b, s:o}", "name", daemon->name, "ok",
+			 up && up == json_array_size(verdicts), "peers", verdicts);
 }
 
 static void print_verdict(const json_t *interface)
@@ -66,18 +80,18 @@ static enum exit_status run_check(const struct call *call)
 		if (!only)
 			return EXIT_FAILED;
 	}
-	for (i = 0; i < daemons.count; i++) {
-		if (daemons.items[i].status &&
-		    json_array_append_new(verdicts, judge_interface(&daemons.items[i], only)) != 0)
-			return out_of_memory();
-	}
+	for (i = 0; i < daemons.count; i++)
+		if (daemons.items[i].status)
+			json_array_append_new(verdicts, judge_interface(&daemons.items[i], only));
 	json_array_foreach (verdicts, i, verdict) {
 		if (!field_is_true(verdict, "ok"))
 			status = EXIT_FAILED;
 		if (!call_has(call, "json"))
 			print_verdict(verdict);
 	}
-	return call_has(call, "json") && !print_json(verdicts, false) ? EXIT_FAILED : status;
+	if (call_has(call, "json"))
+		print_json(verdicts, false);
+	return status;
 }
 
 const struct command check_command = {
@@ -87,7 +101,9 @@ const struct command check_command = {
 	.summary = "exit 0 only if the peers are up with the protection they require",
 	.details =
 		"Sends nothing to the peers. An idle classical peer has no session and counts as\n"
-		"down, so give it a PersistentKeepalive. With no daemon or no peer it fails.\n",
+		"down, so give it a PersistentKeepalive. With no daemon or no peer it fails.\n"
+		"It also fails for a peer whose traffic the file or the routes keep from "
+		"flowing.\n",
 	.examples = "  wgctl check\n"
 		    "  wgctl check wg0 hub || echo 'the tunnel is down'\n",
 	.options = {JSON_OPTION, SOCKET_OPTION},

@@ -1,8 +1,10 @@
-/* wgctl doctor: reads the daemon's file, resolves its names, and has the peers examined. */
+/* wgctl doctor: runs the checks of this host, resolves the file's names, and has the peers
+ * examined. */
 
 #include "crypto/encoding.h"
 #include "daemon/wgctl/cli/commands.h"
 #include "daemon/wgctl/cli/fields.h"
+#include "daemon/wgctl/doctor/host/checks.h"
 #include "daemon/wgctl/doctor/peers/examination.h"
 
 #include <errno.h>
@@ -18,25 +20,6 @@
 struct lookups {
 	size_t count, timeouts, left_out;
 };
-
-static void read_config(struct findings *findings, struct config *config, const char *path,
-			enum config_mode mode)
-{
-	struct error error;
-	int result = config_read(config, path, mode, &error);
-	size_t unseen = 0;
-
-	if (!result)
-		result = config_inspect(config, &unseen, &error);
-	if (unseen)
-		findings_note(findings, NULL,
-			      "key files not checked, being credentials or not ours to read: %zu",
-			      unseen);
-	if (result == -EINVAL || result == -ENOENT)
-		findings_add(findings, NULL, "bad_file", CAUSED_BY(BAD_FILE), "%s", error.text);
-	else if (result)
-		findings_note(findings, NULL, "the file was not checked: %s", error.text);
-}
 
 static int resolve(const char *host)
 {
@@ -73,21 +56,17 @@ static void check_name(struct findings *findings, struct lookups *lookups, const
 			     gai_strerror(result));
 }
 
-static void check_names(struct findings *findings, const struct config *config,
-			const json_t *interface, const json_t *only)
+static void check_names(struct findings *findings, const struct subject *subject)
 {
-	json_auto_t *running = interface_index_peers(interface);
 	struct lookups lookups = {0};
 
-	findings->failed |= !running;
-	for (size_t i = 0; i < config->peer_count; i++) {
-		const struct config_peer *peer = &config->peers[i];
-		struct key_text key = key_to_base64(peer->public_key.bytes);
-		const json_t *status = json_object_get(running, key.text);
-		json_auto_t *label = json_pack("{s:s?, s:s?}", "name", peer->name, "public_key",
-					       peer->has_public_key ? key.text : NULL);
+	for (size_t i = 0; i < subject->config.peer_count; i++) {
+		const struct config_peer *peer = &subject->config.peers[i];
+		json_auto_t *label = subject_label(peer);
+		const json_t *status =
+			json_object_get(subject->running, field_text(label, "public_key"));
 
-		if (only && status != only)
+		if (!subject_covers(subject, label))
 			continue;
 		check_name(findings, &lookups, label, &peer->endpoint,
 			   field_text(status, "endpoint"));
@@ -103,7 +82,7 @@ static void check_names(struct findings *findings, const struct config *config,
 static void examine_absent(struct findings *findings, const struct call *call, const char *name)
 {
 	const char *directory = call_value(call, "dir");
-	CLEANUP(config_fini) struct config config = {0};
+	CLEANUP(subject_fini) struct subject subject = {0};
 	char path[PATH_MAX];
 
 	findings_add(findings, NULL, "not_running", CAUSED_BY(NOT_RUNNING), "no daemon is running");
@@ -114,25 +93,25 @@ static void examine_absent(struct findings *findings, const struct call *call, c
 		findings_note(findings, NULL, "%s: %s", path, strerror(errno));
 		return;
 	}
-	read_config(findings, &config, path, CONFIG_TUNNEL);
-	check_names(findings, &config, NULL, NULL);
+	subject_init(&subject, findings, NULL, path);
+	checks_run(findings, &subject);
+	check_names(findings, &subject);
 }
 
 static bool examine_running(struct findings *findings, const struct call *call,
 			    struct daemon *daemon)
 {
-	const char *path = field_text(daemon->status, "config"), *wanted = call_operand(call, 1);
+	const char *wanted = call_operand(call, 1);
 	const json_t *only = wanted ? interface_find_peer(daemon->status, wanted) : NULL;
-	CLEANUP(config_fini) struct config config = {0};
+	CLEANUP(subject_fini) struct subject subject = {0};
 
 	if (wanted && !only)
 		return false;
-	if (*path)
-		read_config(findings, &config, path,
-			    field_is_true(daemon->status, "keys_only") ? CONFIG_KEYS_ONLY
-								       : CONFIG_TUNNEL);
-	check_names(findings, &config, daemon->status, only);
-	return examine(findings, daemon, &config, only);
+	subject_init(&subject, findings, daemon->status, field_text(daemon->status, "config"));
+	subject.only = only ? field_text(only, "public_key") : NULL;
+	checks_run(findings, &subject);
+	check_names(findings, &subject);
+	return examine(findings, daemon, &subject.config, only);
 }
 
 static enum exit_status run_doctor(const struct call *call)
@@ -149,8 +128,7 @@ static enum exit_status run_doctor(const struct call *call)
 		examine_absent(&findings, call, daemon->name);
 	else if (daemon->error || !examine_running(&findings, call, daemon))
 		return EXIT_FAILED;
-	if (!findings_print(&findings, daemon->name, call_has(call, "json")))
-		return EXIT_FAILED;
+	findings_print(&findings, daemon->name, call_has(call, "json"));
 	return json_array_size(findings.found) ? EXIT_FAILED : EXIT_OK;
 }
 
@@ -159,11 +137,13 @@ const struct command doctor_command = {
 	.operands = "NAME [PEER]",
 	.operands_max = 2,
 	.summary = "find out why a tunnel does not work, and what to change",
-	.details =
-		"Reads the daemon's state and file, resolves the endpoints, and pings the peers\n"
-		"through the tunnel. It changes no setting, and takes up to half a minute.\n"
-		"Run it on both sides while traffic is being tried: each sees different signs.\n"
-		"The exit status is 1 if it finds a problem.\n",
+	.details = "Reads the daemon's state and file, asks the kernel where packets would go, "
+		   "resolves\n"
+		   "the endpoints, and pings the peers through the tunnel. It changes no setting, "
+		   "and\n"
+		   "takes up to half a minute.\n"
+		   "Run it on both sides while traffic is being tried: each sees different signs.\n"
+		   "The exit status is 1 if it finds a problem.\n",
 	.examples = "  wgctl doctor wg0\n"
 		    "  wgctl doctor wg0 laptop --json\n",
 	.options = {JSON_OPTION,

@@ -1,3 +1,2 @@
 target_sources(wgd_wgctl PRIVATE
-  addresses.c identity.c import.c interface_dir.c keygen.c peer_add.c peer_list.c peer_new.c
-  unsaved.c)
+  addresses.c identity.c import.c interface_dir.c keygen.c peer_add.c peer_list.c peer_new.c)

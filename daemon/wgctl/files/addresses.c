@@ -1,14 +1,9 @@
 #include "daemon/wgctl/files/addresses.h"
 
-#include "config/file/values.h"
+#include "config/value/values.h"
 #include "daemon/wgctl/files/interface_dir.h"
 
 #include <stdlib.h>
-
-struct ip_prefix address_single(const struct ip_addr *address)
-{
-	return (struct ip_prefix){*address, (uint8_t)(8 * ip_addr_len(address))};
-}
 
 bool address_is_ours(const struct config *config, const struct ip_addr *address)
 {
@@ -29,7 +24,7 @@ bool prefixes_cover(const struct config_prefixes *list, const struct ip_prefix *
 int address_check_free(const struct config *config, const struct ip_prefix *prefix,
 		       const struct config_peer *self, struct error *why)
 {
-	if (prefix->len == address_single(&prefix->addr).len &&
+	if (prefix->len == ip_prefix_of_host(&prefix->addr).len &&
 	    address_is_ours(config, &prefix->addr)) {
 		error_set(why, "%s is our own address", ip_addr_format(&prefix->addr).text);
 		return -EINVAL;
@@ -44,7 +39,7 @@ int address_check_free(const struct config *config, const struct ip_prefix *pref
 				continue;
 			error_set(why, "%s overlaps %s of the peer %s",
 				  ip_prefix_format(prefix).text, ip_prefix_format(held).text,
-				  site_peer_label(peer).text);
+				  dir_peer_label(peer).text);
 			return -EINVAL;
 		}
 	}
@@ -71,7 +66,7 @@ static int gather_taken(struct config_prefixes *taken, const struct config *conf
 	int result = 0;
 
 	for (size_t i = 0; !result && i < config->addresses.count; i++) {
-		const struct ip_prefix ours = address_single(&config->addresses.items[i].addr);
+		const struct ip_prefix ours = ip_prefix_of_host(&config->addresses.items[i].addr);
 
 		result = prefixes_add(taken, &ours);
 	}
@@ -89,7 +84,7 @@ static bool first_gap(struct ip_addr *out, const struct config_prefixes *sorted,
 		      const struct ip_prefix *subnet)
 {
 	const struct ip_prefix network = ip_prefix_network(subnet);
-	struct ip_prefix candidate = address_single(&network.addr);
+	struct ip_prefix candidate = ip_prefix_of_host(&network.addr);
 	/* A subnet of two has no network or broadcast address (RFC 3021, RFC 6164). */
 	const bool has_ends = subnet->len + 1 < candidate.len;
 

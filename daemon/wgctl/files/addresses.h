@@ -3,8 +3,6 @@
 
 #include "config/file/config.h"
 
-/* The prefix that holds only @address. */
-struct ip_prefix address_single(const struct ip_addr *address);
 bool address_is_ours(const struct config *config, const struct ip_addr *address);
 /* Whether one prefix of @list holds all of @prefix. */
 bool prefixes_cover(const struct config_prefixes *list, const struct ip_prefix *prefix);

@@ -2,7 +2,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "config/card/card.h"
-#include "config/file/values.h"
+#include "config/value/values.h"
 #include "crypto/encoding.h"
 #include "crypto/init.h"
 #include "daemon/wgctl/cli/commands.h"
@@ -44,44 +44,44 @@ static void issue_fini(struct issue *issue)
 }
 
 /* The name and the endpoint are kept in comments, so that the card comes out the same again. */
-static int note_identity(struct site *site)
+static int note_identity(struct interface_dir *dir)
 {
-	const char *name = call_value(site->call, "name");
-	const char *address = call_value(site->call, "endpoint");
+	const char *name = call_value(dir->call, "name");
+	const char *address = call_value(dir->call, "endpoint");
 	struct config_endpoint endpoint = {0};
 	char host[HOST_NAME_MAX + 1] = {0};
 
-	if (!name && !site->edit.config.name) {
+	if (!name && !dir->edit.config.name) {
 		const bool usable = gethostname(host, sizeof(host) - 1) == 0 &&
-				    value_new_name(host, &site->error) == 0;
+				    value_new_name(host, &dir->error) == 0;
 
 		name = usable ? host : "host";
 	}
 
-	int result = name ? site_option(site, "name", value_new_name(name, &site->error)) : 0;
+	int result = name ? dir_option(dir, "name", value_new_name(name, &dir->error)) : 0;
 
 	if (name)
-		config_edit_set(&site->edit, CONFIG_INTERFACE, "# Name", name);
+		config_edit_set(&dir->edit, CONFIG_INTERFACE, "# Name", name);
 	if (!result && address)
-		result = site_option(site, "endpoint",
-				     card_read_endpoint(&endpoint, address, &site->error));
-	config_edit_set_endpoint(&site->edit, CONFIG_INTERFACE, "# PublicEndpoint", &endpoint);
+		result = dir_option(dir, "endpoint",
+				    card_read_endpoint(&endpoint, address, &dir->error));
+	config_edit_set_endpoint(&dir->edit, CONFIG_INTERFACE, "# PublicEndpoint", &endpoint);
 	free(endpoint.host);
 	return result;
 }
 
-static int fill_card(struct site *site, struct card *card, const struct config *config)
+static int fill_card(struct interface_dir *dir, struct card *card, const struct config *config)
 {
 	const char *name = config->name ? config->name : "";
-	int result = value_new_name(name, &site->error);
+	int result = value_new_name(name, &dir->error);
 
 	if (result)
-		return value_fail(&site->error, "# Name", 0, result, site->error.text);
+		return value_fail(&dir->error, "# Name", 0, result, dir->error.text);
 	memcpy(card->name, name, strlen(name) + 1);
 	if (config->public_endpoint)
-		result = card_read_endpoint(&card->endpoint, config->public_endpoint, &site->error);
+		result = card_read_endpoint(&card->endpoint, config->public_endpoint, &dir->error);
 	if (result)
-		return value_fail(&site->error, "# PublicEndpoint", 0, result, site->error.text);
+		return value_fail(&dir->error, "# PublicEndpoint", 0, result, dir->error.text);
 	if (card->endpoint.host && !config->listen_port)
 		log_warning("the card has an endpoint, but %s has no ListenPort for it",
 			    config->path);
@@ -90,32 +90,32 @@ static int fill_card(struct site *site, struct card *card, const struct config *
 	for (size_t i = 0; !result && i < MIN(config->addresses.count, CARD_ADDRESSES_MAX); i++)
 		result = prefixes_add(&card->addresses, &config->addresses.items[i]);
 	if (!result)
-		result = site_public_key(site, &card->public_key, config);
+		result = dir_public_key(dir, &card->public_key, config);
 	return result ? result
 		      : config_read_key(config, &card->rosenpass_key, &config->rosenpass_key,
-					&site->error);
+					&dir->error);
 }
 
-static int prepare_card(struct site *site, struct issue *issue)
+static int prepare_card(struct interface_dir *dir, struct issue *issue)
 {
-	int result = config_edit_render(&site->edit, &issue->text, &issue->config, &site->error);
+	int result = config_edit_render(&dir->edit, &issue->text, &issue->config, &dir->error);
 
 	buffer_fini(&issue->text);
 	if (!result)
-		result = config_resolve(&issue->config, &site->error);
+		result = config_resolve(&issue->config, &dir->error);
 	if (result)
 		return result;
 	issue->card = calloc(1, sizeof(*issue->card));
-	result = issue->card ? fill_card(site, issue->card, &issue->config) : -ENOMEM;
+	result = fill_card(dir, issue->card, &issue->config);
 	if (result)
 		return result;
 	card_format(&issue->text, issue->card);
-	return issue->text.failed ? -ENOMEM : card_fingerprint(&issue->fingerprint, issue->card);
+	return card_fingerprint(&issue->fingerprint, issue->card);
 }
 
-static int announce(const struct site *site, const struct issue *issue, const char *path)
+static int announce(const struct interface_dir *dir, const struct issue *issue, const char *path)
 {
-	if (!call_has(site->call, "json")) {
+	if (!call_has(dir->call, "json")) {
 		printf("Card: %s\nFingerprint: %s\n", show_text(path).text,
 		       issue->fingerprint.text);
 		return 0;
@@ -126,160 +126,161 @@ static int announce(const struct site *site, const struct issue *issue, const ch
 					 key_to_base64(issue->card->public_key.bytes).text,
 					 "fingerprint", issue->fingerprint.text);
 
-	return print_json(summary, false) ? 0 : -ENOMEM;
+	print_json(summary, false);
+	return 0;
 }
 
-/* Commits the edit, and writes the card of the result. */
-static int publish(struct site *site, const struct issue *issue)
+/* Commits the edit, and writes the card of the result. A new file comes last, so that it never
+ * lacks its card. */
+static int publish(struct interface_dir *dir, const struct issue *issue)
 {
-	const struct site_path path = site_path(site, ".card");
-	int result = site_commit(site, false);
-
-	if (result)
-		return result;
-	result = file_replace(path.text, issue->text.data, issue->text.len, PUBLIC_FILE_MODE,
-			      &site->error);
-	if (result)
-		error_set(&site->error, "%s; the other files are in order, so run: wgctl card %s",
-			  site->error.text, site->name);
-	return result ? result : announce(site, issue, path.text);
-}
-
-static int issue_card(struct site *site)
-{
-	struct issue issue = {0};
-	int result = prepare_card(site, &issue);
+	const struct dir_path path = dir_path(dir, ".card");
+	int result = dir->edit.locked ? dir_commit(dir, false) : 0;
 
 	if (!result)
-		result = publish(site, &issue);
+		result = file_replace(path.text, issue->text.data, issue->text.len,
+				      PUBLIC_FILE_MODE, &dir->error);
+	if (result && dir->is_committed)
+		error_set(&dir->error, "%s; the other files are in order, so run: wgctl card %s",
+			  dir->error.text, dir->name);
+	if (!result && !dir->is_committed && (result = dir_commit(dir, false)))
+		unlink(path.text);
+	return result ? result : announce(dir, issue, path.text);
+}
+
+static int issue_card(struct interface_dir *dir)
+{
+	struct issue issue = {0};
+	int result = prepare_card(dir, &issue);
+
+	if (!result)
+		result = publish(dir, &issue);
 	issue_fini(&issue);
 	return result;
 }
 
-static int make_keys(struct site *site, bool with_wireguard)
+static int make_keys(struct interface_dir *dir, bool with_wireguard)
 {
 	struct host_keys *keys = host_keys_new(crypto_rng());
 
-	if (!keys)
-		return -ENOMEM;
 	if (with_wireguard)
-		config_edit_set_key(&site->edit, CONFIG_INTERFACE, "PrivateKey",
+		config_edit_set_key(&dir->edit, CONFIG_INTERFACE, "PrivateKey",
 				    keys->wireguard_secret.bytes);
 
-	int result = site_store_pair(site, keys->rosenpass_secret, sizeof(keys->rosenpass_secret),
-				     &keys->rosenpass_public);
+	int result = dir_store_pair(dir, keys->rosenpass_secret, sizeof(keys->rosenpass_secret),
+				    &keys->rosenpass_public);
 
 	host_keys_free(keys);
 	return result;
 }
 
-static int set_port(struct site *site)
+static int set_port(struct interface_dir *dir)
 {
-	const char *port = call_value(site->call, "port");
-	const char *endpoint = call_value(site->call, "endpoint");
+	const char *port = call_value(dir->call, "port");
+	const char *endpoint = call_value(dir->call, "endpoint");
 	uint16_t number = 0;
 
 	/* The endpoint has been checked, so it has a port. */
 	if (!port && endpoint)
 		port = strrchr(endpoint, ':') + 1;
-	if (port && value_port(&number, port, &site->error))
-		return site_option(site, "port", -EINVAL);
-	config_edit_set_number(&site->edit, CONFIG_INTERFACE, "ListenPort", number);
+	if (port && value_port(&number, port, &dir->error))
+		return dir_option(dir, "port", -EINVAL);
+	config_edit_set_number(&dir->edit, CONFIG_INTERFACE, "ListenPort", number);
 	return 0;
 }
 
-static int set_addresses(struct site *site)
+static int set_addresses(struct interface_dir *dir)
 {
 	struct config_prefixes addresses = {0};
-	int result = site_prefixes(site, &addresses, "address");
+	int result = dir_prefixes(dir, &addresses, "address");
 
 	if (!result && addresses.count == 0)
-		result = site_refuse(site, "init needs --address, such as --address 10.7.0.1/24");
+		result = dir_refuse(dir, "init needs --address, such as --address 10.7.0.1/24");
 	for (size_t i = 0; !result && i < addresses.count; i++)
-		if (addresses.items[i].len == address_single(&addresses.items[i].addr).len)
+		if (addresses.items[i].len == ip_prefix_of_host(&addresses.items[i].addr).len)
 			log_warning("%s has no subnet, so each peer will need --allowed-ips",
 				    ip_prefix_format(&addresses.items[i]).text);
-	config_edit_set_prefixes(&site->edit, CONFIG_INTERFACE, "Address", &addresses);
+	config_edit_set_prefixes(&dir->edit, CONFIG_INTERFACE, "Address", &addresses);
 	free(addresses.items);
 	return result;
 }
 
-static int init(struct site *site)
+static int init(struct interface_dir *dir)
 {
-	int result = site_begin(site, "[Interface]\n", CONFIG_TUNNEL);
+	int result = dir_begin(dir, "[Interface]\n", CONFIG_TUNNEL);
 
 	if (!result)
-		result = note_identity(site);
+		result = note_identity(dir);
 	if (!result)
-		result = set_addresses(site);
+		result = set_addresses(dir);
 	if (!result)
-		result = set_port(site);
+		result = set_port(dir);
 	if (!result)
-		result = make_keys(site, true);
+		result = make_keys(dir, true);
 	if (result)
 		return result;
-	site_use_pair(site);
-	result = issue_card(site);
-	if (!result && !call_has(site->call, "json"))
+	dir_use_pair(dir);
+	result = issue_card(dir);
+	if (!result && !call_has(dir->call, "json"))
 		printf("Send the card to each peer, and add theirs with: wgctl peer add %s FILE\n",
-		       site->name);
+		       dir->name);
 	return result;
 }
 
-static int upgrade(struct site *site)
+static int upgrade(struct interface_dir *dir)
 {
-	int result = site_open(site);
+	int result = dir_open(dir);
 
 	if (!result)
-		result = note_identity(site);
+		result = note_identity(dir);
 	if (result)
 		return result;
-	if (site->edit.config.rosenpass_secret_file.text) {
-		log_info("%s has Rosenpass keys already", site->edit.config.path);
-		return issue_card(site);
+	if (dir->edit.config.rosenpass_secret_file.text) {
+		log_info("%s has Rosenpass keys already", dir->edit.config.path);
+		return issue_card(dir);
 	}
 	/* A pair that is there is taken up, so that an upgrade that was killed can be run again. */
-	if (access(site_path(site, ".pqsk").text, F_OK) < 0)
-		result = make_keys(site, false);
-	site_use_pair(site);
+	if (access(dir_path(dir, ".pqsk").text, F_OK) < 0)
+		result = make_keys(dir, false);
+	dir_use_pair(dir);
 	if (!result)
-		result = issue_card(site);
+		result = issue_card(dir);
 	if (!result)
 		printf("Each peer stays classical until you add its card: wgctl peer add %s FILE\n"
 		       "wg-quick refuses the file from now on; run it with wgd.\n",
-		       site->name);
+		       dir->name);
 	return result;
 }
 
-static int card(struct site *site)
+static int card(struct interface_dir *dir)
 {
-	site->spares_daemon = true; /* Only comments change. */
+	dir->spares_daemon = true; /* Only comments change. */
 
-	int result = site_open(site);
+	int result = dir_open(dir);
 
-	if (!result && !site->edit.config.rosenpass_secret_file.text)
-		result = site_refuse(site, "%s has no Rosenpass keys; run: wgctl upgrade %s",
-				     site->edit.config.path, site->name);
+	if (!result && !dir->edit.config.rosenpass_secret_file.text)
+		result = dir_refuse(dir, "%s has no Rosenpass keys; run: wgctl upgrade %s",
+				    dir->edit.config.path, dir->name);
 	if (!result)
-		result = note_identity(site);
+		result = note_identity(dir);
 	if (!result)
-		result = issue_card(site);
+		result = issue_card(dir);
 	return result;
 }
 
 static enum exit_status run_init(const struct call *call)
 {
-	return site_run(call, init);
+	return dir_run(call, init);
 }
 
 static enum exit_status run_upgrade(const struct call *call)
 {
-	return site_run(call, upgrade);
+	return dir_run(call, upgrade);
 }
 
 static enum exit_status run_card(const struct call *call)
 {
-	return site_run(call, card);
+	return dir_run(call, card);
 }
 
 const struct command init_command = {

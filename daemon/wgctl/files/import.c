@@ -3,9 +3,9 @@
 
 #include "base/file.h"
 #include "base/log.h"
-#include "config/file/key_file.h"
-#include "config/file/lines.h"
-#include "config/file/values.h"
+#include "config/value/key_file.h"
+#include "config/value/lines.h"
+#include "config/value/values.h"
 #include "daemon/wgctl/cli/commands.h"
 #include "daemon/wgctl/files/interface_dir.h"
 
@@ -16,7 +16,7 @@
 #define TEXT_KEY_FILE_MAX 4096
 
 struct job {
-	struct site *site;
+	struct interface_dir *dir;
 	struct config_edit *edit;
 	struct import import;
 	const char *source; /* For messages. */
@@ -33,15 +33,15 @@ static void job_fini(struct job *job)
 
 static int refuse_peer(struct job *job, const struct import_peer *peer, const char *cause)
 {
-	return value_fail(&job->site->error, job->source, peer->line, -EINVAL, cause);
+	return value_fail(&job->dir->error, job->source, peer->line, -EINVAL, cause);
 }
 
 /* Rosenpass takes a relative path from its working directory, not from its file. */
-static struct site_path locate(const char *path)
+static struct dir_path locate(const char *path)
 {
 	const char *home = getenv("HOME");
 	char directory[PATH_MAX / 2];
-	struct site_path out;
+	struct dir_path out;
 
 	if (home && strncmp(path, "~/", 2) == 0)
 		snprintf(out.text, sizeof(out.text), "%s%s", home, path + 1);
@@ -54,7 +54,7 @@ static struct site_path locate(const char *path)
 
 static int read_text_key(struct job *job, uint8_t out[KEY_LEN], const char *path)
 {
-	struct error *error = &job->site->error;
+	struct error *error = &job->dir->error;
 	CLEANUP(buffer_fini) struct buffer text = {0};
 	int result = file_read(&text, NULL, locate(path).text, TEXT_KEY_FILE_MAX, error);
 
@@ -74,8 +74,8 @@ static bool word_is(const struct call *call, size_t index, const char *word)
 
 static int read_source(struct job *job)
 {
-	const struct call *call = job->site->call;
-	struct error *error = &job->site->error;
+	const struct call *call = job->dir->call;
+	struct error *error = &job->dir->error;
 	CLEANUP(buffer_fini) struct buffer text = {0};
 	size_t at = 1;
 
@@ -86,9 +86,10 @@ static int read_source(struct job *job)
 	if (job->from_rp)
 		return import_parse_rp(&job->import, &call->operands[at + 1],
 				       call->operand_count - at - 1, error);
-	if (call->operand_count > 2)
-		return site_refuse(job->site,
-				   "expected one TOML file, or rp exchange with its arguments");
+	if (call->operand_count > 2) {
+		error_set(error, "expected one TOML file, or rp exchange with its arguments");
+		return -EINVAL;
+	}
 
 	int result = file_read(&text, NULL, job->source, IMPORT_FILE_MAX, error);
 
@@ -98,82 +99,81 @@ static int read_source(struct job *job)
 
 static int begin_from_wireguard(struct job *job, const char *path)
 {
-	struct site *site = job->site;
+	struct interface_dir *dir = job->dir;
 	CLEANUP(buffer_fini) struct buffer text = {0};
 	CLEANUP(config_fini) struct config config = {0};
-	int result = file_read(&text, NULL, path, CONFIG_FILE_MAX, &site->error);
+	int result = file_read(&text, NULL, path, CONFIG_FILE_MAX, &dir->error);
 
 	if (!result)
 		result = config_parse(&config, path, text.data, text.len, CONFIG_TUNNEL,
-				      &site->error);
+				      &dir->error);
 	if (result)
 		return result;
 	if (config.rosenpass_secret_file.text)
-		return site_refuse(site, "%s has Rosenpass keys already", path);
+		return dir_refuse(dir, "%s has Rosenpass keys already", path);
 	for (size_t hook = 0; hook < CONFIG_HOOK_COUNT; hook++)
 		for (size_t i = 0; i < config.hooks[hook].count; i++)
 			if (strstr(config.hooks[hook].items[i], "rosenpass"))
 				log_warning("a hook mentions rosenpass; take it out if it starts "
 					    "or stops that program");
-	if (file_is_same(path, site_path(site, ".conf").text))
-		return site_open(site);
-	return site_begin(site, text.data, CONFIG_TUNNEL);
+	if (file_is_same(path, dir_path(dir, ".conf").text))
+		return dir_open(dir);
+	return dir_begin(dir, text.data, CONFIG_TUNNEL);
 }
 
 static int begin_file(struct job *job)
 {
-	struct site *site = job->site;
-	const char *wireguard = call_value(site->call, "wireguard");
+	struct interface_dir *dir = job->dir;
+	const char *wireguard = call_value(dir->call, "wireguard");
 	char text[128];
 
 	if (wireguard)
 		return begin_from_wireguard(job, wireguard);
 	if (job->from_rp)
-		return site_begin(site, "[Interface]\n", CONFIG_TUNNEL);
+		return dir_begin(dir, "[Interface]\n", CONFIG_TUNNEL);
 	job->keys_only = true;
 	snprintf(text, sizeof(text),
 		 "[Interface]\nRosenpassSecretKey = %s.pqsk\nRosenpassPublicKey = %s.pqpk\n",
-		 site->name, site->name);
-	return site_begin(site, text, CONFIG_KEYS_ONLY);
+		 dir->name, dir->name);
+	return dir_begin(dir, text, CONFIG_KEYS_ONLY);
 }
 
 static int copy_pair(struct job *job)
 {
-	struct site *site = job->site;
+	struct interface_dir *dir = job->dir;
 	WIPED(mceliece_secret) secret = {0};
 	WIPED(mceliece_secret) stored = {0};
 	struct stat info;
 	int result = key_file_read_secret(&secret, &info, locate(job->import.secret_key).text,
-					  &site->error);
+					  &dir->error);
 
 	if (!result)
 		result = key_file_read_public(job->public, locate(job->import.public_key).text,
-					      &site->error);
+					      &dir->error);
 	if (result == -ENOENT)
-		error_set(&site->error, "%s; import from the directory that Rosenpass runs in",
-			  site->error.text);
+		error_set(&dir->error, "%s; import from the directory that Rosenpass runs in",
+			  dir->error.text);
 	if (result)
 		return result;
 	job->release_02 = info.st_size == MCELIECE_SHORT_SECRET_LEN;
 	stored = secret;
 	if (job->release_02)
 		mceliece_secret_export_short(stored.bytes, &secret);
-	site_use_pair(site);
-	return site_store_pair(site, stored.bytes,
-			       job->release_02 ? MCELIECE_SHORT_SECRET_LEN : MCELIECE_SECRET_LEN,
-			       job->public);
+	dir_use_pair(dir);
+	return dir_store_pair(dir, stored.bytes,
+			      job->release_02 ? MCELIECE_SHORT_SECRET_LEN : MCELIECE_SECRET_LEN,
+			      job->public);
 }
 
 static int set_addresses(struct job *job)
 {
 	struct config_prefixes addresses = {0};
-	int result = site_prefixes(job->site, &addresses, "address");
+	int result = dir_prefixes(job->dir, &addresses, "address");
 
 	if (addresses.count)
 		config_edit_set_prefixes(job->edit, CONFIG_INTERFACE, "Address", &addresses);
 	if (!result && addresses.count && job->keys_only)
-		result =
-			site_refuse(job->site, "--address needs a tunnel, so give --wireguard too");
+		result = dir_refuse(job->dir, "--address needs a tunnel, so give --wireguard too");
 	if (!result && !addresses.count && !job->keys_only && !job->edit->config.addresses.count)
 		log_warning("the file has no Address; --address gives it one");
 	free(addresses.items);
@@ -224,7 +224,7 @@ static int place_peer(struct job *job, struct import_peer *peer, size_t *at)
 			job, peer,
 			"extra_params set up a tunnel, so give its file with --wireguard");
 
-	*at = job->keys_only ? CONFIG_NEW_PEER : site_find_key(job->site, &peer->wireguard_key);
+	*at = job->keys_only ? CONFIG_NEW_PEER : dir_find_key(job->dir, &peer->wireguard_key);
 	if (*at == CONFIG_NEW_PEER) {
 		config_edit_add_peer(job->edit);
 		config_edit_set_key(job->edit, *at, "PublicKey", peer->wireguard_key.bytes);
@@ -247,7 +247,7 @@ static int set_preshared_key(struct job *job, const struct import_peer *peer, si
 		if (!secret_is_zero(&known->preshared_key, KEY_LEN) &&
 		    !secret_equal(&known->preshared_key, &key, KEY_LEN))
 			log_warning("the PresharedKey of %s is left out: Rosenpass did not use it",
-				    site_peer_label(known).text);
+				    dir_peer_label(known).text);
 	}
 	config_edit_set_key(job->edit, at, "PresharedKey", key.bytes);
 	return 0;
@@ -269,7 +269,7 @@ static int set_protocol(struct job *job, const struct import_peer *peer, size_t 
 	if (peer->labels)
 		buffer_printf(&label, "%s%s", peer->organization, peer->labels);
 	config_edit_set(job->edit, at, "RosenpassKeyLabel", buffer_text(&label));
-	return label.failed ? -ENOMEM : 0;
+	return 0;
 }
 
 static int set_peer(struct job *job, struct import_peer *peer)
@@ -281,7 +281,7 @@ static int set_peer(struct job *job, struct import_peer *peer)
 		result = set_preshared_key(job, peer, at);
 	if (!result)
 		result = key_file_read_public(job->public, locate(peer->public_key).text,
-					      &job->site->error);
+					      &job->dir->error);
 	if (result)
 		return result;
 	if (peer->has_allowed_ips)
@@ -289,7 +289,7 @@ static int set_peer(struct job *job, struct import_peer *peer)
 	config_edit_set_endpoint(job->edit, at, "Endpoint", &peer->endpoint);
 	if (peer->has_keepalive)
 		config_edit_set_number(job->edit, at, "PersistentKeepalive", peer->keepalive_s);
-	result = site_store_key(job->site, at, job->public);
+	result = dir_store_key(job->dir, at, job->public);
 	config_edit_set_endpoint(job->edit, at, "RosenpassEndpoint", &peer->rosenpass_endpoint);
 	if (peer->key_out)
 		config_edit_set(job->edit, at, "RosenpassKeyOut", locate(peer->key_out).text);
@@ -300,16 +300,16 @@ static void announce(const struct job *job)
 {
 	printf("Imported %zu %s. Stop Rosenpass, then run: wgd -c %s%s\n", job->import.peer_count,
 	       job->import.peer_count == 1 ? "peer" : "peers",
-	       show_text(site_path(job->site, ".conf").text).text,
+	       show_text(dir_path(job->dir, ".conf").text).text,
 	       job->keys_only ? " --keys-only" : "");
 }
 
-static int import(struct site *site)
+static int import(struct interface_dir *dir)
 {
-	struct job job = {.site = site, .edit = &site->edit, .public = malloc(sizeof(*job.public))};
-	int result = job.public ? read_source(&job) : -ENOMEM;
+	struct job job = {.dir = dir, .edit = &dir->edit, .public = malloc(sizeof(*job.public))};
+	int result = read_source(&job);
 
-	site->spares_daemon = true; /* Rosenpass still has the port. */
+	dir->spares_daemon = true; /* Rosenpass still has the port. */
 	if (!result)
 		result = begin_file(&job);
 	if (!result)
@@ -317,7 +317,7 @@ static int import(struct site *site)
 	for (size_t i = 0; !result && i < job.import.peer_count; i++)
 		result = set_peer(&job, &job.import.peers[i]);
 	if (!result)
-		result = site_commit(site, true);
+		result = dir_commit(dir, true);
 	if (!result)
 		announce(&job);
 	job_fini(&job);
@@ -326,7 +326,7 @@ static int import(struct site *site)
 
 static enum exit_status run_import(const struct call *call)
 {
-	return site_run(call, import);
+	return dir_run(call, import);
 }
 
 const struct command import_command = {

@@ -2,12 +2,11 @@
 
 #include "base/file.h"
 #include "base/log.h"
-#include "config/file/key_file.h"
-#include "config/file/values.h"
+#include "config/value/key_file.h"
+#include "config/value/values.h"
 #include "crypto/encoding.h"
 #include "daemon/wgctl/client/reload.h"
 #include "daemon/wgctl/files/keygen.h"
-#include "daemon/wgctl/files/unsaved.h"
 
 #include <fnmatch.h>
 #include <stdarg.h>
@@ -20,7 +19,7 @@
 /* Leaves room in a path for the longest name that is made here. */
 #define DIRECTORY_MAX (PATH_MAX - 128)
 
-int site_refuse(struct site *site, const char *format, ...)
+int dir_refuse(struct interface_dir *dir, const char *format, ...)
 {
 	struct error cause;
 	va_list arguments;
@@ -28,220 +27,276 @@ int site_refuse(struct site *site, const char *format, ...)
 	va_start(arguments, format);
 	vsnprintf(cause.text, sizeof(cause.text), format, arguments);
 	va_end(arguments);
-	error_set(&site->error, "%s", cause.text);
+	error_set(&dir->error, "%s", cause.text);
 	return -EINVAL;
 }
 
-int site_option(struct site *site, const char *option, int result)
+int dir_option(struct interface_dir *dir, const char *option, int result)
 {
 	if (result == -EINVAL)
-		error_set(&site->error, "--%s: %s", option, site->error.text);
+		error_set(&dir->error, "--%s: %s", option, dir->error.text);
 	return result;
 }
 
-struct site_path site_relative(const struct site *site, const char *suffix)
+struct dir_path dir_relative(const struct interface_dir *dir, const char *suffix)
 {
-	struct site_path path;
+	struct dir_path path;
 
-	snprintf(path.text, sizeof(path.text), "%s%s", site->name, suffix);
+	snprintf(path.text, sizeof(path.text), "%s%s", dir->name, suffix);
 	return path;
 }
 
-struct site_path site_path(const struct site *site, const char *suffix)
+struct dir_path dir_path(const struct interface_dir *dir, const char *suffix)
 {
-	const bool has_slash = site->directory[strlen(site->directory) - 1] == '/';
-	struct site_path path;
+	const bool has_slash = dir->directory[strlen(dir->directory) - 1] == '/';
+	struct dir_path path;
 
-	snprintf(path.text, sizeof(path.text), "%s%s%s%s", site->directory, has_slash ? "" : "/",
-		 site->name, suffix);
+	snprintf(path.text, sizeof(path.text), "%s%s%s%s", dir->directory, has_slash ? "" : "/",
+		 dir->name, suffix);
+	return path;
+}
+
+static struct dir_path marker_path(const struct interface_dir *dir)
+{
+	struct dir_path path;
+
+	snprintf(path.text, sizeof(path.text), "%s/.%s.unfinished", dir->directory, dir->name);
 	return path;
 }
 
 /* The last first, so that a directory is empty when its turn comes. */
-static void take_back(struct site *site)
+static void take_back(struct interface_dir *dir)
 {
-	while (site->made.len) {
-		const char *before = memrchr(site->made.data, '\0', site->made.len - 1);
-		const char *path = before ? before + 1 : site->made.data;
+	while (dir->made.len) {
+		const char *before = memrchr(dir->made.data, '\0', dir->made.len - 1);
+		const char *path = before ? before + 1 : dir->made.data;
 
 		remove(path);
-		buffer_truncate(&site->made, (size_t)(path - site->made.data));
+		buffer_truncate(&dir->made, (size_t)(path - dir->made.data));
 	}
 }
 
-static void note_made(struct site *site, const char *path)
+static void note_made(struct interface_dir *dir, const char *path)
 {
-	buffer_append(&site->made, path, strlen(path) + 1);
+	buffer_append(&dir->made, path, strlen(path) + 1);
 }
 
-enum exit_status site_run(const struct call *call, int (*work)(struct site *site))
+enum exit_status dir_run(const struct call *call, int (*work)(struct interface_dir *dir))
 {
 	const char *directory = call_value(call, "dir");
-	struct site site = {.call = call,
-			    .name = call_operand(call, 0),
-			    .directory = directory ? directory : SITE_DIRECTORY};
+	struct interface_dir dir = {.call = call,
+				    .name = call_operand(call, 0),
+				    .directory = directory ? directory : CONFIG_DIRECTORY,
+				    .lock = -1};
 
-	if (!value_is_interface_name(site.name))
+	if (!value_is_interface_name(dir.name))
 		return call_refuse(
 			call, "the name of an interface is up to 15 letters, digits and _=+.-");
-	if (fnmatch("*.conf", site.name, 0) == 0)
+	if (fnmatch("*.conf", dir.name, 0) == 0)
 		return call_refuse(call, "give the interface's name, without .conf");
-	if (!*site.directory || strlen(site.directory) > DIRECTORY_MAX)
+	if (!*dir.directory || strlen(dir.directory) > DIRECTORY_MAX)
 		return call_refuse(call, "--dir is empty or too long");
 
-	const int result = work(&site);
+	const int result = work(&dir);
 
-	take_back(&site);
-	buffer_fini(&site.made);
-	config_edit_fini(&site.edit); /* Unlocks, before anything waits for the daemon. */
-	if (result == -ENOMEM)
-		return out_of_memory();
-	if (result) {
-		log_error("%s", site.error.text);
-		return result == -EINVAL ? EXIT_USAGE : EXIT_FAILED;
-	}
-	return site.wants_reload ? reload_if_running(site.name, site_path(&site, ".conf").text)
-				 : EXIT_OK;
+	if (!dir.is_committed)
+		take_back(&dir);
+	if (dir.has_marker)
+		unlink(marker_path(&dir).text);
+	buffer_fini(&dir.made);
+	config_edit_fini(&dir.edit);
+	if (dir.lock >= 0)
+		close(dir.lock);
+	if (result)
+		log_error("%s", dir.error.text);
+	else if (dir.is_reloaded)
+		printf("%s: reloaded\n", dir.name);
+	if (result == -EINVAL)
+		return EXIT_USAGE;
+	return result ? EXIT_FAILED : EXIT_OK;
 }
 
-int site_read(struct site *site)
+int dir_open(struct interface_dir *dir)
 {
-	return config_edit_open(&site->edit, site_path(site, ".conf").text, CONFIG_TUNNEL,
-				&site->error);
+	const struct dir_path path = dir_path(dir, ".conf");
+	int result = 0;
+
+	if (config_seems_to_set(path.text, "SaveConfig"))
+		result = save_if_running(dir->name, path.text, &dir->error);
+	if (!result)
+		result = config_edit_open(&dir->edit, path.text, CONFIG_TUNNEL, &dir->error);
+	dir->has_marker = !result && dir->edit.config.rosenpass_secret_file.text;
+	return result;
 }
 
-int site_open(struct site *site)
-{
-	int result = site_read(site);
-
-	return result ? result : unsaved_check(site);
-}
-
-static int make_directory(struct site *site, const char *path)
+static int make_directory(struct interface_dir *dir, const char *path)
 {
 	if (mkdir(path, 0700) == 0) {
-		note_made(site, path);
+		note_made(dir, path);
 	} else if (errno != EEXIST) {
-		error_set(&site->error, "%s: %m", path);
+		error_set(&dir->error, "%s: %m", path);
 		return -errno;
 	}
 	return 0;
 }
 
-int site_begin(struct site *site, const char *text, enum config_mode mode)
+int dir_begin(struct interface_dir *dir, const char *text, enum config_mode mode)
 {
-	const struct site_path path = site_path(site, ".conf");
+	const struct dir_path path = dir_path(dir, ".conf");
+	const int result = make_directory(dir, dir->directory);
 	struct stat info;
 
+	dir->lock = result ? result : file_lock(path.text, &dir->error);
+	if (dir->lock < 0)
+		return dir->lock;
 	if (lstat(path.text, &info) == 0) {
-		error_set(&site->error, "%s exists, and is never overwritten", path.text);
+		error_set(&dir->error, "%s exists, and is never overwritten", path.text);
 		return -EEXIST;
 	}
-
-	int result = make_directory(site, site->directory);
-
-	return result ? result
-		      : config_edit_init(&site->edit, path.text, text, strlen(text), mode,
-					 &site->error);
+	return config_edit_init(&dir->edit, path.text, text, strlen(text), mode, &dir->error);
 }
 
-int site_commit(struct site *site, bool resolve)
+void dir_undo(struct interface_dir *dir)
 {
-	int result = config_edit_commit(&site->edit, resolve, &site->error);
+	struct error why;
 
-	if (result)
+	dir->is_committed = config_edit_undo(&dir->edit, &why) < 0;
+	if (dir->is_committed)
+		error_set(&dir->error, "the edit failed, and could not be undone: %s", why.text);
+	else if (dir->is_reloaded)
+		dir->is_reloaded =
+			reload_if_running(dir->name, dir->edit.config.path) != RELOAD_DONE;
+}
+
+int dir_commit(struct interface_dir *dir, bool resolve)
+{
+	const char *path = dir->edit.config.path;
+	const int result = config_edit_commit(&dir->edit, resolve, &dir->error);
+
+	dir->is_committed = !result;
+	if (result || !dir->edit.locked || dir->spares_daemon)
 		return result;
-	buffer_truncate(&site->made, 0);
-	site->wants_reload = site->edit.locked && !site->spares_daemon;
-	return 0;
+
+	const enum reload_outcome outcome = reload_if_running(dir->name, path);
+
+	dir->is_reloaded = outcome == RELOAD_DONE;
+	if (outcome == RELOAD_DONE || outcome == RELOAD_NOBODY)
+		return 0;
+	error_set(&dir->error,
+		  dir->takes_access_away ? "%s keeps the change, since it takes access away"
+					 : "%s is as it was",
+		  path);
+	if (!dir->takes_access_away)
+		dir_undo(dir);
+	return outcome == RELOAD_REFUSED ? -EINVAL : -EIO;
 }
 
-int site_create(struct site *site, const char *path, const void *bytes, size_t len, mode_t mode)
+int dir_create(struct interface_dir *dir, const char *path, const void *bytes, size_t len,
+	       mode_t mode)
 {
-	int result = file_create(path, bytes, len, mode, &site->error);
+	int result = file_create(path, bytes, len, mode, &dir->error);
 
 	if (!result)
-		note_made(site, path);
+		note_made(dir, path);
 	return result;
 }
 
-int site_store_pair(struct site *site, const void *secret, size_t secret_len,
-		    const struct mceliece_public *public)
+/* Makes the marker, or removes the keys that a killed command has left with one. */
+static int mark_unfinished(struct interface_dir *dir)
 {
-	const struct site_path public_name = site_relative(site, ".pqpk");
-	const struct site_path secret_name = site_relative(site, ".pqsk");
+	const struct dir_path secret = dir_path(dir, ".pqsk"), public = dir_path(dir, ".pqpk");
+
+	dir->has_marker = true;
+	if (access(marker_path(dir).text, F_OK) == 0) {
+		unlink(secret.text);
+		unlink(public.text);
+		return 0;
+	}
+	if (access(secret.text, F_OK) == 0 || access(public.text, F_OK) == 0)
+		return 0; /* Somebody's own, which will be refused. */
+	return dir_create(dir, marker_path(dir).text, "", 0, SECRET_FILE_MODE);
+}
+
+int dir_store_pair(struct interface_dir *dir, const void *secret, size_t secret_len,
+		   const struct mceliece_public *public)
+{
+	const struct dir_path public_name = dir_relative(dir, ".pqpk");
+	const struct dir_path secret_name = dir_relative(dir, ".pqsk");
 	const struct new_file files[] = {
 		{public_name.text, public->bytes, sizeof(public->bytes), PUBLIC_FILE_MODE},
 		{secret_name.text, secret, secret_len, SECRET_FILE_MODE},
 	};
-	int result = files_create_all(site->directory, files, ARRAY_LEN(files), &site->error);
+	int result = mark_unfinished(dir);
+
+	if (!result)
+		result = files_create_all(dir->directory, files, ARRAY_LEN(files), &dir->error);
 
 	if (result)
 		return result;
-	note_made(site, site_path(site, ".pqpk").text);
-	note_made(site, site_path(site, ".pqsk").text);
+	note_made(dir, dir_path(dir, ".pqpk").text);
+	note_made(dir, dir_path(dir, ".pqsk").text);
 	return 0;
 }
 
-void site_use_pair(struct site *site)
+void dir_use_pair(struct interface_dir *dir)
 {
-	config_edit_set(&site->edit, CONFIG_INTERFACE, "RosenpassSecretKey",
-			site_relative(site, ".pqsk").text);
-	config_edit_set(&site->edit, CONFIG_INTERFACE, "RosenpassPublicKey",
-			site_relative(site, ".pqpk").text);
+	config_edit_set(&dir->edit, CONFIG_INTERFACE, "RosenpassSecretKey",
+			dir_relative(dir, ".pqsk").text);
+	config_edit_set(&dir->edit, CONFIG_INTERFACE, "RosenpassPublicKey",
+			dir_relative(dir, ".pqpk").text);
 }
 
-static struct site_path key_suffix(const struct mceliece_public *key)
+static struct dir_path key_suffix(const struct mceliece_public *key)
 {
-	struct site_path suffix;
+	struct dir_path suffix;
 
 	snprintf(suffix.text, sizeof(suffix.text), PEERS_SUFFIX "/%.*s.pqpk", ID_DIGITS,
 		 key_to_hex(key_id_of(key).bytes).text);
 	return suffix;
 }
 
-int site_store_key(struct site *site, size_t peer, const struct mceliece_public *key)
+int dir_store_key(struct interface_dir *dir, size_t peer, const struct mceliece_public *key)
 {
-	const struct site_path suffix = key_suffix(key), path = site_path(site, suffix.text);
-	int result = make_directory(site, site_path(site, PEERS_SUFFIX).text);
+	const struct dir_path suffix = key_suffix(key), path = dir_path(dir, suffix.text);
+	int result = make_directory(dir, dir_path(dir, PEERS_SUFFIX).text);
 
 	if (result)
 		return result;
-	config_edit_set(&site->edit, peer, "RosenpassPublicKey",
-			site_relative(site, suffix.text).text);
+	config_edit_set(&dir->edit, peer, "RosenpassPublicKey",
+			dir_relative(dir, suffix.text).text);
 	if (access(path.text, F_OK) < 0)
-		note_made(site, path.text);
+		note_made(dir, path.text);
 	return file_replace(path.text, key->bytes, sizeof(key->bytes), PUBLIC_FILE_MODE,
-			    &site->error);
+			    &dir->error);
 }
 
-int site_restore_key(struct site *site, size_t peer, const struct mceliece_public *key)
+int dir_restore_key(struct interface_dir *dir, size_t peer, const struct mceliece_public *key)
 {
-	const char *named = site->edit.config.peers[peer].rosenpass_key.file.text;
+	const char *named = dir->edit.config.peers[peer].rosenpass_key.file.text;
 
-	if (!named || strcmp(named, site_relative(site, key_suffix(key).text).text) != 0)
+	if (!named || strcmp(named, dir_relative(dir, key_suffix(key).text).text) != 0)
 		return 0;
 
-	const struct site_path path = site_path(site, key_suffix(key).text);
+	const struct dir_path path = dir_path(dir, key_suffix(key).text);
 	struct mceliece_public *present = malloc(sizeof(*present));
-	int result = present ? key_file_read_public(present, path.text, &site->error) : -ENOMEM;
+	int result = key_file_read_public(present, path.text, &dir->error);
 
 	free(present);
 	if (result != -ENOENT && result != -EINVAL)
 		return result;
-	result = site_store_key(site, peer, key);
+	result = dir_store_key(dir, peer, key);
 	if (result)
 		return result;
 	/* It stays whatever follows, so that several lost keys can come back one by one. */
-	buffer_truncate(&site->made, 0);
+	buffer_truncate(&dir->made, 0);
 	printf("Restored %s\n", show_text(path.text).text);
 	return 0;
 }
 
-void site_delete_key(const struct site *site, const struct config_peer *peer)
+void dir_delete_key(const struct interface_dir *dir, const struct config_peer *peer)
 {
 	const char *text = peer->rosenpass_key.file.text;
-	const struct site_path directory = site_relative(site, PEERS_SUFFIX "/");
+	const struct dir_path directory = dir_relative(dir, PEERS_SUFFIX "/");
 
 	if (!text || strncmp(text, directory.text, strlen(directory.text)) != 0)
 		return;
@@ -249,31 +304,31 @@ void site_delete_key(const struct site *site, const struct config_peer *peer)
 	const char *file = text + strlen(directory.text);
 
 	if (strspn(file, "0123456789abcdef") == ID_DIGITS && strcmp(file + ID_DIGITS, ".pqpk") == 0)
-		unlink(site_path(site, text + strlen(site->name)).text);
+		unlink(dir_path(dir, text + strlen(dir->name)).text);
 }
 
-int site_public_key(struct site *site, struct dh_public *out, const struct config *config)
+int dir_public_key(struct interface_dir *dir, struct dh_public *out, const struct config *config)
 {
 	if (!config->has_private_key)
-		return site_refuse(site, "%s has no PrivateKey, so its public key is not known",
-				   config->path);
+		return dir_refuse(dir, "%s has no PrivateKey, so its public key is not known",
+				  config->path);
 	dh_derive_public(out, &config->private_key);
 	return 0;
 }
 
-int site_prefixes(struct site *site, struct config_prefixes *out, const char *option)
+int dir_prefixes(struct interface_dir *dir, struct config_prefixes *out, const char *option)
 {
 	const char *list;
 	int result = 0;
 
-	for (size_t i = 0; !result && (list = call_nth_value(site->call, option, i)); i++)
-		result = value_prefixes(out, list, &site->error);
-	return site_option(site, option, result);
+	for (size_t i = 0; !result && (list = call_nth_value(dir->call, option, i)); i++)
+		result = value_prefixes(out, list, &dir->error);
+	return dir_option(dir, option, result);
 }
 
-size_t site_count_named(const struct site *site, const char *name, size_t *last)
+size_t dir_count_named(const struct interface_dir *dir, const char *name, size_t *last)
 {
-	const struct config *config = &site->edit.config;
+	const struct config *config = &dir->edit.config;
 	size_t count = 0;
 
 	for (size_t i = 0; i < config->peer_count; i++) {
@@ -286,25 +341,25 @@ size_t site_count_named(const struct site *site, const char *name, size_t *last)
 	return count;
 }
 
-size_t site_find_key(const struct site *site, const struct dh_public *key)
+size_t dir_find_key(const struct interface_dir *dir, const struct dh_public *key)
 {
-	for (size_t i = 0; i < site->edit.config.peer_count; i++)
-		if (memcmp(&site->edit.config.peers[i].public_key, key, sizeof(*key)) == 0)
+	for (size_t i = 0; i < dir->edit.config.peer_count; i++)
+		if (memcmp(&dir->edit.config.peers[i].public_key, key, sizeof(*key)) == 0)
 			return i;
 	return CONFIG_NEW_PEER;
 }
 
-int site_check_name(struct site *site, const char *name, size_t peer)
+int dir_check_name(struct interface_dir *dir, const char *name, size_t peer)
 {
 	size_t holder = peer;
-	int result = value_new_name(name, &site->error);
+	int result = value_new_name(name, &dir->error);
 
-	if (!result && (site_count_named(site, name, &holder) > 1 || holder != peer))
-		return site_refuse(site, "%s has a peer called %s already", site->name, name);
+	if (!result && (dir_count_named(dir, name, &holder) > 1 || holder != peer))
+		return dir_refuse(dir, "%s has a peer called %s already", dir->name, name);
 	return result;
 }
 
-struct shown site_peer_label(const struct config_peer *peer)
+struct shown dir_peer_label(const struct config_peer *peer)
 {
 	return peer->name ? show_text(peer->name)
 			  : show_text(key_to_base64(peer->public_key.bytes).text);

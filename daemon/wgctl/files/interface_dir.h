@@ -6,7 +6,9 @@
  *	NAME.peers/ID.pqpk	their Rosenpass keys, named by content: no stranger picks a path
  *
  * Changing the configuration is the one step that counts. Files that it needs are made before it,
- * and are taken away again if it does not happen.
+ * and are taken away again if it does not happen, or if the daemon refuses it. While a new key pair
+ * waits for that step there is also .NAME.unfinished, so that the next command can tell what a
+ * killed one has left from keys that somebody needs.
  *
  * Calls that return an int give 0, or -errno with @error set. -EINVAL is the user's mistake. */
 #pragma once
@@ -17,75 +19,82 @@
 
 #include <limits.h>
 
-#define SITE_DIRECTORY "/etc/wireguard"
-#define DIR_OPTION                                                                      \
-	{                                                                               \
-		"dir", "DIR", "where the files are (default " SITE_DIRECTORY ")", false \
+#define CONFIG_DIRECTORY "/etc/wireguard"
+#define DIR_OPTION                                                                        \
+	{                                                                                 \
+		"dir", "DIR", "where the files are (default " CONFIG_DIRECTORY ")", false \
 	}
 
-struct site {
+struct interface_dir {
 	const struct call *call;
 	const char *name, *directory;
 	struct config_edit edit;
-	struct buffer made; /* Paths to take away, each with its NUL. */
-	bool spares_daemon; /* Set first, by a command that is never to reload. */
-	bool wants_reload;
+	struct buffer made;	/* Paths to take away, each with its NUL. */
+	int lock;		/* For a new file, or -1. An edit has its own. */
+	bool spares_daemon;	/* Set first, by a command that is never to reload. */
+	bool takes_access_away; /* The same for one whose edit stays even if the daemon refuses it.
+				 */
+	bool is_committed, is_reloaded, has_marker;
 	struct error error;
 };
 
 /* Returned by value. */
-struct site_path {
+struct dir_path {
 	char text[PATH_MAX];
 };
 
-/* Runs @work on the interface that is @call's first operand. Then reports a failure, or reloads a
- * daemon that runs from a file which site_commit() has changed. */
-enum exit_status site_run(const struct call *call, int (*work)(struct site *site));
+/* Runs @work on the interface that is @call's first operand. Then reports how it went. */
+enum exit_status dir_run(const struct call *call, int (*work)(struct interface_dir *dir));
 
-/* Set @site->error. The first returns -EINVAL. The second takes the result of a value's parser,
- * which was given @site->error, and names the option if that failed. */
-PRINTF_LIKE(2, 3) int site_refuse(struct site *site, const char *format, ...);
-int site_option(struct site *site, const char *option, int result);
+/* Set @dir->error. The first returns -EINVAL. The second takes the result of a value's parser,
+ * which was given @dir->error, and names the option if that failed. */
+PRINTF_LIKE(2, 3) int dir_refuse(struct interface_dir *dir, const char *format, ...);
+int dir_option(struct interface_dir *dir, const char *option, int result);
 
 /* NAME@suffix as the configuration names it, and as we open it. */
-struct site_path site_relative(const struct site *site, const char *suffix);
-struct site_path site_path(const struct site *site, const char *suffix);
+struct dir_path dir_relative(const struct interface_dir *dir, const char *suffix);
+struct dir_path dir_path(const struct interface_dir *dir, const char *suffix);
 
-/* site_open() without unsaved_check(), which is then the caller's to make. */
-MUST_USE int site_read(struct site *site);
 /* Begins an edit of the configuration that exists, or of a new one that starts as @text. */
-MUST_USE int site_open(struct site *site);
-MUST_USE int site_begin(struct site *site, const char *text, enum config_mode mode);
-/* Writes the edit; with @resolve, only if its key files are in order. */
-MUST_USE int site_commit(struct site *site, bool resolve);
+MUST_USE int dir_open(struct interface_dir *dir);
+MUST_USE int dir_begin(struct interface_dir *dir, const char *text, enum config_mode mode);
+/* Writes the edit; with @resolve, only if its key files are in order. Then reloads a daemon that
+ * runs from the file. The lock is held throughout, so that undoing the edit undoes no other. */
+MUST_USE int dir_commit(struct interface_dir *dir, bool resolve);
+/* Takes back a commit, and adds to @dir->error if that fails. */
+void dir_undo(struct interface_dir *dir);
 
 /* Makes a file anywhere, which must not exist. */
-MUST_USE int site_create(struct site *site, const char *path, const void *bytes, size_t len,
-			 mode_t mode);
+MUST_USE int dir_create(struct interface_dir *dir, const char *path, const void *bytes, size_t len,
+			mode_t mode);
 /* Makes NAME.pqsk and NAME.pqpk, which must not exist. */
-MUST_USE int site_store_pair(struct site *site, const void *secret, size_t secret_len,
-			     const struct mceliece_public *public);
+MUST_USE int dir_store_pair(struct interface_dir *dir, const void *secret, size_t secret_len,
+			    const struct mceliece_public *public);
 /* Names those two in the edit. */
-void site_use_pair(struct site *site);
+void dir_use_pair(struct interface_dir *dir);
 /* Stores a peer's key, and names it in the edit. */
-MUST_USE int site_store_key(struct site *site, size_t peer, const struct mceliece_public *key);
+MUST_USE int dir_store_key(struct interface_dir *dir, size_t peer,
+			   const struct mceliece_public *key);
 /* Writes the file of a peer's key again, if it holds no key and the configuration has the name
- * that site_store_key() gives to @key. Comes before any other file is made. */
-MUST_USE int site_restore_key(struct site *site, size_t peer, const struct mceliece_public *key);
-/* Deletes a key file that is no longer named, if site_store_key() made it. */
-void site_delete_key(const struct site *site, const struct config_peer *peer);
+ * that dir_store_key() gives to @key. Comes before any other file is made. */
+MUST_USE int dir_restore_key(struct interface_dir *dir, size_t peer,
+			     const struct mceliece_public *key);
+/* Deletes a key file that is no longer named, if dir_store_key() made it. */
+void dir_delete_key(const struct interface_dir *dir, const struct config_peer *peer);
 
 /* Our WireGuard public key. It fails if the file has no PrivateKey. */
-MUST_USE int site_public_key(struct site *site, struct dh_public *out, const struct config *config);
+MUST_USE int dir_public_key(struct interface_dir *dir, struct dh_public *out,
+			    const struct config *config);
 
 /* Adds the prefixes of every use of an @option to @out. */
-MUST_USE int site_prefixes(struct site *site, struct config_prefixes *out, const char *option);
+MUST_USE int dir_prefixes(struct interface_dir *dir, struct config_prefixes *out,
+			  const char *option);
 
 /* How many peers of the file are called @name. @last, unless NULL, gets the index of the last. */
-size_t site_count_named(const struct site *site, const char *name, size_t *last);
+size_t dir_count_named(const struct interface_dir *dir, const char *name, size_t *last);
 /* The index of the file's peer with @key, or CONFIG_NEW_PEER. */
-size_t site_find_key(const struct site *site, const struct dh_public *key);
+size_t dir_find_key(const struct interface_dir *dir, const struct dh_public *key);
 /* Whether @name will do for @peer, which may be CONFIG_NEW_PEER, and no other has it. */
-MUST_USE int site_check_name(struct site *site, const char *name, size_t peer);
+MUST_USE int dir_check_name(struct interface_dir *dir, const char *name, size_t peer);
 /* A peer's name, or else its key. */
-struct shown site_peer_label(const struct config_peer *peer);
+struct shown dir_peer_label(const struct config_peer *peer);

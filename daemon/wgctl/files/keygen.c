@@ -16,8 +16,6 @@ struct host_keys *host_keys_new(struct rng *rng)
 	struct host_keys *keys = malloc(sizeof(*keys));
 	WIPED(mceliece_secret) secret = {0};
 
-	if (!keys)
-		return NULL;
 	dh_generate(&keys->wireguard_secret, rng);
 	dh_derive_public(&keys->wireguard_public, &keys->wireguard_secret);
 	mceliece_generate(&keys->rosenpass_public, &secret, rng);
@@ -111,8 +109,7 @@ static enum exit_status run_keygen(const struct call *call)
 	if (!*directory)
 		return call_refuse(call, "the directory's name is empty");
 	keys = host_keys_new(crypto_rng());
-	if (!keys)
-		return out_of_memory();
+
 	status = write_keys(directory, keys);
 	host_keys_free(keys);
 	return status;

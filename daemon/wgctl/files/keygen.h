@@ -18,7 +18,6 @@ struct host_keys {
 	struct mceliece_public rosenpass_public;
 };
 
-/* Returns NULL if memory runs out. */
 MUST_USE struct host_keys *host_keys_new(struct rng *rng);
 /* Wipes and frees. Accepts NULL. */
 void host_keys_free(struct host_keys *keys);

@@ -3,18 +3,21 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "config/card/card.h"
-#include "config/file/key_file.h"
-#include "config/file/values.h"
+#include "config/value/key_file.h"
+#include "config/value/values.h"
 #include "daemon/wgctl/cli/commands.h"
+#include "daemon/wgctl/client/daemons.h"
 #include "daemon/wgctl/files/addresses.h"
 #include "daemon/wgctl/files/interface_dir.h"
-#include "daemon/wgctl/files/unsaved.h"
+#include "tun/kernel/route.h"
 
+#include <linux/rtnetlink.h>
+#include <net/if.h>
 #include <stdlib.h>
 #include <string.h>
 
 struct addition {
-	struct site *site;
+	struct interface_dir *dir;
 	const struct config *config;
 	struct card *card;
 	struct fingerprint fingerprint;
@@ -33,46 +36,46 @@ static void addition_fini(struct addition *add)
 
 static int read_card(struct addition *add)
 {
-	struct site *site = add->site;
-	const char *path = call_operand(site->call, 1);
-	const char *wanted = call_value(site->call, "fingerprint");
+	struct interface_dir *dir = add->dir;
+	const char *path = call_operand(dir->call, 1);
+	const char *wanted = call_value(dir->call, "fingerprint");
 	CLEANUP(buffer_fini) struct buffer text = {0};
-	int result = file_read(&text, NULL, path, CARD_FILE_MAX, &site->error);
+	int result = file_read(&text, NULL, path, CARD_FILE_MAX, &dir->error);
 
 	if (!result)
-		result = card_parse(add->card, path, text.data, text.len, &site->error);
+		result = card_parse(add->card, path, text.data, text.len, &dir->error);
 	if (!result)
 		result = card_fingerprint(&add->fingerprint, add->card);
 	if (!result && wanted && !fingerprint_matches(&add->fingerprint, wanted))
-		return site_refuse(site, "%s has the fingerprint %s, not the one given", path,
-				   add->fingerprint.text);
+		return dir_refuse(dir, "%s has the fingerprint %s, not the one given", path,
+				  add->fingerprint.text);
 	return result;
 }
 
 static int check_keys(struct addition *add)
 {
-	struct site *site = add->site;
+	struct interface_dir *dir = add->dir;
 	const struct key_id id = key_id_of(&add->card->rosenpass_key);
 	const struct config *config = add->config;
 
 	if (!config->rosenpass_secret_file.text)
-		return site_refuse(site, "%s has no Rosenpass keys; run: wgctl upgrade %s",
-				   config->path, site->name);
+		return dir_refuse(dir, "%s has no Rosenpass keys; run: wgctl upgrade %s",
+				  config->path, dir->name);
 
 	struct dh_public ours;
 
 	dh_derive_public(&ours, &config->private_key);
 	if (memcmp(&ours, &add->card->public_key, KEY_LEN) == 0 ||
 	    memcmp(&id, &config->rosenpass_key.id, KEY_LEN) == 0)
-		return site_refuse(
-			site, "the card has this host's own key; add the card of the other host");
+		return dir_refuse(
+			dir, "the card has this host's own key; add the card of the other host");
 	for (size_t i = 0; i < config->peer_count; i++) {
 		const struct config_peer *peer = &config->peers[i];
 		const bool same = memcmp(&id, &peer->rosenpass_key.id, KEY_LEN) == 0;
 
 		if (i != add->peer && same)
-			return site_refuse(site, "the card has the Rosenpass key of the peer %s",
-					   site_peer_label(peer).text);
+			return dir_refuse(dir, "the card has the Rosenpass key of the peer %s",
+					  dir_peer_label(peer).text);
 		if (i == add->peer && !same && peer->rosenpass_key.file.text)
 			add->replaces_key = true;
 	}
@@ -85,7 +88,7 @@ static int check_takeover(struct addition *add)
 	const struct config_peer *known = add->known;
 	const char *doubt = add->replaces_key ? "has another Rosenpass key" : NULL;
 
-	if (!known || call_has(add->site->call, "replace"))
+	if (!known || call_has(add->dir->call, "replace"))
 		return 0;
 	if (!known->rosenpass_key.file.text && known->marked_classical)
 		doubt = "is marked classical";
@@ -94,18 +97,18 @@ static int check_takeover(struct addition *add)
 		doubt = "has another name";
 	if (!doubt)
 		return 0;
-	return site_refuse(add->site,
-			   "the card has the key of the peer %s, which %s; if it is truly from "
-			   "that peer, add --replace",
-			   site_peer_label(known).text, doubt);
+	return dir_refuse(add->dir,
+			  "the card has the key of the peer %s, which %s; if it is truly from "
+			  "that peer, add --replace",
+			  dir_peer_label(known).text, doubt);
 }
 
 static int set_name(struct addition *add)
 {
-	struct site *site = add->site;
-	const char *given = call_value(site->call, "name");
+	struct interface_dir *dir = add->dir;
+	const char *given = call_value(dir->call, "name");
 	const char *kept = add->known ? add->known->name : NULL;
-	int result = given ? site_option(site, "name", site_check_name(site, given, add->peer)) : 0;
+	int result = given ? dir_option(dir, "name", dir_check_name(dir, given, add->peer)) : 0;
 
 	if (result)
 		return result;
@@ -113,13 +116,29 @@ static int set_name(struct addition *add)
 	if (kept && !given)
 		return 0;
 	/* Host names repeat, and a stranger must not take over the name of another peer. */
-	for (unsigned n = 2; !given && site_count_named(site, add->name, NULL); n++)
+	for (unsigned n = 2; !given && dir_count_named(dir, add->name, NULL); n++)
 		if (snprintf(add->name, sizeof(add->name), "%s-%u", add->card->name, n) >
 		    CONFIG_NAME_MAX)
-			return site_refuse(
-				site, "another peer has the card's name; give one with --name");
-	config_edit_set(&site->edit, add->peer, "# Name", add->name);
+			return dir_refuse(dir,
+					  "another peer has the card's name; give one with --name");
+	config_edit_set(&dir->edit, add->peer, "# Name", add->name);
 	return 0;
+}
+
+/* A running daemon refuses such a prefix. Without one, the file may be meant for another place. */
+static void warn_if_local(const struct interface_dir *dir, const struct ip_prefix *prefix)
+{
+	CLEANUP(netlink_close) struct netlink netlink = {0};
+	struct route route;
+
+	if (prefix->len && !interface_is_running(dir->name) &&
+	    netlink_open(&netlink, NETLINK_ROUTE, 0) == 0 &&
+	    route_find_entry(&netlink, &route, &prefix->addr, 0) == 0 &&
+	    ip_prefix_compare(&route.to, prefix) == 0 && route.type == RTN_UNICAST &&
+	    route.ifindex != if_nametoindex(dir->name))
+		log_warning("%s cannot start while another interface has the route to %s, as one "
+			    "has now",
+			    dir->name, ip_prefix_format(prefix).text);
 }
 
 static int grant(struct addition *add, const struct ip_prefix *prefix)
@@ -129,23 +148,26 @@ static int grant(struct addition *add, const struct ip_prefix *prefix)
 	if (prefixes_cover(&add->allowed_ips, &network))
 		return 0;
 
-	int result = address_check_free(add->config, &network, add->known, &add->site->error);
+	int result = address_check_free(add->config, &network, add->known, &add->dir->error);
 
-	return result ? result : prefixes_add(&add->allowed_ips, &network);
+	if (result)
+		return result;
+	warn_if_local(add->dir, &network);
+	return prefixes_add(&add->allowed_ips, &network);
 }
 
 static int grant_card_address(struct addition *add, const struct ip_addr *address)
 {
-	const struct ip_prefix single = address_single(address);
+	const struct ip_prefix single = ip_prefix_of_host(address);
 
 	if (address_is_ours(add->config, address))
-		return site_refuse(add->site, "the card's address %s is our own",
-				   ip_addr_format(address).text);
+		return dir_refuse(add->dir, "the card's address %s is our own",
+				  ip_addr_format(address).text);
 	if (prefixes_cover(&add->config->addresses, &single))
 		return grant(add, &single);
 	if (!prefixes_cover(&add->allowed_ips, &single))
 		log_warning("the card's address %s is outside the subnets of %s, and is left out",
-			    ip_addr_format(address).text, add->site->name);
+			    ip_addr_format(address).text, add->dir->name);
 	return 0;
 }
 
@@ -153,7 +175,7 @@ static int grant_card_address(struct addition *add, const struct ip_addr *addres
 static int set_allowed_ips(struct addition *add)
 {
 	struct config_prefixes given = {0};
-	int result = site_prefixes(add->site, &given, "allowed-ips");
+	int result = dir_prefixes(add->dir, &given, "allowed-ips");
 
 	for (size_t i = 0; !result && add->known && i < add->known->allowed_ips.count; i++)
 		result = prefixes_add(&add->allowed_ips, &add->known->allowed_ips.items[i]);
@@ -162,12 +184,12 @@ static int set_allowed_ips(struct addition *add)
 	for (size_t i = 0; !result && !add->known && i < add->card->addresses.count; i++)
 		result = grant_card_address(add, &add->card->addresses.items[i].addr);
 	if (!result && !add->known && add->allowed_ips.count == 0)
-		result = site_refuse(add->site,
-				     "the card has no address in a subnet of %s; say what the peer "
-				     "may use with --allowed-ips",
-				     add->site->name);
+		result = dir_refuse(add->dir,
+				    "the card has no address in a subnet of %s; say what the peer "
+				    "may use with --allowed-ips",
+				    add->dir->name);
 	if (!add->known || given.count)
-		config_edit_set_prefixes(&add->site->edit, add->peer, "AllowedIPs",
+		config_edit_set_prefixes(&add->dir->edit, add->peer, "AllowedIPs",
 					 &add->allowed_ips);
 	free(given.items);
 	return result;
@@ -175,15 +197,14 @@ static int set_allowed_ips(struct addition *add)
 
 static int set_endpoint(struct addition *add)
 {
-	struct site *site = add->site;
-	const char *text = call_value(site->call, "endpoint");
+	struct interface_dir *dir = add->dir;
+	const char *text = call_value(dir->call, "endpoint");
 	struct config_endpoint given = {0};
 	int result =
-		text ? site_option(site, "endpoint", value_endpoint(&given, text, &site->error))
-		     : 0;
+		text ? dir_option(dir, "endpoint", value_endpoint(&given, text, &dir->error)) : 0;
 
 	if (text || !add->known)
-		config_edit_set_endpoint(&site->edit, add->peer, "Endpoint",
+		config_edit_set_endpoint(&dir->edit, add->peer, "Endpoint",
 					 text ? &given : &add->card->endpoint);
 	free(given.host);
 	return result;
@@ -191,39 +212,39 @@ static int set_endpoint(struct addition *add)
 
 static int set_options(struct addition *add)
 {
-	struct site *site = add->site;
-	const char *keepalive = call_value(site->call, "keepalive");
+	struct interface_dir *dir = add->dir;
+	const char *keepalive = call_value(dir->call, "keepalive");
 	uint16_t seconds = 0;
 
-	if (keepalive && value_keepalive(&seconds, keepalive, &site->error))
-		return site_option(site, "keepalive", -EINVAL);
+	if (keepalive && value_keepalive(&seconds, keepalive, &dir->error))
+		return dir_option(dir, "keepalive", -EINVAL);
 	if (keepalive)
-		config_edit_set_number(&site->edit, add->peer, "PersistentKeepalive", seconds);
-	config_edit_set(&site->edit, add->peer, "# Protection", "");
-	config_edit_set(&site->edit, add->peer, "RosenpassRequired",
-			call_has(site->call, "optional") ? "false" : "");
+		config_edit_set_number(&dir->edit, add->peer, "PersistentKeepalive", seconds);
+	config_edit_set(&dir->edit, add->peer, "# Protection", "");
+	config_edit_set(&dir->edit, add->peer, "RosenpassRequired",
+			call_has(dir->call, "optional") ? "false" : "");
 	return 0;
 }
 
 static int edit_peer(struct addition *add)
 {
-	struct site *site = add->site;
+	struct interface_dir *dir = add->dir;
 	const bool has_key = add->known && add->known->rosenpass_key.file.text;
 
 	if (!add->known)
-		config_edit_add_peer(&site->edit);
+		config_edit_add_peer(&dir->edit);
 
 	int result = set_name(add);
 
 	if (!add->known)
-		config_edit_set_key(&site->edit, add->peer, "PublicKey",
+		config_edit_set_key(&dir->edit, add->peer, "PublicKey",
 				    add->card->public_key.bytes);
 	if (!result)
 		result = set_allowed_ips(add);
 	if (!result)
 		result = set_endpoint(add);
 	if (!result && (!has_key || add->replaces_key))
-		result = site_store_key(site, add->peer, &add->card->rosenpass_key);
+		result = dir_store_key(dir, add->peer, &add->card->rosenpass_key);
 	return result ? result : set_options(add);
 }
 
@@ -239,48 +260,48 @@ static void announce(const struct addition *add)
 	for (size_t i = 0; i < add->allowed_ips.count; i++)
 		printf(" %s", ip_prefix_format(&add->allowed_ips.items[i]).text);
 	printf("\nFingerprint: %s\n", add->fingerprint.text);
-	if (!call_has(add->site->call, "fingerprint"))
+	if (!call_has(add->dir->call, "fingerprint"))
 		printf("Check that it is what `wgctl card NAME` prints on the other host.\n");
 }
 
 static int add_to_file(struct addition *add)
 {
-	struct site *site = add->site;
+	struct interface_dir *dir = add->dir;
 	int result = 0;
 
-	add->peer = site_find_key(site, &add->card->public_key);
+	add->peer = dir_find_key(dir, &add->card->public_key);
 	if (add->peer != CONFIG_NEW_PEER) {
 		add->known = &add->config->peers[add->peer];
-		result = site_restore_key(site, add->peer, &add->card->rosenpass_key);
+		result = dir_restore_key(dir, add->peer, &add->card->rosenpass_key);
 	}
-	if (!result) /* Only now, since a restart or a reload needs that key. */
-		result = unsaved_check(site);
+
 	if (!result)
-		result = config_resolve(&site->edit.config, &site->error);
+		result = config_resolve(&dir->edit.config, &dir->error);
 	if (!result)
 		result = check_keys(add);
 	if (!result)
 		result = check_takeover(add);
 	if (!result)
 		result = edit_peer(add);
+	dir->takes_access_away = add->replaces_key && !call_has(dir->call, "allowed-ips");
 	if (!result)
-		result = site_commit(site, false);
+		result = dir_commit(dir, false);
+	if (dir->is_committed && add->replaces_key)
+		dir_delete_key(dir, add->known);
 	if (result)
 		return result;
-	if (add->replaces_key)
-		site_delete_key(site, add->known);
 	announce(add);
 	return 0;
 }
 
-static int peer_add(struct site *site)
+static int peer_add(struct interface_dir *dir)
 {
 	struct addition add = {
-		.site = site, .config = &site->edit.config, .card = calloc(1, sizeof(struct card))};
-	int result = add.card ? read_card(&add) : -ENOMEM;
+		.dir = dir, .config = &dir->edit.config, .card = calloc(1, sizeof(struct card))};
+	int result = read_card(&add);
 
 	if (!result)
-		result = site_read(site);
+		result = dir_open(dir);
 	if (!result)
 		result = add_to_file(&add);
 	addition_fini(&add);
@@ -289,7 +310,7 @@ static int peer_add(struct site *site)
 
 static enum exit_status run_peer_add(const struct call *call)
 {
-	return site_run(call, peer_add);
+	return dir_run(call, peer_add);
 }
 
 const struct command peer_add_command = {

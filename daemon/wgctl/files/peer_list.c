@@ -1,5 +1,5 @@
 /* wgctl peer list and wgctl peer remove. */
-#include "config/file/values.h"
+#include "config/value/values.h"
 #include "crypto/encoding.h"
 #include "daemon/wgctl/cli/commands.h"
 #include "daemon/wgctl/cli/fields.h"
@@ -25,25 +25,20 @@ static json_t *describe(const struct config_peer *peer)
 	if (peer->endpoint.host)
 		value_put_endpoint(&endpoint, &peer->endpoint);
 	for (size_t i = 0; i < peer->allowed_ips.count; i++)
-		if (json_array_append_new(
-			    prefixes,
-			    json_string(ip_prefix_format(&peer->allowed_ips.items[i]).text)))
-			return NULL;
-	if (endpoint.failed)
-		return NULL;
+		json_array_append_new(
+			prefixes, json_string(ip_prefix_format(&peer->allowed_ips.items[i]).text));
 	return json_pack("{s:s?, s:s, s:s, s:s?, s:O}", "name", peer->name, "public_key",
 			 key_to_base64(peer->public_key.bytes).text, "kind", kind_of(peer),
 			 "endpoint", endpoint.data, "allowed_ips", prefixes);
 }
 
-static int list_as_json(const struct config *config)
+static void list_as_json(const struct config *config)
 {
 	json_auto_t *list = json_array();
 
 	for (size_t i = 0; i < config->peer_count; i++)
-		if (json_array_append_new(list, describe(&config->peers[i])))
-			return -ENOMEM;
-	return print_json(list, false) ? 0 : -ENOMEM;
+		json_array_append_new(list, describe(&config->peers[i]));
+	print_json(list, false);
 }
 
 static struct shown name_cell(const struct config_peer *peer)
@@ -51,7 +46,7 @@ static struct shown name_cell(const struct config_peer *peer)
 	return show_text(peer->name ? peer->name : "-");
 }
 
-static int list_as_table(const struct config *config)
+static void list_as_table(const struct config *config)
 {
 	CLEANUP(buffer_fini) struct buffer prefixes = {0};
 	int width = (int)strlen("NAME");
@@ -70,67 +65,67 @@ static int list_as_table(const struct config *config)
 		printf("  %s  %-*s  %s\n", key_to_base64(peer->public_key.bytes).text, KIND_WIDTH,
 		       kind_of(peer), prefixes.len ? prefixes.data : "-");
 	}
-	return prefixes.failed ? -ENOMEM : 0;
 }
 
 /* Takes no lock: the file is always whole. */
-static int peer_list(struct site *site)
+static int peer_list(struct interface_dir *dir)
 {
-	const struct site_path path = site_path(site, ".conf");
+	const struct dir_path path = dir_path(dir, ".conf");
 	CLEANUP(config_fini) struct config config = {0};
-	int result = config_read(&config, path.text, CONFIG_TUNNEL, &site->error);
+	int result = config_read(&config, path.text, CONFIG_TUNNEL, &dir->error);
 
-	if (result)
-		return result;
-	return call_has(site->call, "json") ? list_as_json(&config) : list_as_table(&config);
+	if (!result)
+		(call_has(dir->call, "json") ? list_as_json : list_as_table)(&config);
+	return result;
 }
 
-static int find_peer(struct site *site, size_t *out, const char *name_or_key)
+static int find_peer(struct interface_dir *dir, size_t *out, const char *name_or_key)
 {
 	struct dh_public key;
 
-	*out = key_from_base64(key.bytes, name_or_key) ? site_find_key(site, &key)
-						       : CONFIG_NEW_PEER;
+	*out = key_from_base64(key.bytes, name_or_key) ? dir_find_key(dir, &key) : CONFIG_NEW_PEER;
 	if (*out != CONFIG_NEW_PEER)
 		return 0;
 
-	const size_t count = site_count_named(site, name_or_key, out);
+	const size_t count = dir_count_named(dir, name_or_key, out);
 
 	if (count == 1)
 		return 0;
-	error_set(&site->error,
+	error_set(&dir->error,
 		  count ? "%s has several peers called %s; give the public key"
 			: "%s has no peer %s",
-		  site->name, show_text(name_or_key).text);
+		  dir->name, show_text(name_or_key).text);
 	return -ENOENT;
 }
 
-static int peer_remove(struct site *site)
+static int peer_remove(struct interface_dir *dir)
 {
 	size_t index;
-	int result = site_open(site);
+	int result = dir_open(dir);
 
 	if (!result)
-		result = find_peer(site, &index, call_operand(site->call, 1));
+		result = find_peer(dir, &index, call_operand(dir->call, 1));
 	if (result)
 		return result;
-	config_edit_remove(&site->edit, index);
-	result = site_commit(site, false);
+	config_edit_remove(&dir->edit, index);
+	dir->takes_access_away = true;
+	result = dir_commit(dir, false);
+	if (dir->is_committed)
+		dir_delete_key(dir, &dir->edit.config.peers[index]);
 	if (result)
 		return result;
-	site_delete_key(site, &site->edit.config.peers[index]);
-	printf("Removed %s\n", site_peer_label(&site->edit.config.peers[index]).text);
+	printf("Removed %s\n", dir_peer_label(&dir->edit.config.peers[index]).text);
 	return 0;
 }
 
 static enum exit_status run_peer_list(const struct call *call)
 {
-	return site_run(call, peer_list);
+	return dir_run(call, peer_list);
 }
 
 static enum exit_status run_peer_remove(const struct call *call)
 {
-	return site_run(call, peer_remove);
+	return dir_run(call, peer_remove);
 }
 
 const struct command peer_list_command = {

@@ -1,7 +1,7 @@
 /* wgctl peer new: a classical peer, and the file for a stock client to be that peer. */
 #include "base/file.h"
 #include "base/log.h"
-#include "config/file/values.h"
+#include "config/value/values.h"
 #include "crypto/init.h"
 #include "daemon/wgctl/cli/commands.h"
 #include "daemon/wgctl/cli/qr.h"
@@ -9,6 +9,7 @@
 #include "daemon/wgctl/files/interface_dir.h"
 #include "daemon/wgctl/files/keygen.h"
 
+#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -16,7 +17,7 @@
 #define CLASSICAL_TEXT "classical, not post-quantum"
 
 struct new_client {
-	struct site *site;
+	struct interface_dir *dir;
 	const struct config *config; /* Ours. */
 	const char *name;
 	struct dh_secret secret;
@@ -54,7 +55,7 @@ static int take_free_address(struct new_client *client, sa_family_t family)
 		if (result)
 			return result;
 
-		const struct ip_prefix single = address_single(&address);
+		const struct ip_prefix single = ip_prefix_of_host(&address);
 
 		return prefixes_add(&client->addresses, &single);
 	}
@@ -63,14 +64,14 @@ static int take_free_address(struct new_client *client, sa_family_t family)
 
 static int choose_addresses(struct new_client *client)
 {
-	struct site *site = client->site;
+	struct interface_dir *dir = client->dir;
 	struct config_prefixes *addresses = &client->addresses;
-	int result = site_prefixes(site, addresses, "address");
+	int result = dir_prefixes(dir, addresses, "address");
 
 	for (size_t i = 0; !result && i < addresses->count; i++) {
-		addresses->items[i] = address_single(&addresses->items[i].addr);
-		result = address_check_free(client->config, &addresses->items[i], NULL,
-					    &site->error);
+		addresses->items[i] = ip_prefix_of_host(&addresses->items[i].addr);
+		result =
+			address_check_free(client->config, &addresses->items[i], NULL, &dir->error);
 	}
 	if (result || addresses->count)
 		return result;
@@ -78,15 +79,15 @@ static int choose_addresses(struct new_client *client)
 		return -ENOMEM;
 	return addresses->count
 		       ? 0
-		       : site_refuse(site,
-				     "no subnet of %s has a free address; give one with --address",
-				     site->name);
+		       : dir_refuse(dir,
+				    "no subnet of %s has a free address; give one with --address",
+				    dir->name);
 }
 
 static int choose_routes(struct new_client *client)
 {
 	const struct config_prefixes *ours = &client->config->addresses;
-	int result = site_prefixes(client->site, &client->routes, "routes");
+	int result = dir_prefixes(client->dir, &client->routes, "routes");
 
 	if (client->routes.count)
 		return result;
@@ -101,32 +102,32 @@ static int choose_routes(struct new_client *client)
 
 static int choose_endpoint(struct new_client *client)
 {
-	struct site *site = client->site;
-	const char *text = call_value(site->call, "endpoint");
+	struct interface_dir *dir = client->dir;
+	const char *text = call_value(dir->call, "endpoint");
 
 	if (!text)
 		text = client->config->public_endpoint;
 	if (!text)
-		return site_refuse(
-			site,
+		return dir_refuse(
+			dir,
 			"the client must know where to reach us; say so with --endpoint HOST:PORT");
-	return site_option(site, "endpoint", value_endpoint(&client->endpoint, text, &site->error));
+	return dir_option(dir, "endpoint", value_endpoint(&client->endpoint, text, &dir->error));
 }
 
 static int write_client_text(struct new_client *client)
 {
 	static const char start[] = "[Interface]\n";
 	struct config_edit *edit = &client->edit;
-	struct site *site = client->site;
-	const char *dns = call_value(site->call, "dns");
-	const char *keepalive = call_value(site->call, "keepalive");
+	struct interface_dir *dir = client->dir;
+	const char *dns = call_value(dir->call, "dns");
+	const char *keepalive = call_value(dir->call, "keepalive");
 	CLEANUP(config_fini) struct config checked = {0};
 	struct dh_public ours;
-	int result = site_public_key(site, &ours, client->config);
+	int result = dir_public_key(dir, &ours, client->config);
 
 	if (!result)
 		result = config_edit_init(edit, "the client's file", start, sizeof(start) - 1,
-					  CONFIG_TUNNEL, &site->error);
+					  CONFIG_TUNNEL, &dir->error);
 	if (result)
 		return result;
 	config_edit_set(edit, CONFIG_INTERFACE, CLASSICAL_NOTE, CLASSICAL_TEXT);
@@ -139,12 +140,12 @@ static int write_client_text(struct new_client *client)
 	config_edit_set_prefixes(edit, CONFIG_NEW_PEER, "AllowedIPs", &client->routes);
 	config_edit_set_endpoint(edit, CONFIG_NEW_PEER, "Endpoint", &client->endpoint);
 	config_edit_set(edit, CONFIG_NEW_PEER, "PersistentKeepalive", keepalive ? keepalive : "");
-	return config_edit_render(edit, &client->text, &checked, &site->error);
+	return config_edit_render(edit, &client->text, &checked, &dir->error);
 }
 
 static void add_to_our_file(struct new_client *client)
 {
-	struct config_edit *edit = &client->site->edit;
+	struct config_edit *edit = &client->dir->edit;
 	struct dh_public public_key;
 
 	dh_derive_public(&public_key, &client->secret);
@@ -156,45 +157,52 @@ static void add_to_our_file(struct new_client *client)
 	config_edit_set_prefixes(edit, CONFIG_NEW_PEER, "AllowedIPs", &client->addresses);
 }
 
-static int print(struct site *site, const struct buffer *text)
+static int print(struct interface_dir *dir, const struct buffer *text)
 {
 	if (fputs(text->data, stdout) >= 0 && fflush(stdout) == 0)
 		return 0;
-	error_set(&site->error, "the peer was not added, since its file could not be printed: %m");
+	error_set(&dir->error, "the peer was not added, since its file could not be printed: %m");
 	return -EIO;
 }
 
-/* The client's private key is kept nowhere else, so it is handed over before the peer is added. */
-static int hand_over(struct new_client *client)
+/* The client's private key is kept nowhere else. So the peer stays only if its file has been handed
+ * over, and no file is shown for a peer that could not be added. */
+static int add_and_hand_over(struct new_client *client)
 {
-	struct site *site = client->site;
-	const char *path = call_value(site->call, "output");
-	const bool as_picture = call_has(site->call, "qr");
-	int result = as_picture ? qr_draw(&client->picture, client->text.data,
-					  *screen_style(STYLE_STRONG))
-				: 0;
+	struct interface_dir *dir = client->dir;
+	const char *path = call_value(dir->call, "output");
+	const bool as_picture = call_has(dir->call, "qr");
+	int result = 0;
 
-	if (result == -ERANGE)
-		return site_refuse(site, "the client's file is too long for a QR code");
-	if (!result && path)
-		result = site_create(site, path, client->text.data, client->text.len,
-				     SECRET_FILE_MODE);
-	if (!result && (as_picture || !path))
-		result = print(site, as_picture ? &client->picture : &client->text);
+	if (as_picture &&
+	    !qr_draw(&client->picture, client->text.data, *screen_style(STYLE_STRONG)))
+		return dir_refuse(dir, "the client's file is too long for a QR code");
+	if (path)
+		result = dir_create(dir, path, client->text.data, client->text.len,
+				    SECRET_FILE_MODE);
+	add_to_our_file(client);
+	if (!result)
+		result = dir_commit(dir, false);
+	if (result || (path && !as_picture))
+		return result;
+	signal(SIGPIPE, SIG_IGN);
+	result = print(dir, as_picture ? &client->picture : &client->text);
+	if (result)
+		dir_undo(dir);
 	return result;
 }
 
-static int peer_new(struct site *site)
+static int peer_new(struct interface_dir *dir)
 {
 	CLEANUP(new_client_fini)
 	struct new_client client = {
-		.site = site, .config = &site->edit.config, .name = call_operand(site->call, 1)};
-	int result = site_open(site);
+		.dir = dir, .config = &dir->edit.config, .name = call_operand(dir->call, 1)};
+	int result = dir_open(dir);
 
 	dh_generate(&client.secret, crypto_rng());
 	rng_fill(crypto_rng(), client.preshared_key.bytes, KEY_LEN);
 	if (!result)
-		result = site_check_name(site, client.name, CONFIG_NEW_PEER);
+		result = dir_check_name(dir, client.name, CONFIG_NEW_PEER);
 	if (!result)
 		result = choose_addresses(&client);
 	if (!result)
@@ -204,11 +212,7 @@ static int peer_new(struct site *site)
 	if (!result)
 		result = write_client_text(&client);
 	if (!result)
-		result = hand_over(&client);
-	if (result)
-		return result;
-	add_to_our_file(&client);
-	result = site_commit(site, false);
+		result = add_and_hand_over(&client);
 	if (result)
 		return result;
 	log_info("added %s at %s as a classical peer: it has no post-quantum protection",
@@ -223,7 +227,7 @@ static int peer_new(struct site *site)
 
 static enum exit_status run_peer_new(const struct call *call)
 {
-	return site_run(call, peer_new);
+	return dir_run(call, peer_new);
 }
 
 const struct command peer_new_command = {

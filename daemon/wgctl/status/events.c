@@ -60,8 +60,9 @@ static int take_event(const struct listener *listener, const char *text)
 	if (listener->only_key && !field_equals(peer, "public_key", listener->only_key))
 		return 0;
 	if (listener->json)
-		return print_json(event, true) ? 0 : -ENOMEM;
-	print_event(event);
+		print_json(event, true);
+	else
+		print_event(event);
 	return 0;
 }
 
@@ -117,17 +118,14 @@ static void listen_to(struct listener *listener, const struct daemons *daemons)
 {
 	listener->clients = calloc(daemons->count, sizeof(*listener->clients));
 	listener->waits = calloc(daemons->count, sizeof(*listener->waits));
-	if (listener->clients && listener->waits) {
-		for (size_t i = 0; i < daemons->count; i++) {
-			if (daemons->items[i].status)
-				subscribe(listener, &daemons->items[i]);
-		}
-		follow(listener);
-		for (size_t i = 0; i < listener->count; i++)
-			client_fini(&listener->clients[i]);
-	} else {
-		out_of_memory();
+	for (size_t i = 0; i < daemons->count; i++) {
+		if (daemons->items[i].status)
+			subscribe(listener, &daemons->items[i]);
 	}
+	follow(listener);
+	for (size_t i = 0; i < listener->count; i++)
+		client_fini(&listener->clients[i]);
+
 	free(listener->clients);
 	free(listener->waits);
 }

@@ -82,6 +82,12 @@ static void print_peer_count(const struct family *family, const struct subject *
 		print_sample(family, subject, NO_LABELS, (int64_t)json_array_size(peers));
 }
 
+static void print_interface_field(const struct family *family, const struct subject *subject)
+{
+	print_sample(family, subject, NO_LABELS,
+		     field_number(subject->daemon->status, family->field));
+}
+
 static void print_drops(const struct family *family, const struct subject *subject)
 {
 	json_t *layers = json_object_get(subject->daemon->status, "drops"), *reasons, *count;
@@ -134,6 +140,8 @@ static const struct family interface_families[] = {
 	{"wgd_peers", "gauge", "Configured peers.", print_peer_count, NULL},
 	{"wgd_drops_total", "counter", "Packets and datagrams dropped, by reason.", print_drops,
 	 NULL},
+	{"wgd_log_lines_dropped_total", "counter", "Log lines dropped because nobody read them.",
+	 print_interface_field, "log_dropped"},
 };
 
 static const struct family peer_families[] = {

@@ -28,8 +28,10 @@ static enum exit_status run_status(const struct call *call)
 		return status;
 	if (call_has(call, "watch") && status == EXIT_OK && daemons.count)
 		return watch(&daemons, call_has(call, "json"));
-	if (call_has(call, "json"))
-		return daemons_print_json(&daemons, false) ? status : EXIT_FAILED;
+	if (call_has(call, "json")) {
+		daemons_print_json(&daemons, false);
+		return status;
+	}
 	if (status == EXIT_OK && !daemons.count)
 		puts("no wgd is running");
 	print_as_text(&daemons);

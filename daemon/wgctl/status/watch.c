@@ -48,17 +48,13 @@ static void history_fini(struct history *history)
 	free(history->peers);
 }
 
-static bool history_update(struct history *history, json_t *status)
+static void history_update(struct history *history, json_t *status)
 {
 	size_t i, count = json_array_size(interface_peers(status));
 	struct traffic *peers = calloc(count + 1, sizeof(*peers));
 	uint64_t now_ns = stopwatch_ns();
 	const json_t *peer;
 
-	if (!peers) {
-		log_error("out of memory");
-		return false;
-	}
 	json_array_foreach (interface_peers(status), i, peer) {
 		const struct traffic *old = find_traffic(history, peer);
 
@@ -71,7 +67,6 @@ static bool history_update(struct history *history, json_t *status)
 	qsort(peers, count, sizeof(*peers), compare_keys);
 	history_fini(history);
 	*history = (struct history){json_incref(status), peers, count};
-	return true;
 }
 
 static void print_rates(const char *direction, const struct rates *rates)
@@ -102,14 +97,12 @@ static size_t count_rows(void)
 	return size.ws_row;
 }
 
-static bool draw(const struct daemons *daemons, struct history *histories)
+static void draw(const struct daemons *daemons, struct history *histories)
 {
 	size_t rows = count_rows();
 
-	for (size_t i = 0; i < daemons->count; i++) {
-		if (!history_update(&histories[i], daemons->items[i].status))
-			return false;
-	}
+	for (size_t i = 0; i < daemons->count; i++)
+		history_update(&histories[i], daemons->items[i].status);
 	if (screen_is_terminal())
 		fputs(FRAME_BEGIN, stdout);
 	for (size_t i = 0; i < daemons->count; i++) {
@@ -121,7 +114,6 @@ static bool draw(const struct daemons *daemons, struct history *histories)
 	}
 	if (screen_is_terminal())
 		fputs(FRAME_END, stdout);
-	return true;
 }
 
 static bool refresh(struct daemons *daemons)
@@ -138,10 +130,12 @@ enum exit_status watch(struct daemons *daemons, bool json)
 	static char frame[1 << 16]; /* One write for a whole screen, so that it does not flicker. */
 	struct history *histories = calloc(daemons->count, sizeof(*histories));
 
-	if (!histories)
-		return out_of_memory();
 	setvbuf(stdout, frame, _IOFBF, sizeof(frame));
-	while (json ? daemons_print_json(daemons, true) : draw(daemons, histories)) {
+	for (;;) {
+		if (json)
+			daemons_print_json(daemons, true);
+		else
+			draw(daemons, histories);
 		if (fflush(stdout) != 0)
 			break;
 		sleep(1);

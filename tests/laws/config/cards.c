@@ -1,6 +1,6 @@
 /* Law G1 for cards. A key is far longer than a fuzzer's input, so KEY_MARK stands for its lines. */
 #include "config/card/card.h"
-#include "config/file/values.h"
+#include "config/value/values.h"
 #include "tests/laws/config/texts.h"
 
 #include <stdlib.h>

@@ -1,6 +1,8 @@
 /* Laws U1 and G1 for configuration files. */
 #include "base/file.h"
 #include "config/edit/edit.h"
+#include "config/edit/save.h"
+#include "config/file/canonical.h"
 #include "config/request/model.h"
 #include "config/request/text.h"
 #include "crypto/encoding.h"
@@ -38,21 +40,37 @@ LAW(U1, a_file_means_the_same_however_it_is_spelt, 3000)
 }
 
 /* Makes @running the device that @config starts, after a few requests. @device follows them. */
-static void run_device(struct request *running, struct device *device, const struct config *config)
+static void run_device(struct model *running, struct device *device, const struct config *config)
 {
 	struct request change;
 
-	LAW_CHECK(config_to_request(&change, config) == 0 && request_append(running, &change) == 0);
+	model_init(running);
+	LAW_CHECK(config_to_request(&change, config) == 0 && model_apply(running, &change) == 0);
+	request_fini(&change);
 	for (uint64_t count = law_below(3); count > 0; count--) {
 		struct buffer text = {0};
 
 		device_draw_request(device, &text);
 		LAW_CHECK(request_parse(&change, text.data, text.len,
 					&(struct request_origin){0}) == 0);
-		LAW_CHECK(request_append(running, &change) == 0);
+		LAW_CHECK(model_apply(running, &change) == 0);
+		request_fini(&change);
 		buffer_fini(&text);
 	}
-	LAW_CHECK(request_compact(running) == 0);
+}
+
+static void save(const struct config *config, const struct model *running)
+{
+	const struct save_link link = {config->addresses, config->mtu, 0};
+	struct config_edit edit;
+	struct baseline baseline;
+	struct error error;
+
+	LAW_CHECK(baseline_init(&baseline, config) == 0);
+	LAW_CHECK(config_edit_open(&edit, config->path, CONFIG_TUNNEL, &error) == 0);
+	LAW_CHECK(config_save(&edit, &baseline, running, &link, &error) == 0);
+	config_edit_fini(&edit);
+	baseline_fini(&baseline);
 }
 
 /* What saving leaves alone on purpose. */
@@ -71,7 +89,7 @@ LAW(U1, a_saved_file_gives_the_same_device_and_keeps_its_comments, 1000)
 	char path[] = "/tmp/wgd-law-XXXXXX";
 	struct buffer before = {0}, after = {0};
 	struct wg_file file = {0};
-	struct request running = {0};
+	struct model running;
 	struct config config;
 	struct error error;
 
@@ -80,12 +98,10 @@ LAW(U1, a_saved_file_gives_the_same_device_and_keeps_its_comments, 1000)
 	LAW_CHECK(file_replace(path, before.data, before.len, 0600, &error) == 0);
 	LAW_CHECK(config_load(&config, path, CONFIG_TUNNEL, &error) == 0);
 
-	const struct config_link link = {config.addresses.items, config.addresses.count,
-					 config.mtu};
 	const struct device loaded = file.device;
 
 	run_device(&running, &file.device, &config);
-	LAW_CHECK(config_save(&config, &running, &link, &error) == 0);
+	save(&config, &running);
 	config_fini(&config);
 	LAW_CHECK(config_load(&config, path, CONFIG_TUNNEL, &error) == 0);
 	LAW_CHECK(file_read(&after, NULL, path, CONFIG_FILE_MAX, &error) == 0);
@@ -97,7 +113,7 @@ LAW(U1, a_saved_file_gives_the_same_device_and_keeps_its_comments, 1000)
 	if (text_count(&before, "\r\n"))
 		LAW_CHECK(text_count(&after, "\r\n") == text_count(&after, "\n"));
 	config_fini(&config);
-	request_fini(&running);
+	model_clear(&running);
 	buffer_fini(&before);
 	buffer_fini(&after);
 }
@@ -203,8 +219,7 @@ static void check_request(const struct config *config)
 
 	LAW_CHECK(config_to_request(&request, config) == 0);
 	request_format(&text, &request);
-	LAW_CHECK(request_parse(&again, text.data, text.len,
-				&(struct request_origin){.from_host = true}) == 0);
+	LAW_CHECK(request_parse(&again, text.data, text.len, &(struct request_origin){0}) == 0);
 	LAW_CHECK(again.peer_count == config->peer_count);
 	request_fini(&request);
 	request_fini(&again);

@@ -1,6 +1,6 @@
 /* Law G1 for the set-ups of stock Rosenpass. */
-#include "config/file/values.h"
 #include "config/import/import.h"
+#include "config/value/values.h"
 #include "tests/laws/config/texts.h"
 
 #include <stdlib.h>

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const struct request_origin client = {0}, host = {.from_host = true};
+static const struct request_origin client = {0}, state_file = {.unlimited = true};
 
 static void check_peer(const struct request_peer *block, const struct device *device, size_t index)
 {
@@ -17,7 +17,7 @@ static void check_peer(const struct request_peer *block, const struct device *de
 	size_t count = 0;
 
 	LAW_CHECK(memcmp(&block->public_key, device_key(index).bytes, KEY_LEN) == 0);
-	LAW_CHECK(block->has_preshared_key && block->has_keepalive && block->replace_prefixes);
+	LAW_CHECK(block->has_preshared_key && block->has_keepalive);
 	LAW_CHECK(!block->remove && !block->update_only);
 	LAW_CHECK(secret_equal(&block->preshared_key, device_secret(peer->preshared_key).bytes,
 			       KEY_LEN));
@@ -38,11 +38,12 @@ static void check_peer(const struct request_peer *block, const struct device *de
 }
 
 /* Peers and prefixes are listed oldest first. */
-static void check_model(struct request *model, const struct device *device)
+static void check_model(const struct model *model, const struct device *device)
 {
+	CLEANUP(request_fini) struct request whole;
 	size_t count = 0;
 
-	LAW_CHECK(request_compact(model) == 0);
+	LAW_CHECK(model_to_request(&whole, model) == 0);
 	LAW_CHECK(secret_equal(&model->private_key, device_secret(device->private_key).bytes,
 			       KEY_LEN));
 	LAW_CHECK(model->listen_port == device->port && model->fwmark == device->mark);
@@ -50,28 +51,33 @@ static void check_model(struct request *model, const struct device *device)
 		for (size_t i = 0; i < PEER_COUNT; i++) {
 			if (device->peers[i].created != time)
 				continue;
-			LAW_CHECK(count < model->peer_count);
-			check_peer(&model->peers[count++], device, i);
+			LAW_CHECK(count < whole.peer_count);
+			check_peer(&whole.peers[count++], device, i);
 		}
 	}
-	LAW_CHECK(count == model->peer_count);
+	LAW_CHECK(count == whole.peer_count);
 }
 
 /* Finishes @text. */
-static void obey(struct request *model, struct buffer *text)
+static void obey(struct model *model, struct buffer *text)
 {
 	struct request change;
 
 	LAW_CHECK(request_parse(&change, text->data, text->len, &client) == 0);
-	LAW_CHECK(request_append(model, &change) == 0);
+	LAW_CHECK(model_apply(model, &change) == 0);
+	request_fini(&change);
 	buffer_fini(text);
 }
 
 LAW(U1, requests_do_what_they_do_to_a_naive_device, 2000)
 {
-	struct request model = {0}, copy = {0};
+	struct model model, copy;
+	struct request whole;
 	struct device device = {0};
 	struct buffer text = {0};
+
+	model_init(&model);
+	model_init(&copy);
 
 	for (uint64_t count = law_below(8); count > 0; count--) {
 		device_draw_request(&device, &text);
@@ -82,28 +88,20 @@ LAW(U1, requests_do_what_they_do_to_a_naive_device, 2000)
 	check_model(&model, &device);
 
 	/* What the device shows, given to an empty one, makes the same device. */
-	request_format(&text, &model);
+	LAW_CHECK(model_to_request(&whole, &model) == 0);
+	request_format(&text, &whole);
 	obey(&copy, &text);
 	check_model(&copy, &device);
-	request_fini(&model);
-	request_fini(&copy);
+	request_fini(&whole);
+	model_clear(&model);
+	model_clear(&copy);
 }
 
 static void make_request(struct buffer *out)
 {
-	const struct key_text key = key_to_hex(device_key(1).bytes);
-	const bool from_host = law_bool();
-
-	if (from_host)
-		buffer_append_text(out, "replace_settings=true\nrosenpass_port=9999\n");
 	device_draw_request(&(struct device){0}, out);
-	if (from_host)
-		buffer_printf(out,
-			      "public_key=%s\nrosenpass_endpoint=[fe80::1%%7]:9\nsettings=true\n"
-			      "name=a b\nrosenpass_key=%s\nrosenpass_profile=v03-156\n"
-			      "rosenpass_label=a,b\nrosenpass_optional=true\n"
-			      "rosenpass_key_out=true\nrosenpass_has_endpoint=true\n",
-			      key.text, key.text);
+	if (law_below(8) == 0)
+		buffer_append_text(out, "rosenpass_endpoint=[fe80::1%7]:9\n");
 }
 
 static void check_has_nothing_of_rosenpass(const struct request *request)
@@ -132,22 +130,25 @@ static void check_reads_back(const struct request *request, const struct request
 
 static void try_request(const struct buffer *text, const struct request_origin *origin)
 {
-	struct request request, model = {0};
+	struct request request, whole;
+	struct model model;
 	char *exact = text_exact(text);
 	const int result = request_parse(&request, exact, text->len, origin);
 
 	free(exact);
-	if (!origin->from_host)
-		check_has_nothing_of_rosenpass(&request);
+	check_has_nothing_of_rosenpass(&request);
 	if (result) {
 		LAW_CHECK(result == -EINVAL || result == -EPROTO || result == -EIO);
 		LAW_CHECK(secret_is_zero(&request, sizeof(request)));
 		return;
 	}
 	check_reads_back(&request, origin);
-	LAW_CHECK(request_append(&model, &request) == 0 && request_compact(&model) == 0);
-	check_reads_back(&model, origin);
-	request_fini(&model);
+	model_init(&model);
+	LAW_CHECK(model_apply(&model, &request) == 0 && model_to_request(&whole, &model) == 0);
+	check_reads_back(&whole, origin);
+	request_fini(&whole);
+	request_fini(&request);
+	model_clear(&model);
 }
 
 LAW(G1, a_request_is_read_whole_or_refused, 3000)
@@ -156,6 +157,6 @@ LAW(G1, a_request_is_read_whole_or_refused, 3000)
 
 	text_draw(&text, make_request);
 	try_request(&text, &client);
-	try_request(&text, &host);
+	try_request(&text, &state_file);
 	buffer_fini(&text);
 }

@@ -1,5 +1,6 @@
 #include "tests/laws/config/wg_file.h"
 
+#include "config/file/canonical.h"
 #include "crypto/encoding.h"
 #include "tests/laws/config/texts.h"
 

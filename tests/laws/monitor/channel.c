@@ -1,12 +1,13 @@
-/* The host's end of the channel, facing an engine that may say anything.
+/* The monitor's end of the channel, facing an engine that may say anything.
  *
- * The host is the shipped one, with its loop and its table. Where it would reach outside, to bind a
- * port, ask for a route, write a key or start a look-up, it meets a stand-in. */
+ * The monitor is the shipped one, with its loop and its table. Where it would reach outside, to
+ * bind a port, ask for a route, write a key or start a look-up, it meets a stand-in. */
 #include "base/file.h"
 #include "config/request/text.h"
+#include "daemon/monitor/mode/from_engine.h"
 #include "daemon/monitor/mode/monitor.h"
 #include "daemon/monitor/process/child.h"
-#include "daemon/monitor/supervisor/from_engine.h"
+#include "daemon/monitor/resolve/lookup.h"
 #include "tests/laws/draws.h"
 #include "tests/laws/law.h"
 #include "tests/laws/monitor/common.h"
@@ -23,14 +24,14 @@
 #define NAMED_HOST "vpn.example.org"
 #define FDS_WATCHED 32
 
-/* Nothing has this path, so the host finds nothing to remove after a write has failed. */
+/* Nothing has this path, so the monitor finds nothing to remove after a write has failed. */
 static char key_path[] = "";
 
 typeof(udp_port_open) __wrap_udp_port_open;
 typeof(udp_port_set_mark) __wrap_udp_port_set_mark;
 typeof(route_find) __wrap_route_find;
 typeof(file_replace) __wrap_file_replace;
-typeof(child_spawn) __wrap_child_spawn;
+typeof(child_spawn_self) __wrap_child_spawn_self;
 
 int __wrap_udp_port_open(struct udp_port *port, uint16_t number, unsigned offloads)
 {
@@ -63,9 +64,10 @@ int __wrap_file_replace(const char *path, const void *bytes, size_t len, mode_t 
 	return -ENOSPC;
 }
 
-pid_t __wrap_child_spawn(const struct child_setup *setup)
+pid_t __wrap_child_spawn_self(const char *name, int input, int output, int extra)
 {
-	LAW_CHECK(strcmp(setup->argv[1], NAMED_HOST) == 0);
+	(void)input, (void)output, (void)extra;
+	LAW_CHECK(strcmp(name, LOOKUP_NAME) == 0);
 	return -EAGAIN;
 }
 
@@ -73,16 +75,15 @@ pid_t __wrap_child_spawn(const struct child_setup *setup)
 static bool model_admits(const struct message_header *header)
 {
 	switch (header->type) {
-	case ENGINE_RESULT:
-	case ENGINE_TOOK_SOCKETS:
-		return header->len == 4;
-	case ENGINE_COMMITTED:
-	case ENGINE_ENDPOINTS:
-		return header->len <= 1U << 27;
-	case ENGINE_WANT_SOCKETS:
-		return header->len == 12;
+	case ENGINE_SET:
+		return header->len >= 8 && header->len <= 8 + (1U << 27);
 	case ENGINE_RELOAD:
+	case ENGINE_SAVE:
 		return header->len == 8;
+	case ENGINE_RESULT:
+		return header->len == 4;
+	case ENGINE_HEARD:
+		return header->len == 60;
 	case ENGINE_UNREACHABLE:
 		return header->len == 32;
 	case ENGINE_KEY:
@@ -115,30 +116,30 @@ static void add_message(struct buffer *stream, uint32_t type, const void *body, 
 	buffer_append(stream, body, len);
 }
 
-static void add_text(struct buffer *stream, uint32_t type)
+static void add_set(struct buffer *stream)
 {
-	struct buffer text = {0};
+	struct buffer body = {0};
 
-	draw_request(&text);
-	add_message(stream, type, text.data, text.len);
-	buffer_fini(&text);
+	buffer_append(&body, &(uint64_t){1 + law_below(9)}, 8);
+	draw_request(&body);
+	add_message(stream, ENGINE_SET, body.data, body.len);
+	buffer_fini(&body);
 }
 
 /* Adds what an honest engine might say at any time. */
 static void draw_talk(struct buffer *stream)
 {
 	const struct key_news news = {.peer = draw_key(), .stale = law_bool()};
-	struct sockets_wish wish = {.mark = 4 * law_bool()};
+	struct heard_news heard = {.peer = news.peer};
 
+	endpoint_to_socket(&(struct endpoint){draw_address(), 7, 0}, &heard.endpoint);
 	switch (law_below(6)) {
 	case 0:
-		wish.ports[PORT_MAIN].wish = (uint16_t)law_below(2);
-		wish.ports[PORT_ROSENPASS].wish = (uint16_t)law_below(3);
-		add_message(stream, ENGINE_WANT_SOCKETS, &wish, sizeof(wish));
-		add_message(stream, ENGINE_TOOK_SOCKETS, &(uint32_t){law_bool()}, 4);
+		add_message(stream, ENGINE_HEARD, &heard, sizeof(heard));
 		break;
 	case 1:
-		add_message(stream, ENGINE_RELOAD, &(uint64_t){law_u64()}, 8);
+		add_message(stream, law_bool() ? ENGINE_RELOAD : ENGINE_SAVE,
+			    &(uint64_t){law_u64()}, 8);
 		break;
 	case 2:
 		add_message(stream, ENGINE_UNREACHABLE, &news.peer, sizeof(news.peer));
@@ -150,7 +151,8 @@ static void draw_talk(struct buffer *stream)
 		add_message(stream, law_bool() ? ENGINE_PONG : ENGINE_LINK_DOUBT, NULL, 0);
 		break;
 	default:
-		add_text(stream, ENGINE_COMMITTED);
+		add_set(stream);
+		add_message(stream, ENGINE_RESULT, &(int32_t){law_below(4) ? 0 : -ENOMEM}, 4);
 	}
 }
 
@@ -160,9 +162,9 @@ static bool draw_stream(struct buffer *stream)
 	struct sticky_source sources[3];
 
 	law_draw(sources, sizeof(sources));
-	add_message(stream, ENGINE_RESULT, &(int32_t){law_bool() ? 0 : -EINVAL}, 4);
+
 	add_message(stream, ENGINE_SOURCES, sources, law_below(4) * sizeof(*sources));
-	add_text(stream, ENGINE_ENDPOINTS);
+
 	for (uint64_t n = law_below(12); n > 0; n--)
 		draw_talk(stream);
 	if (law_below(4) == 0)
@@ -171,38 +173,45 @@ static bool draw_stream(struct buffer *stream)
 	return false;
 }
 
-static void on_end(void *host, int error)
+static void on_end(struct channel *channel, int error)
 {
 	LAW_CHECK(error < 0);
-	supervisor_restart(host, NULL);
+	supervisor_restart(CONTAINER_OF(channel, struct supervisor, channel), NULL);
 }
 
-/* A host with one peer that has a name and a key file, which awaits one answer of each kind. */
-static void start_host(struct host *host, int fd)
+static void on_loss(void *m)
+{
+	changes_on_loss(&((struct monitor *)m)->changes);
+}
+
+/* A monitor with one peer that has a name and a key file, which awaits the engine's sources. */
+static void start_monitor(struct monitor *m, int fd)
 {
 	static struct config_path key_file = {.text = key_path, .path = key_path};
 	const struct dh_public peer = {0};
-	struct name *name;
 
-	host_init(host, "law0");
-	host->loop = ev_loop_new(EVBACKEND_POLL | EVFLAG_NOENV);
-	host->file.outs = (struct key_outs){.items = malloc(sizeof(struct key_out)), .count = 1};
-	name = names_add(&host->file.names, &peer, false, NAMED_HOST, 51820);
-	LAW_CHECK(host->loop && host->file.outs.items && name);
-	*host->file.outs.items = (struct key_out){.peer = peer, .file = &key_file};
+	monitor_init(m, "law0", CONFIG_TUNNEL, 0);
+	m->loop.ev = ev_loop_new(EVBACKEND_POLL | EVFLAG_NOENV);
+	m->file.outs = (struct key_outs){.items = malloc(sizeof(struct key_out)), .count = 1};
+
+	struct name *name = names_add(&m->resolver.names, &peer, false, NAMED_HOST, 51820);
+
+	LAW_CHECK(m->loop.ev && m->file.outs.items && name);
+	*m->file.outs.items = (struct key_out){.peer = peer, .file = &key_file};
 	name->due_ns = TIME_NEVER;
-	ev_set_userdata(host->loop, host);
-	channel_open(&host->supervisor.channel, fd,
-		     &(struct channel_setup){host->loop, from_engine_rules, ENGINE_MESSAGE_COUNT,
-					     on_end, host});
-	supervisor_tell(host, &(struct request){0});
-	host->supervisor.awaits_endpoints = host->link_watch.awaits_sources = true;
+	m->supervisor.setup =
+		(struct supervisor_setup){.loop = &m->loop, .owner = m, .on_loss = on_loss};
+	m->supervisor.wanted = true;
+	channel_open(&m->supervisor.channel, fd,
+		     &(struct channel_setup){m->loop.ev, from_engine_rules, ENGINE_MESSAGE_COUNT,
+					     on_end, m});
+	m->link_watch.awaits_sources = true;
 }
 
-/* Sends @stream in pieces, and lets the host read each to its end. */
-static void feed(struct host *host, int fd, const struct buffer *stream, size_t piece_len)
+/* Sends @stream in pieces, and lets the monitor read each to its end. */
+static void feed(struct monitor *m, int fd, const struct buffer *stream, size_t piece_len)
 {
-	const struct channel *channel = &host->supervisor.channel;
+	const struct channel *channel = &m->supervisor.channel;
 	char byte;
 
 	for (size_t at = 0; at < stream->len && channel->open; at += piece_len) {
@@ -210,24 +219,23 @@ static void feed(struct host *host, int fd, const struct buffer *stream, size_t 
 
 		LAW_CHECK(write(fd, stream->data + at, len) == (ssize_t)len);
 		while (channel->open && recv(channel->reader.fd, &byte, 1, MSG_PEEK) == 1)
-			ev_run(host->loop, EVRUN_NOWAIT);
+			ev_run(m->loop.ev, EVRUN_NOWAIT);
 	}
 }
 
 /* Whatever was said, the next engine and the next start can take the configuration. */
-static void check_model(struct host *host)
+static void check_model(struct monitor *m)
 {
+	static struct monitor next;
 	struct buffer text = {0};
-	struct state state = {0};
-	struct names names = {0};
-	struct error error;
 
-	LAW_CHECK(!has_settings(&host->state.model) && host_save(host, &error));
-	state_format(&text, &host->state, &host->file.names);
-	LAW_CHECK(state_parse(&state, &names, &text) == 0);
-	LAW_CHECK(state.owned.count == 0 && state.model.peer_count == host->state.model.peer_count);
-	state_fini(&state);
-	names_fini(&names);
+	monitor_init(&next, "law0", CONFIG_TUNNEL, 0);
+	m->running.pending = NULL;
+	state_file_format(&m->state, &text);
+	LAW_CHECK(state_file_parse(&next.state, &text) == 0);
+	LAW_CHECK(!made_anything(&next.keeper.made));
+	LAW_CHECK(next.running.model.by_key.count == m->running.model.by_key.count);
+	monitor_fini(&next);
 	buffer_fini(&text);
 }
 
@@ -241,10 +249,10 @@ static int count_fds(void)
 }
 
 /* The input is a byte that sets the scene, and then what the engine sends. */
-LAW(G1, anything_from_the_engine_leaves_the_host_sound, 1000)
+LAW(G1, anything_from_the_engine_leaves_the_monitor_sound, 1000)
 {
 	static char input[DRAWS_INPUT_MAX];
-	static struct host host;
+	static struct monitor m;
 	const int fds_before = count_fds();
 	struct buffer stream = {0};
 	uint8_t scene;
@@ -257,15 +265,15 @@ LAW(G1, anything_from_the_engine_leaves_the_host_sound, 1000)
 
 	log_set_level(LOG_LEVEL_SILENT);
 	LAW_CHECK(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends) == 0);
-	start_host(&host, ends[0]);
-	host.in_hook = scene % 2;
-	feed(&host, ends[1], &stream, scene < 224 ? 4096 : MAX(scene % 32U, stream.len / 256 + 1));
-	LAW_CHECK(host.supervisor.channel.open ? model_admits_all(&stream) : !honest);
-	LAW_CHECK(!host.stop_wanted);
-	check_model(&host);
+	start_monitor(&m, ends[0]);
+	m.hooks.running_key = scene % 2 ? "PostUp" : NULL;
+	feed(&m, ends[1], &stream, scene < 224 ? 4096 : MAX(scene % 32U, stream.len / 256 + 1));
+	LAW_CHECK(m.supervisor.channel.open ? model_admits_all(&stream) : !honest);
+	LAW_CHECK(!m.loop.stop_wanted);
+	check_model(&m);
 
-	host_fini(&host);
-	ev_loop_destroy(host.loop);
+	monitor_fini(&m);
+	ev_loop_destroy(m.loop.ev);
 	close(ends[1]);
 	buffer_fini(&stream);
 	LAW_CHECK(count_fds() == fds_before);

@@ -65,13 +65,3 @@ void damage(struct buffer *bytes)
 		}
 	}
 }
-
-bool has_settings(const struct request *request)
-{
-	for (size_t i = 0; i < request->peer_count; i++)
-		if (request->peers[i].settings ||
-		    endpoint_is_set(&request->peers[i].rosenpass_endpoint))
-			return true;
-	return request->replace_settings || request->rosenpass_secret ||
-	       request->has_rosenpass_port;
-}

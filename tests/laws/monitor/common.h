@@ -1,4 +1,4 @@
-/* What the host's laws share. */
+/* What the monitor's laws share. */
 #pragma once
 
 #include "base/buffer.h"
@@ -11,6 +11,3 @@ struct ip_addr draw_address(void);
 void draw_request(struct buffer *out);
 /* Changes, removes or cuts off a few bytes. */
 void damage(struct buffer *bytes);
-
-/* Whether @request says anything that only the file may. */
-bool has_settings(const struct request *request);

@@ -1,15 +1,16 @@
-/* The request path: from a client's socket, through the engine's queue, to the node and the host.
+/* The request path: from a client's socket, to the monitor, and back to the node.
  */
 #include "crypto/init.h"
 #include "daemon/engine/control/server.h"
-#include "daemon/engine/core/changes.h"
 #include "daemon/engine/core/traffic.h"
 #include "daemon/engine/events.h"
 #include "daemon/engine/from_monitor.h"
+#include "daemon/ipc/pack.h"
 #include "tests/laws/law.h"
 #include "tests/laws/monitor/heap.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/un.h>
@@ -19,17 +20,17 @@
 /* More turns of the loop than any step here takes. Nothing waits for another process. */
 #define TURNS 16
 
-/* An engine without its sandbox, its worker and its descriptors. The harness plays the host. */
+/* An engine without its sandbox, its worker and its descriptors. The harness plays the monitor. */
 static struct {
 	struct engine engine;
-	int host_fd, listener;
+	int monitor_fd, listener;
 	bool gave_up;
 	char heard[4096];
 } rig;
 
-static void on_end(void *owner, int error)
+static void on_end(struct channel *channel, int error)
 {
-	(void)owner, (void)error;
+	(void)channel, (void)error;
 	rig.gave_up = true;
 }
 
@@ -39,7 +40,7 @@ static void open_rig(void)
 	int ends[2];
 
 	*engine = (struct engine){.loop = ev_loop_new(EVBACKEND_POLL | EVFLAG_NOENV)};
-	STAILQ_INIT(&engine->changes);
+
 	TAILQ_INIT(&engine->clients);
 	LAW_CHECK(engine->loop && traffic_init(engine, -1));
 	while (!engine->node)
@@ -49,9 +50,9 @@ static void open_rig(void)
 							     .context = engine});
 	LAW_CHECK(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends) == 0);
 	channel_open(&engine->monitor, ends[0],
-		     &(struct channel_setup){engine->loop, from_monitor_rules, HOST_MESSAGE_COUNT,
-					     on_end, engine});
-	rig.host_fd = ends[1];
+		     &(struct channel_setup){engine->loop, from_monitor_rules,
+					     MONITOR_MESSAGE_COUNT, on_end, engine});
+	rig.monitor_fd = ends[1];
 	rig.gave_up = false;
 
 	/* With no path, the kernel picks a fresh abstract name. */
@@ -68,13 +69,12 @@ static void close_rig(void)
 	struct engine *engine = &rig.engine;
 
 	control_stop(engine);
-	changes_drop(engine);
+
 	channel_close(&engine->monitor);
 	node_free(engine->node);
 	traffic_fini(engine);
 	ev_loop_destroy(engine->loop);
-	close(rig.host_fd);
-	close(rig.listener);
+	close(rig.monitor_fd);
 }
 
 /* Lets the engine work, and reads what has come to @fd into @rig.heard. Returns its length. */
@@ -117,23 +117,33 @@ static bool has_peer(uint8_t first_byte)
 	return node_find_peer(rig.engine.node, &(struct dh_public){{first_byte}}, &peer, &now);
 }
 
-/* The host hears of a change exactly if it was made, and a client is never told a wrong result. */
+static void tell(uint32_t type, const void *body, size_t len)
+{
+	send(rig.monitor_fd, &(struct message_header){type, (uint32_t)len},
+	     sizeof(struct message_header), MSG_NOSIGNAL);
+	send(rig.monitor_fd, body, len, MSG_NOSIGNAL);
+}
+
+/* A client changes nothing by itself. The monitor hears of its whole request, or of none of it. */
 static void serve_client(void)
 {
+	static const char body[] = "public_key=09" KEY_TAIL "\nallowed_ip=10.0.0.0/8\n"
+				   "public_key=0a" KEY_TAIL "\nallowed_ip=fd00::/64\n";
+	const size_t skipped = sizeof(struct message_header) + sizeof(uint64_t);
+	char request[sizeof(body) + 16];
+
 	open_rig();
+	snprintf(request, sizeof(request), "set=1\n%s\n", body);
+	LAW_CHECK(!ask(request) && !has_peer(9));
 
-	const bool set = ask("set=1\npublic_key=09" KEY_TAIL "\nallowed_ip=10.0.0.0/8\n"
-			     "public_key=0a" KEY_TAIL "\nallowed_ip=fd00::/64\n\n");
-	const bool refused = !set && rig.heard[0], made = has_peer(9);
+	const bool refused = rig.heard[0];
 
-	LAW_CHECK(!refused || (strcmp(rig.heard, "errno=-12\n\n") == 0 && !made));
-	LAW_CHECK(made == has_peer(10) && (made || !set) && (set || heap_has_failed()));
-	LAW_CHECK((hear(rig.host_fd) > 0) == made);
-	if (ask("get=1\n\n"))
-		LAW_CHECK((strstr(rig.heard, "allowed_ip=fd00::/64\n") != NULL) == made);
+	LAW_CHECK(!refused || strcmp(rig.heard, "errno=-12\n\n") == 0);
+	if (hear(rig.monitor_fd))
+		LAW_CHECK(!refused && strcmp(rig.heard + skipped, body) == 0);
 	else
 		LAW_CHECK(heap_has_failed());
-	LAW_CHECK(!rig.gave_up);
+	LAW_CHECK(ask("get=1\n\n") || heap_has_failed());
 	close_rig();
 }
 
@@ -143,50 +153,40 @@ LAW(G2, a_request_may_lack_memory_at_any_step, 1)
 	heap_fail_each(serve_client);
 }
 
-static void tell(uint32_t type, const void *body, size_t len)
-{
-	send(rig.host_fd, &(struct message_header){type, (uint32_t)len},
-	     sizeof(struct message_header), MSG_NOSIGNAL);
-	send(rig.host_fd, body, len, MSG_NOSIGNAL);
-}
+static struct message *packed;
 
-/* The second request must wait behind the first, which waits for its sockets. Results name no
- * request, so they come in order or not at all. */
-static void serve_host(void)
+/* Its result says what became of it, and its sockets count only if it was made. */
+static void serve_monitor(void)
 {
-	static const char first[] = "fwmark=1\npublic_key=09" KEY_TAIL "\n";
-	static const char second[] = "public_key=0a" KEY_TAIL "\n";
 	const struct sockets_grant grant = {.mark = 1, .ports = {UDP_PORT_CLOSED, UDP_PORT_CLOSED}};
 	struct {
 		struct message_header header;
 		int32_t value;
-	} answers[3];
+	} answer;
 
 	open_rig();
-	tell(HOST_REQUEST, first, strlen(first));
-	tell(HOST_REQUEST, second, strlen(second));
+	tell(MONITOR_SOCKETS, &grant, sizeof(grant));
+	tell(MONITOR_REQUEST, packed->body, packed->header.len);
 
-	const size_t wish_len = sizeof(struct message_header) + sizeof(struct sockets_wish);
-	size_t len = hear(rig.host_fd);
+	const size_t len = hear(rig.monitor_fd);
+	const bool made = has_peer(9);
 
-	LAW_CHECK(len == wish_len || (len == 0 && rig.gave_up));
-	tell(HOST_SOCKETS, &grant, sizeof(grant));
-	len = hear(rig.host_fd);
-	memcpy(answers, rig.heard, sizeof(answers));
-	LAW_CHECK(rig.gave_up ? heap_has_failed() : len == sizeof(answers));
-	if (!rig.gave_up) {
-		LAW_CHECK(answers[0].header.type == ENGINE_TOOK_SOCKETS);
-		LAW_CHECK(answers[0].value == has_peer(9) &&
-			  rig.engine.traffic.mark == has_peer(9));
-		LAW_CHECK(answers[1].value == (has_peer(9) ? 0 : -ENOMEM));
-		LAW_CHECK(answers[2].value == (has_peer(10) ? 0 : -ENOMEM));
-		LAW_CHECK((has_peer(9) && has_peer(10)) || heap_has_failed());
-	}
+	memcpy(&answer, rig.heard, sizeof(answer));
+	LAW_CHECK(made == has_peer(10) && rig.engine.traffic.mark == made);
+	LAW_CHECK(made || heap_has_failed());
+	LAW_CHECK(rig.gave_up ? heap_has_failed() : len == sizeof(answer));
+	LAW_CHECK(rig.gave_up ||
+		  (answer.header.type == ENGINE_RESULT && answer.value == (made ? 0 : -ENOMEM)));
 	close_rig();
 }
 
-LAW(G2, requests_of_the_host_are_answered_in_order_whatever_fails, 1)
+LAW(G2, a_request_of_the_monitor_is_made_whole_or_refused, 1)
 {
+	struct request_peer blocks[] = {{.public_key = {{9}}}, {.public_key = {{10}}}};
+
+	packed = request_pack(&(struct request){.peers = blocks, .peer_count = ARRAY_LEN(blocks)});
+	LAW_CHECK(packed);
 	log_set_level(LOG_LEVEL_SILENT);
-	heap_fail_each(serve_host);
+	heap_fail_each(serve_monitor);
+	message_free(packed);
 }

@@ -1,5 +1,5 @@
 /* The state file. */
-#include "daemon/monitor/state/state.h"
+#include "daemon/monitor/mode/monitor.h"
 
 #include "config/request/model.h"
 #include "config/request/text.h"
@@ -10,15 +10,9 @@
 
 #include <string.h>
 
-struct saved {
-	struct state state;
-	struct names names;
-};
-
-static void saved_fini(struct saved *saved)
+static void begin(struct monitor *m)
 {
-	state_fini(&saved->state);
-	names_fini(&saved->names);
+	monitor_init(m, "law0", CONFIG_TUNNEL, 0);
 }
 
 static void draw_names(struct names *names)
@@ -37,95 +31,103 @@ static void draw_names(struct names *names)
 	}
 }
 
-static void draw_saved(struct saved *saved)
+static void draw_items(struct item_list *list)
 {
-	struct state *state = &saved->state;
-	struct buffer text = {0};
-
-	law_draw(state, offsetof(struct state, owned));
-	state->dns_set = law_bool();
-	buffer_append_text(&state->servers, law_bool() ? "192.0.2.53,2001:db8::53" : "");
 	for (uint64_t n = law_below(6); n > 0; n--) {
-		struct plan_item item = {.prefix.addr = draw_address()};
+		struct item item = {.prefix.addr = draw_address()};
 
 		item.kind = (enum item_kind)law_below(ITEM_KIND_COUNT);
 		item.prefix.len = (uint8_t)law_below(8 * ip_addr_len(&item.prefix.addr) + 1);
 		item.table = (uint32_t)law_u64();
-		plan_add(&state->owned, &item);
+		item.metric = (uint32_t)law_u64();
+		item.source = law_bool() ? draw_address() : (struct ip_addr){0};
+		item_list_add(list, &item);
 	}
-	plan_sort(&state->owned);
-	draw_names(&saved->names);
+	item_list_sort(list);
+}
+
+static void draw_state(struct monitor *m)
+{
+	struct buffer text = {0};
+	struct request request;
+
+	begin(m);
+	m->was_up = law_bool();
+	m->interface.ifindex = (uint32_t)law_u64();
+	law_draw(&m->marks, sizeof(m->marks));
+	draw_items(&m->keeper.made.items);
+	draw_items(&m->keeper.made.from_hooks.items);
+	draw_names(&m->resolver.names);
 	draw_request(&text);
-	LAW_CHECK(request_parse(&state->model, text.data, text.len, &(struct request_origin){0}) ==
-		  0);
+	LAW_CHECK(request_parse(&request, text.data, text.len, &(struct request_origin){0}) == 0);
+	LAW_CHECK(model_apply(&m->running.model, &request) == 0);
+	request_fini(&request);
 	buffer_fini(&text);
 }
 
-static bool same_model(const struct request *a, const struct request *b)
+static bool same_items(const struct item_list *a, const struct item_list *b)
 {
-	struct buffer left = {0}, right = {0};
-
-	request_format(&left, a);
-	request_format(&right, b);
-
-	const bool same = strcmp(buffer_text(&left), buffer_text(&right)) == 0;
-
-	buffer_fini(&left);
-	buffer_fini(&right);
-	return same;
+	ITEM_FOREACH (item, a)
+		if (!item_list_find(b, item) ||
+		    ip_addr_compare(&item_list_find(b, item)->source, &item->source) != 0)
+			return false;
+	return a->items.len == b->items.len;
 }
 
-static void check_round_trip(const struct saved *saved)
+static bool same_model(const struct model *a, const struct model *b)
 {
-	const struct state *state = &saved->state;
+	CLEANUP(buffer_fini) struct buffer left = {0}, right = {0};
+	CLEANUP(request_fini) struct request x = {0}, y = {0};
+
+	LAW_CHECK(model_to_request(&x, a) == 0 && model_to_request(&y, b) == 0);
+	request_format(&left, &x);
+	request_format(&right, &y);
+	return strcmp(buffer_text(&left), buffer_text(&right)) == 0;
+}
+
+static void check_round_trip(struct monitor *m)
+{
+	static struct monitor read;
 	struct buffer text = {0};
-	struct saved read = {0};
 
-	state_format(&text, state, &saved->names);
-	LAW_CHECK(state_parse(&read.state, &read.names, &text) == 0);
-	LAW_CHECK(memcmp(&read.state.file_digest, &state->file_digest, KEY_LEN) == 0);
-	LAW_CHECK(memcmp(read.state.hooks_begun, state->hooks_begun, sizeof(state->hooks_begun)) ==
-		  0);
-	LAW_CHECK(read.state.ifindex == state->ifindex && read.state.was_up == state->was_up);
-	LAW_CHECK(read.state.file_mtu == state->file_mtu && read.state.dns_set == state->dns_set);
-	LAW_CHECK(read.state.file_mark == state->file_mark);
-	LAW_CHECK(read.state.file_saves == state->file_saves);
-	LAW_CHECK(read.state.rescued == state->rescued);
-	LAW_CHECK(read.state.automatic_mark == state->automatic_mark);
-	LAW_CHECK(strcmp(buffer_text(&read.state.servers), buffer_text(&state->servers)) == 0);
-	LAW_CHECK(same_model(&read.state.model, &state->model));
-	LAW_CHECK(read.state.owned.count == state->owned.count);
-	for (size_t i = 0; i < state->owned.count; i++)
-		LAW_CHECK(plan_has(&read.state.owned, &state->owned.items[i]));
-	LAW_CHECK(read.names.count == saved->names.count);
-	for (size_t i = 0; i < read.names.count; i++) {
-		const struct name *was = &saved->names.items[i];
-		const struct name *name = names_find(&read.names, &was->peer, was->rosenpass);
+	begin(&read);
+	made_resume(&m->keeper.made);
+	state_file_format(&m->state, &text);
+	LAW_CHECK(state_file_parse(&read.state, &text) == 0);
+	LAW_CHECK(read.interface.ifindex == m->interface.ifindex && read.was_up == m->was_up);
+	LAW_CHECK(memcmp(&read.marks, &m->marks, sizeof(m->marks)) == 0);
+	LAW_CHECK(same_model(&read.running.model, &m->running.model));
+	LAW_CHECK(same_items(&read.keeper.made.items, &m->keeper.made.items));
+	LAW_CHECK(same_items(&read.keeper.made.from_hooks.items, &m->keeper.made.from_hooks.items));
+	LAW_CHECK(read.resolver.names.count == m->resolver.names.count);
+	for (size_t i = 0; i < read.resolver.names.count; i++) {
+		const struct name *was = &m->resolver.names.items[i],
+				  *name = &read.resolver.names.items[i];
 
-		LAW_CHECK(name && strcmp(name->host, was->host) == 0 && name->port == was->port);
+		LAW_CHECK(strcmp(name->host, was->host) == 0 && name->port == was->port);
 		LAW_CHECK(endpoint_equal(&name->current, &was->current));
 	}
-	saved_fini(&read);
+	monitor_fini(&read);
 	buffer_fini(&text);
 }
 
 static void draw_damaged_file(struct buffer *text)
 {
-	struct saved saved = {0};
+	static struct monitor m;
 
-	draw_saved(&saved);
-	check_round_trip(&saved);
-	state_format(text, &saved.state, &saved.names);
+	draw_state(&m);
+	check_round_trip(&m);
+	state_file_format(&m.state, text);
 	damage(text);
-	saved_fini(&saved);
+	monitor_fini(&m);
 }
 
 /* The input is the file. */
 LAW(G1, any_state_file_is_kept_whole_or_refused, 3000)
 {
 	static char input[DRAWS_INPUT_MAX];
+	static struct monitor m;
 	struct buffer text = {0};
-	struct saved saved = {0};
 	unsigned line_count = 1;
 
 	buffer_append(&text, input, law_rest(input, sizeof(input)));
@@ -133,17 +135,17 @@ LAW(G1, any_state_file_is_kept_whole_or_refused, 3000)
 		draw_damaged_file(&text);
 	for (size_t i = 0; i < text.len; i++)
 		line_count += text.data[i] == '\n';
+	begin(&m);
 
 	const bool has_nul = strlen(buffer_text(&text)) != text.len;
-	const unsigned bad_line = state_parse(&saved.state, &saved.names, &text);
+	const unsigned bad_line = state_file_parse(&m.state, &text);
 
 	LAW_CHECK(bad_line <= line_count + 1);
 	if (!bad_line) {
-		LAW_CHECK(!has_nul && !has_settings(&saved.state.model));
-		check_round_trip(&saved);
-		LAW_CHECK(request_compact(&saved.state.model) == 0);
+		LAW_CHECK(!has_nul);
+		check_round_trip(&m);
 	}
-	saved_fini(&saved);
+	monitor_fini(&m);
 	buffer_fini(&text);
 }
 
@@ -151,27 +153,28 @@ static struct buffer good_file;
 
 static void read_and_write(void)
 {
+	static struct monitor m;
 	struct buffer text = {0}, again = {0};
-	struct saved saved = {0};
 
+	begin(&m);
 	buffer_append(&text, good_file.data, good_file.len);
-	if (!text.failed && state_parse(&saved.state, &saved.names, &text) == 0) {
-		state_format(&again, &saved.state, &saved.names);
+	if (!text.failed && state_file_parse(&m.state, &text) == 0) {
+		state_file_format(&m.state, &again);
 		LAW_CHECK(again.failed || strcmp(again.data, good_file.data) == 0);
 	}
 	LAW_CHECK(heap_has_failed() || again.len == good_file.len);
-	saved_fini(&saved);
+	monitor_fini(&m);
 	buffer_fini(&text);
 	buffer_fini(&again);
 }
 
 LAW(G2, the_state_is_read_and_written_whole_or_not_at_all, 20)
 {
-	struct saved saved = {0};
+	static struct monitor m;
 
-	draw_saved(&saved);
-	state_format(&good_file, &saved.state, &saved.names);
-	saved_fini(&saved);
+	draw_state(&m);
+	state_file_format(&m.state, &good_file);
+	monitor_fini(&m);
 	heap_fail_each(read_and_write);
 	buffer_fini(&good_file);
 }

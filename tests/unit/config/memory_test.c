@@ -1,10 +1,12 @@
 /* Law G2 for config/: each allocation fails in turn. */
 #include "config/card/card.h"
 #include "config/edit/edit.h"
-#include "config/file/values.h"
+#include "config/edit/save.h"
+#include "config/file/canonical.h"
 #include "config/import/import.h"
 #include "config/request/model.h"
 #include "config/request/text.h"
+#include "config/value/values.h"
 #include "tests/unit/config/scratch.h"
 
 #include <stdio.h>
@@ -140,8 +142,7 @@ static int load(const char *text)
 	if (!result)
 		request_format(&out, &request);
 	if (!result && !out.failed)
-		result = request_parse(&again, out.data, out.len,
-				       &(struct request_origin){.from_host = true});
+		result = request_parse(&again, out.data, out.len, &(struct request_origin){0});
 	if (!result)
 		config_format_canonical(&out, &config);
 	if (out.failed)
@@ -163,37 +164,47 @@ static int loading_a_post_quantum_file(void)
 	return load(POST_QUANTUM);
 }
 
-static int change_device(struct request *running, const struct config *config)
+static int change_device(struct model *running, const struct config *config)
 {
 	static const char text[] = "private_key=" HEX_3 "\npublic_key=" HEX_1 "\nallowed_ip=::/0\n"
 				   "public_key=" HEX_3 "\nendpoint=[::1]:1\n"
 				   "persistent_keepalive_interval=1\n";
-	struct request change = {0};
-	int result = config_to_request(running, config);
+	CLEANUP(request_fini) struct request file = {0}, change = {0};
+	int result = config_to_request(&file, config);
 
 	if (!result)
-		result = request_parse(&change, text, strlen(text), &(struct request_origin){0});
+		result = model_apply(running, &file);
 	if (!result)
-		result = request_append(running, &change);
-	request_fini(&change);
-	return result ? result : request_compact(running);
+		result = request_parse(&change, text, strlen(text), &(struct request_origin){0});
+	return result ? result : model_apply(running, &change);
 }
 
 static int saving(void)
 {
 	static const char text[] = CLASSICAL "# Name = one\n";
-	struct config config;
-	struct request running = {0};
-	int result = config_parse(&config, CONF, text, strlen(text), CONFIG_TUNNEL, &error);
+	CLEANUP(config_edit_fini) struct config_edit edit = {0};
+	CLEANUP(baseline_fini) struct baseline baseline = {0};
+	CLEANUP(model_clear) struct model running;
 
+	model_init(&running);
 	scratch_write(CONF, text);
+
+	int result = config_edit_open(&edit, CONF, CONFIG_TUNNEL, &error);
+
 	if (!result)
-		result = change_device(&running, &config);
+		result = baseline_init(&baseline, &edit.config);
+	if (!result) {
+		/* A table that cannot grow is no failure, so the model is made without any. */
+		const size_t calls = heap.calls, failing_call = heap.failing_call;
+
+		heap.failing_call = 0;
+		assert_int_equal(change_device(&running, &edit.config), 0);
+		heap.calls = calls;
+		heap.failing_call = failing_call;
+	}
 	if (!result)
-		result = config_save(&config, &running, &(struct config_link){0}, &error);
+		result = config_save(&edit, &baseline, &running, &(struct save_link){0}, &error);
 	assert_int_equal(file_is(text), result != 0);
-	request_fini(&running);
-	config_fini(&config);
 	return result;
 }
 

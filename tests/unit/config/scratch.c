@@ -1,6 +1,7 @@
 #include "tests/unit/config/scratch.h"
 
 #include "base/file.h"
+#include "config/file/canonical.h"
 #include "crypto/init.h"
 
 #include <fcntl.h>

@@ -20,7 +20,9 @@ struct instant __wrap_instant_now(void)
 static const char *roam(struct engine *engine, int count)
 {
 	const struct peer_status peer = {
-		.name = "laptop", .wireguard.path.remote = {{AF_INET, {192, 0, 2, 1}}, 7, 0}};
+		.public_key = &(struct dh_public){{0}},
+		.name = "laptop",
+		.wireguard.path.remote = {{AF_INET, {192, 0, 2, 1}}, 7, 0}};
 
 	capture_begin();
 	for (int i = 0; i < count; i++)
@@ -51,7 +53,9 @@ static void a_burst_of_200_lines_is_followed_by_one_a_second(void **state)
 static void an_expired_key_is_logged_also_while_the_next_is_being_exchanged(void **state)
 {
 	static struct engine engine;
-	struct peer_status peer = {.name = "laptop", .reason = REASON_EXCHANGING};
+	struct peer_status peer = {.public_key = &(struct dh_public){{0}},
+				   .name = "laptop",
+				   .reason = REASON_EXCHANGING};
 	const struct node_event event = {.kind = NODE_EVENT_STATE, .peer = &peer};
 
 	(void)state;

@@ -53,9 +53,9 @@ static bool refuse(void *owner, struct message *message)
 	return false;
 }
 
-static void on_end(void *owner, int error)
+static void on_end(struct channel *channel, int error)
 {
-	struct end *end = owner;
+	struct end *end = channel->setup.owner;
 
 	assert_int_equal(end->ended_with, 0);
 	end->ended_with = error;

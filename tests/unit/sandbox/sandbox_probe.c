@@ -1,14 +1,15 @@
 /* sandbox_probe none|privileges|all
  *
  * Enters that much of the engine's sandbox, tries what a hijacked engine would, and prints how each
- * try ended. This process plays the host, and each try has a child of its own. It adds a route, so
- * it runs only where tests/system/safety/test_sandbox.py has made a link named probe0. */
+ * try ended. This process plays the monitor, and each try has a child of its own. It adds a route,
+ * so it runs only where tests/system/safety/test_sandbox.py has made a link named probe0. */
 #include "base/dumps.h"
 #include "daemon/sandbox/sandbox.h"
 #include "tun/kernel/route.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/rtnetlink.h>
 #include <net/if.h>
 #include <signal.h>
 #include <stdio.h>
@@ -60,9 +61,13 @@ static int signal_host(void)
 
 static int change_route(void)
 {
-	return -route_add(&netlink, &(struct route){.to = {{AF_INET, {198, 51, 100}}, 24},
-						    .table = ROUTE_TABLE_MAIN,
-						    .ifindex = ifindex});
+	return -route_add(&netlink,
+			  &(struct route){.to = {{AF_INET, {198, 51, 100}}, 24},
+					  .table = RT_TABLE_MAIN,
+					  .type = RTN_UNICAST,
+					  .scope = RT_SCOPE_LINK,
+					  .ifindex = ifindex},
+			  false);
 }
 
 static int call_ioctl(void)

@@ -1,0 +1,1 @@
+wgd_test(tun_kernel SOURCES kernel_test.c LIBS wgd_kernel)

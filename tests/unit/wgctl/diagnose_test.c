@@ -29,7 +29,7 @@ static void assert_causes(struct findings *findings, const char *expected)
 		json_array_foreach (json_object_get(finding, "causes"), j, cause)
 			buffer_printf(&names, "%s ", field_text(cause, "cause"));
 	}
-	assert_false(findings->failed);
+
 	assert_string_equal(buffer_text(&names), expected);
 	findings_fini(findings);
 }
@@ -111,9 +111,14 @@ static void a_foreign_source_counts_until_it_is_allowed(void **state)
 
 static void an_mtu_that_just_fits_is_no_fault(void **state)
 {
+	const char *up = "{\"protection\": \"classical\"}";
+
 	(void)state;
-	assert_peer((struct peer_evidence){.wireguard.tunnel_mtu = 1420}, "{}", "");
-	assert_peer((struct peer_evidence){.wireguard.tunnel_mtu = 1419}, "{}", "path_mtu ");
+	assert_peer((struct peer_evidence){.wireguard.tunnel_mtu = 1420}, up, "");
+	assert_peer((struct peer_evidence){.wireguard.tunnel_mtu = 1419}, up, "path_mtu ");
+	assert_peer((struct peer_evidence){.wireguard.tunnel_mtu = 1419, .is_untried = true}, up,
+		    "");
+	assert_peer((struct peer_evidence){.wireguard.tunnel_mtu = 1419}, "{}", "");
 }
 
 static void assert_strays(int earlier, int later, const char *reason, bool wants_time,

@@ -15,8 +15,37 @@ static const struct {
 		 "start it with systemctl start wgd@NAME or wgd -c FILE; its log says "
 		 "why it ended. After a crash, wgd -c FILE --down removes what is left"},
 	[CAUSE_BAD_FILE] = {"bad_file", "the file is missing or has a fault",
-			    "correct it until wgd -c FILE --check passes. Adding a peer's card "
+			    "correct it until wgd -c FILE --check has no complaint, and reload. "
+			    "Adding a peer's card "
 			    "again restores a key file under NAME.peers"},
+	[CAUSE_STRIPPED] =
+		{"stripped",
+		 "another program wrote the file, and left out the keys that it does not know",
+		 "restore the file from a backup; or run wgctl upgrade NAME, and add each peer's "
+		 "card again"},
+	[CAUSE_NOT_RELOADED] =
+		{"not_reloaded",
+		 "the file was edited, or wg changed the daemon, since the last reload",
+		 "run wgctl reload NAME; first put into the file any change by wg that is to stay"},
+	[CAUSE_HOOK_HANGS] = {"hook_hangs",
+			      "the command waits for something, and wgd waits for the command",
+			      "end its process, and make it finish or put it in the background"},
+	[CAUSE_HOOKS_CHANGED] = {"hooks_changed", "a reload runs no hook", "restart the tunnel"},
+	[CAUSE_OTHER_ROUTE] =
+		{"other_route",
+		 "a route or rule that is not the tunnel's comes first, or the tunnel has none",
+		 "remove it; or, if those addresses are meant to stay outside, put them in "
+		 "ExcludedIPs"},
+	[CAUSE_ROUTING_LOOP] =
+		{"routing_loop",
+		 "the peer's endpoint lies within its own AllowedIPs, and nothing leads round them",
+		 "with Table = auto wgd sees to that; otherwise add a route to the endpoint by "
+		 "another link"},
+	[CAUSE_NO_IPV6] = {"ipv6_outside", "AllowedIPs has all of IPv4 and not all of IPv6",
+			   "add ::/0 to AllowedIPs, or set KillSwitch = true to block IPv6"},
+	[CAUSE_NO_ENDPOINT] =
+		{"no_endpoint", "neither end knows where the other is",
+		 "give one end a ListenPort, and the other an Endpoint that leads there"},
 	[CAUSE_LINK_DOWN] = {"link_down", "something took the interface down",
 			     "bring it up with ip link set NAME up"},
 	[CAUSE_NO_PRIVATE_KEY] = {"no_private_key", "neither the file nor a hook set a private key",
@@ -74,14 +103,14 @@ static const struct {
 
 void findings_init(struct findings *findings)
 {
-	*findings = (struct findings){.found = json_array(), .notes = json_array()};
-	findings->failed = !findings->found || !findings->notes;
+	*findings = (struct findings){json_array(), json_array(), json_object()};
 }
 
 void findings_fini(struct findings *findings)
 {
 	json_decref(findings->found);
 	json_decref(findings->notes);
+	json_decref(findings->obstacles);
 }
 
 PRINTF_LIKE(2, 0) static json_t *remark_new(const json_t *peer, const char *format, va_list args)
@@ -95,17 +124,15 @@ PRINTF_LIKE(2, 0) static json_t *remark_new(const json_t *peer, const char *form
 
 static json_t *causes_new(unsigned causes)
 {
-	json_auto_t *list = json_array();
+	json_t *list = json_array();
 
-	for (size_t i = 0; i < CAUSE_COUNT; i++) {
-		if (!(causes & 1U << i))
-			continue;
-		if (json_array_append_new(
-			    list, json_pack("{s:s, s:s, s:s}", "cause", catalogue[i].name, "text",
-					    catalogue[i].text, "fix", catalogue[i].fix)) != 0)
-			return NULL;
-	}
-	return json_incref(list);
+	for (size_t i = 0; i < CAUSE_COUNT; i++)
+		if (causes & 1U << i)
+			json_array_append_new(list, json_pack("{s:s, s:s, s:s}", "cause",
+							      catalogue[i].name, "text",
+							      catalogue[i].text, "fix",
+							      catalogue[i].fix));
+	return list;
 }
 
 void findings_add(struct findings *findings, const json_t *peer, const char *symptom,
@@ -117,10 +144,17 @@ void findings_add(struct findings *findings, const json_t *peer, const char *sym
 	va_start(args, format);
 	finding = remark_new(peer, format, args);
 	va_end(args);
-	if (json_object_set_new(finding, "symptom", json_string(symptom)) != 0 ||
-	    json_object_set_new(finding, "causes", causes_new(causes)) != 0 ||
-	    json_array_append(findings->found, finding) != 0)
-		findings->failed = true;
+	json_object_set_new(finding, "symptom", json_string(symptom));
+	json_object_set_new(finding, "causes", causes_new(causes));
+	json_array_append(findings->found, finding);
+}
+
+void findings_obstruct(struct findings *findings)
+{
+	json_t *last = json_array_get(findings->found, json_array_size(findings->found) - 1);
+
+	if (!json_object_get(findings->obstacles, field_text(last, "public_key")))
+		json_object_set(findings->obstacles, field_text(last, "public_key"), last);
 }
 
 void findings_note(struct findings *findings, const json_t *peer, const char *format, ...)
@@ -128,8 +162,7 @@ void findings_note(struct findings *findings, const json_t *peer, const char *fo
 	va_list args;
 
 	va_start(args, format);
-	if (json_array_append_new(findings->notes, remark_new(peer, format, args)) != 0)
-		findings->failed = true;
+	json_array_append_new(findings->notes, remark_new(peer, format, args));
 	va_end(args);
 }
 
@@ -171,15 +204,17 @@ static void print_finding(const json_t *finding, const char *interface)
 	putchar('\n');
 }
 
-bool findings_print(const struct findings *findings, const char *interface, bool json)
+void findings_print(const struct findings *findings, const char *interface, bool json)
 {
 	size_t i, count = json_array_size(findings->found);
 	json_auto_t *whole = json_pack("{s:s, s:O, s:O}", "interface", show_text(interface).text,
 				       "findings", findings->found, "notes", findings->notes);
 	const json_t *remark;
 
-	if (findings->failed || json)
-		return print_json(findings->failed ? NULL : whole, false);
+	if (json) {
+		print_json(whole, false);
+		return;
+	}
 	json_array_foreach (findings->found, i, remark)
 		print_finding(remark, interface);
 	json_array_foreach (findings->notes, i, remark)
@@ -190,5 +225,4 @@ bool findings_print(const struct findings *findings, const char *interface, bool
 	else
 		printf("%s: %snothing wrong found%s\n", show_text(interface).text,
 		       screen_style(STYLE_GOOD), screen_style(STYLE_PLAIN));
-	return true;
 }

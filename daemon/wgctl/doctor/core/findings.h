@@ -11,6 +11,15 @@
 enum cause {
 	CAUSE_NOT_RUNNING,
 	CAUSE_BAD_FILE,
+
+	CAUSE_STRIPPED,
+	CAUSE_NOT_RELOADED,
+	CAUSE_HOOK_HANGS,
+	CAUSE_HOOKS_CHANGED,
+	CAUSE_OTHER_ROUTE,
+	CAUSE_ROUTING_LOOP,
+	CAUSE_NO_IPV6,
+	CAUSE_NO_ENDPOINT,
 	CAUSE_LINK_DOWN,
 	CAUSE_NO_PRIVATE_KEY,
 	CAUSE_NAME_UNRESOLVED,
@@ -34,10 +43,10 @@ enum cause {
 /* A set of causes is a sum of these. */
 #define CAUSED_BY(name) (1U << CAUSE_##name)
 
-/* When memory runs out @failed is set, so that callers need not check each addition. */
 struct findings {
 	json_t *found, *notes;
-	bool failed;
+	/* By public key, what keeps a peer's traffic from flowing: the first such finding. */
+	json_t *obstacles;
 };
 
 void findings_init(struct findings *findings);
@@ -47,7 +56,9 @@ void findings_fini(struct findings *findings);
 PRINTF_LIKE(5, 6)
 void findings_add(struct findings *findings, const json_t *peer, const char *symptom,
 		  unsigned causes, const char *format, ...);
+/* Makes the finding that was added last an obstacle for its peer. */
+void findings_obstruct(struct findings *findings);
 PRINTF_LIKE(3, 4)
 void findings_note(struct findings *findings, const json_t *peer, const char *format, ...);
 
-MUST_USE bool findings_print(const struct findings *findings, const char *interface, bool json);
+void findings_print(const struct findings *findings, const char *interface, bool json);

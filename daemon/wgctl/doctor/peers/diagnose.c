@@ -252,6 +252,9 @@ static void diagnose_mtu(struct findings *findings, const struct peer_evidence *
 {
 	uint32_t unfragmented = evidence->wireguard.tunnel_mtu;
 
+	if (evidence->silent || evidence->is_untried || !peer_is_up(evidence->after))
+		return; /* Small packets may fail too. */
+
 	if (evidence->echo_mtu)
 		findings_add(findings, evidence->after, "large_packets_lost", CAUSED_BY(PATH_MTU),
 			     "packets of %" PRIu64 " bytes are lost; %" PRIu32 " get through", mtu,

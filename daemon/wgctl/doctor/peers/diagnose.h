@@ -26,6 +26,8 @@ struct peer_evidence {
 	bool expected;
 	/* It counts as up, but has sent nothing, though it was pinged or its endpoint is closed. */
 	bool silent;
+	/* Nothing has shown just now that small packets get through. */
+	bool is_untried;
 	struct path_evidence wireguard, rosenpass;
 	/* If full-size pings get lost, the largest size that does not; else 0. */
 	uint32_t echo_mtu;

@@ -1,6 +1,6 @@
 #include "daemon/wgctl/doctor/peers/examination.h"
 
-#include "config/file/values.h"
+#include "config/value/values.h"
 #include "crypto/encoding.h"
 #include "daemon/wgctl/cli/fields.h"
 #include "daemon/wgctl/cli/stopwatch.h"
@@ -49,17 +49,14 @@ static bool has_tunnel(const struct examination *exam)
 
 static json_t *list_dialled(const struct config *config)
 {
-	json_auto_t *keys = json_object();
+	json_t *keys = json_object();
 
-	for (size_t i = 0; i < config->peer_count; i++) {
-		const struct config_peer *peer = &config->peers[i];
-
-		if ((peer->endpoint.host || peer->rosenpass_endpoint.host) &&
-		    json_object_set_new(keys, key_to_base64(peer->public_key.bytes).text,
-					json_true()) != 0)
-			return NULL;
-	}
-	return json_incref(keys);
+	for (size_t i = 0; i < config->peer_count; i++)
+		if (config->peers[i].endpoint.host || config->peers[i].rosenpass_endpoint.host)
+			json_object_set_new(keys,
+					    key_to_base64(config->peers[i].public_key.bytes).text,
+					    json_true());
+	return keys;
 }
 
 static bool has_endpoint(const json_t *peer)
@@ -87,14 +84,11 @@ static struct peer_evidence evidence_of(const struct examination *exam, const js
 	};
 }
 
-static bool look(struct examination *exam)
+static void look(struct examination *exam)
 {
 	json_decref(exam->latest);
 	exam->latest = interface_index_peers(exam->daemon->status);
-	if (!exam->latest) {
-		out_of_memory();
-		return false;
-	}
+
 	for (size_t i = 0; i < exam->count; i++) {
 		struct peer_evidence *evidence = &exam->probed[i].evidence;
 
@@ -102,7 +96,6 @@ static bool look(struct examination *exam)
 	}
 	if (has_tunnel(exam))
 		exam->forwarding = forwarding_read(exam->daemon->name);
-	return true;
 }
 
 static int probe_path(const struct examination *exam, struct path_evidence *out, const char *text,
@@ -187,8 +180,9 @@ static bool watch_peers(struct examination *exam)
 
 	do {
 		usleep(LOOK_GAP_US);
-		if (!daemon_refresh(exam->daemon) || !look(exam))
+		if (!daemon_refresh(exam->daemon))
 			return false;
+		look(exam);
 		spent_ns = stopwatch_ns() - begun_ns;
 	} while (spent_ns < WATCH_NS && wants_time(exam, spent_ns));
 	return true;
@@ -202,6 +196,10 @@ static void finish_probes(struct examination *exam)
 		path_probe_finish(&probed->evidence.wireguard, probed->wireguard_fd);
 		path_probe_finish(&probed->evidence.rosenpass, probed->rosenpass_fd);
 		probed->evidence.silent = is_silent(exam, i);
+		probed->evidence.is_untried =
+			!exam->echoes[i].answered &&
+			field_count(probed->evidence.after, "rx_bytes") ==
+				field_count(probed->evidence.before, "rx_bytes");
 		probed->evidence.echo_mtu = exam->echoes[i].fit_len;
 		echo_close(&exam->echoes[i]);
 	}
@@ -246,7 +244,9 @@ static void report_peers(struct findings *findings, const struct examination *ex
 		absent += !evidence.expected && !peer_is_up(evidence.after);
 	}
 	if (absent)
-		findings_note(findings, NULL, "not connected, and expected to call us: %zu peer%s",
+		findings_note(findings, NULL,
+			      "not connected, and expected to call us: %zu peer%s; one that has no "
+			      "endpoint for us either never will",
 			      absent, absent == 1 ? "" : "s");
 	if (exam->left_out)
 		findings_note(findings, NULL,
@@ -275,9 +275,7 @@ bool examine(struct findings *findings, struct daemon *daemon, const struct conf
 	};
 	bool watched;
 
-	findings->failed |= !exam.dialled;
-	if (!look(&exam))
-		return false;
+	look(&exam);
 	exam.forwarding_before = exam.forwarding;
 
 	begin_probes(&exam);

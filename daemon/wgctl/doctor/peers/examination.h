@@ -8,6 +8,6 @@
 
 /* @config is the daemon's file, or zeroed if it has none. @only is one of the peers in
  * @daemon->status, or NULL for all. Replaces that status. Returns false, having said why, if the
- * daemon stops answering or memory runs out. */
+ * daemon stops answering . */
 MUST_USE bool examine(struct findings *findings, struct daemon *daemon, const struct config *config,
 		      const json_t *only);

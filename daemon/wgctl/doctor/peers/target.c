@@ -37,7 +37,7 @@ struct subnets subnets_of(const char *device)
 /* The peer with the longest prefix that holds @address. */
 static const json_t *owner_of(const json_t *interface, const struct ip_addr *address)
 {
-	struct ip_prefix wanted = address_single(address), prefix;
+	struct ip_prefix wanted = ip_prefix_of_host(address), prefix;
 	const json_t *peer, *owner = NULL;
 	int longest = -1;
 	size_t i;
@@ -73,13 +73,15 @@ bool target_find(struct ip_addr *out, const json_t *interface, const json_t *pee
 
 	for (size_t i = 0; peer_allowed_ip(&prefix, peer, i); i++) {
 		*out = prefix.addr;
-		if (prefix.len == address_single(out).len && can_ping(ours, out))
+		if (prefix.len == ip_prefix_of_host(out).len && can_ping(ours, out))
 			return true;
 	}
 	for (size_t i = 0; i < ours->count; i++) {
 		*out = ip_prefix_network(&ours->items[i]).addr;
 		out->bytes[ip_addr_len(out) - 1] |= 1;
-		if (ours->items[i].len < address_single(out).len && can_ping(ours, out) &&
+		if (!can_ping(ours, out))
+			out->bytes[ip_addr_len(out) - 1] ^= 3;
+		if (ours->items[i].len < ip_prefix_of_host(out).len && can_ping(ours, out) &&
 		    owner_of(interface, out) == peer)
 			return true;
 	}

@@ -16,7 +16,7 @@ struct subnets {
 /* The first few addresses of @device; none if they cannot be read. */
 struct subnets subnets_of(const char *device);
 
-/* A single address among the peer's AllowedIPs. Failing that, the first address of one of our
- * subnets if the tunnel routes it to this peer, since that is where a hub usually is. */
+/* A single address among the peer's AllowedIPs. Failing that, the first address but ours of one of
+ * our subnets if the tunnel routes it to this peer, since that is where a hub usually is. */
 MUST_USE bool target_find(struct ip_addr *out, const json_t *interface, const json_t *peer,
 			  const struct subnets *ours);

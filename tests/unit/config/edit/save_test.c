@@ -1,7 +1,8 @@
 /* What SaveConfig leaves alone. Law U1 shows that it saves the rest. */
-#include "config/file/values.h"
+#include "config/edit/save.h"
 #include "config/request/model.h"
 #include "config/request/text.h"
+#include "config/value/values.h"
 #include "tests/unit/config/scratch.h"
 
 #include <unistd.h>
@@ -18,22 +19,26 @@ static void start(const char *text)
 /* Saves the device that @request has made of the file's, on a link with @addresses and @mtu. */
 static int save(const char *request, const char *addresses, uint32_t mtu)
 {
-	struct request running = {0}, change;
-	struct config_prefixes list = {0};
+	CLEANUP(request_fini) struct request file = {0}, change = {0};
+	CLEANUP(config_edit_fini) struct config_edit edit = {0};
+	CLEANUP(baseline_fini) struct baseline baseline = {0};
+	CLEANUP(model_clear) struct model running;
+	struct save_link link = {.mtu = mtu};
 
-	assert_int_equal(config_to_request(&change, &config), 0);
-	assert_int_equal(request_append(&running, &change), 0);
+	model_init(&running);
+	assert_int_equal(baseline_init(&baseline, &config), 0);
+	assert_int_equal(config_to_request(&file, &config), 0);
+	assert_int_equal(model_apply(&running, &file), 0);
 	assert_int_equal(
 		request_parse(&change, request, strlen(request), &(struct request_origin){0}), 0);
-	assert_int_equal(request_append(&running, &change), 0);
-	assert_int_equal(request_compact(&running), 0);
-	assert_int_equal(value_prefixes(&list, addresses, &error), 0);
+	assert_int_equal(model_apply(&running, &change), 0);
+	assert_int_equal(value_prefixes(&link.addresses, addresses, &error), 0);
 
-	const int result = config_save(&config, &running,
-				       &(struct config_link){list.items, list.count, mtu}, &error);
+	int result = config_edit_open(&edit, CONF, CONFIG_TUNNEL, &error);
 
-	free(list.items);
-	request_fini(&running);
+	if (!result)
+		result = config_save(&edit, &baseline, &running, &link, &error);
+	free(link.addresses.items);
 	config_fini(&config);
 	return result;
 }
@@ -130,7 +135,8 @@ static void the_link_is_saved_but_not_an_automatic_mtu(void **state)
 
 	start(INTERFACE "Address = ::1\nMTU = 1400\n");
 	assert_int_equal(save("", "::2/64", 1300), 0);
-	assert_string_equal(scratch_read(CONF), INTERFACE "Address = ::2/64\nMTU = 1300\n");
+	assert_string_equal(scratch_read(CONF),
+			    INTERFACE "Address = ::1/128, ::2/64\nMTU = 1300\n");
 }
 
 static void a_file_that_is_broken_or_gone_is_not_written(void **state)

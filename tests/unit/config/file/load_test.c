@@ -1,9 +1,12 @@
 /* The files that a configuration names, and the request that it becomes. */
-#include "config/file/route_table.h"
+#include "config/file/flaws.h"
 #include "config/request/text.h"
+#include "config/value/route_table.h"
+#include "crypto/encoding.h"
 #include "tests/unit/config/scratch.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -60,7 +63,7 @@ static void a_wrong_key_file_is_refused_with_its_line(void **state)
 		{OUR_PAIR "RosenpassPublicKey = " CONF, "where a Rosenpass public key has 524160"},
 		{OUR_PAIR "RosenpassPublicKey = /dev/zero", "not a regular file"},
 		{OUR_PAIR "RosenpassPublicKey = pk1", ":2: RosenpassSecretKey: sk does not belong"},
-		{OUR_PAIR PEER_1 "RosenpassPublicKey = %d/a\n" WITH_PK2, ":6: RosenpassPublicKey"},
+
 		{OUR_PAIR PEER_1 "RosenpassPublicKey = pk",
 		 ":6: RosenpassPublicKey: the same key as on line 3"},
 		{OUR_PAIR WITH_PK1 PEER_2 "RosenpassPublicKey = ./pk1",
@@ -80,6 +83,22 @@ static void a_wrong_key_file_is_refused_with_its_line(void **state)
 		assert_int_equal(load(examples[i][0], CONFIG_TUNNEL), -EINVAL);
 		assert_holds(error.text, examples[i][1]);
 		assert_true(secret_is_zero(&config, sizeof(config)));
+	}
+}
+
+static void a_peers_wrong_key_file_blocks_only_that_peer(void **state)
+{
+	static const char *const files[] = {"none", "sk", "%d/a", "/dev/zero"};
+	char text[256];
+
+	(void)state;
+	for (size_t i = 0; i < ARRAY_LEN(files); i++) {
+		snprintf(text, sizeof(text), "%sRosenpassPublicKey = %s\n%s", OUR_PAIR PEER_1,
+			 files[i], WITH_PK2);
+		assert_int_equal(load(text, CONFIG_TUNNEL), 0);
+		assert_true(config_blocks_peer(&config, &error));
+		assert_holds(error.text, ":6: RosenpassPublicKey");
+		assert_null(config.peers[1].rosenpass_key.fault);
 	}
 }
 
@@ -167,18 +186,14 @@ static void tables_are_found_by_name_as_ip_finds_them(void **state)
 	assert_int_equal(config.table_id, 254);
 }
 
-static void check_request(const char *start, const char *end)
+/* Checks what has no text, and returns the settings of the one peer. */
+static const struct request_settings *settings_of(struct request *request)
 {
-	struct request request;
-	struct buffer text = {0};
-
-	assert_int_equal(config_to_request(&request, &config), 0);
-	assert_memory_equal(request.rosenpass_secret, scratch_read("sk"), MCELIECE_SECRET_LEN);
-	request_format(&text, &request);
-	assert_memory_equal(text.data, start, strlen(start));
-	assert_string_equal(text.data + text.len - strlen(end), end);
-	buffer_fini(&text);
-	request_fini(&request);
+	assert_int_equal(config_to_request(request, &config), 0);
+	assert_true(request->replace_settings && !request->replace_peers);
+	assert_memory_equal(request->rosenpass_secret, scratch_read("sk"), MCELIECE_SECRET_LEN);
+	assert_string_equal(key_to_hex(request->peers[0].settings->key.bytes).text, ID_1);
+	return request->peers[0].settings;
 }
 
 static void the_request_states_all_but_names_that_need_resolving(void **state)
@@ -192,27 +207,42 @@ static void the_request_states_all_but_names_that_need_resolving(void **state)
 				       "AllowedIPs = ::/0\nRosenpassProtocol = v02-156\n",
 			      CONFIG_TUNNEL),
 			 0);
-	check_request(
-		"private_key=" HEX_3 "\nlisten_port=1\nfwmark=2\nreplace_settings=true\n",
-		"rosenpass_port=3\npublic_key=" HEX_1 "\npreshared_key=" HEX_2 "\n"
-		"persistent_keepalive_interval=0\nreplace_allowed_ips=true\nallowed_ip=::/0\n"
-		"rosenpass_endpoint=192.0.2.1:5\nsettings=true\nname=one\n"
-		"rosenpass_key=" ID_1 "\nrosenpass_profile=v02-156\nrosenpass_label=a,b\n"
-		"rosenpass_optional=true\nrosenpass_key_out=true\nrosenpass_has_endpoint=true\n");
+
+	CLEANUP(request_fini) struct request request;
+	CLEANUP(buffer_fini) struct buffer text = {0};
+	const struct request_settings *settings = settings_of(&request);
+
+	request_format(&text, &request);
+	assert_string_equal(
+		text.data,
+		"private_key=" HEX_3 "\nlisten_port=1\nfwmark=2\npublic_key=" HEX_1
+		"\npreshared_key=" HEX_2 "\n"
+		"persistent_keepalive_interval=0\nreplace_allowed_ips=true\nallowed_ip=::/0\n");
+	assert_int_equal(request.rosenpass_port, 3);
+	assert_string_equal(endpoint_format(&request.peers[0].rosenpass_endpoint).text,
+			    "192.0.2.1:5");
+	assert_string_equal(settings->name, "one");
+	assert_string_equal(settings->label, "a,b");
+	assert_int_equal(settings->profile, RP_V02_156);
+	assert_true(settings->optional && settings->key_out && settings->has_endpoint);
 }
 
 static void with_keys_only_a_peer_goes_by_its_rosenpass_key(void **state)
 {
+	struct request request;
+
 	(void)state;
 	assert_int_equal(load(OUR_PAIR "[Peer]\nRosenpassPublicKey = pk1", CONFIG_KEYS_ONLY), 0);
 	assert_memory_equal(&config.peers[0].public_key, &config.peers[0].rosenpass_key.id,
 			    KEY_LEN);
 	assert_null(strstr(canonical(&config), "\nPublicKey"));
-	check_request("replace_settings=true\n", "settings=true\nrosenpass_key=" ID_1 "\n");
+	assert_false(settings_of(&request)->key_out);
+	request_fini(&request);
 
 	assert_int_equal(load(OUR_PAIR "RosenpassDevice = wg0\n" WITH_PK1, CONFIG_KEYS_ONLY), 0);
 	assert_holds(canonical(&config), "RosenpassDevice = wg0\n");
-	check_request("replace_settings=true\n", "rosenpass_key_out=true\n");
+	assert_true(settings_of(&request)->key_out);
+	request_fini(&request);
 }
 
 static int set_up(void **state)
@@ -228,6 +258,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_key_is_known_by_its_content_wherever_it_lies),
 		cmocka_unit_test(a_wrong_key_file_is_refused_with_its_line),
+		cmocka_unit_test(a_peers_wrong_key_file_blocks_only_that_peer),
 		cmocka_unit_test(what_is_no_file_of_ours_is_refused_unread),
 		cmocka_unit_test(a_key_that_changed_since_loading_is_stale),
 		cmocka_unit_test(a_secret_that_others_can_read_earns_a_warning),

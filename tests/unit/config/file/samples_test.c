@@ -1,4 +1,5 @@
 /* Files as people save them, from $WGD_TEST_DATA/configs. */
+#include "config/file/canonical.h"
 #include "config/file/index.h"
 #include "crypto/encoding.h"
 #include "tests/support/vectors.h"

@@ -1,6 +1,6 @@
 /* The set-ups of stock Rosenpass. */
-#include "config/file/values.h"
 #include "config/import/import.h"
+#include "config/value/values.h"
 #include "tests/unit/config/scratch.h"
 
 #define TOP "secret_key = \"sk\"\npublic_key = \"pk\"\n"

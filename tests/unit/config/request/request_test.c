@@ -1,15 +1,12 @@
-/* The errors and limits of `set` requests, and the host's own keys. Law U1 covers their meaning. */
+/* The errors and limits of `set` requests. Law U1 covers their meaning. */
 #include "config/request/model.h"
 #include "config/request/text.h"
 #include "tests/unit/config/scratch.h"
 
 #define BLOCK_1 "public_key=" HEX_1 "\n"
 #define BLOCK_2 "public_key=" HEX_2 "\n"
-#define SETTINGS "replace_settings=true\n"
-#define NAMED \
-	"rosenpass_endpoint=192.0.2.1:9\nsettings=true\nname=one\nrosenpass_has_endpoint=true\n"
 
-static const struct request_origin client = {0}, host = {.from_host = true};
+static const struct request_origin client = {0}, monitor = {.unlimited = true};
 static struct request request;
 
 static int parse(const char *text, const struct request_origin *origin)
@@ -59,7 +56,7 @@ static void a_bad_line_refuses_the_whole_request(void **state)
 	(void)state;
 	for (size_t i = 0; i < ARRAY_LEN(invalid); i++) {
 		assert_int_equal(parse(invalid[i], &client), -EINVAL);
-		assert_int_equal(parse(invalid[i], &host), -EINVAL);
+		assert_int_equal(parse(invalid[i], &monitor), -EINVAL);
 		assert_true(secret_is_zero(&request, sizeof(request)));
 	}
 	assert_int_equal(parse(BLOCK_1 "remove\nremove=1", &client), -EPROTO);
@@ -89,70 +86,18 @@ static void a_scope_may_be_a_name_that_the_caller_knows(void **state)
 	assert_int_equal(parse(BLOCK_1 "endpoint=[fe80::1%eth1]:5", &origin), -EINVAL);
 }
 
-static void only_the_host_speaks_of_rosenpass_and_only_in_order(void **state)
+static void no_text_reaches_what_only_the_monitor_may_set(void **state)
 {
-	static const char *const valid[] = {SETTINGS, SETTINGS BLOCK_1 NAMED,
-					    BLOCK_1 "rosenpass_endpoint=[::1]:9\n"};
-	static const char *const invalid[] = {
-		"rosenpass_port=1",
-		SETTINGS "nonsense=1",
-		SETTINGS "rosenpass_public_key=" HEX_1,
-		SETTINGS "rosenpass_secret_key=" HEX_1,
-		BLOCK_1 "settings=true",
-		SETTINGS BLOCK_1 "name=one",
-		SETTINGS BLOCK_1 "settings=false",
-		SETTINGS BLOCK_1 NAMED "nonsense=1",
-		SETTINGS BLOCK_1 NAMED "name=a\r\r",
-		SETTINGS BLOCK_1 NAMED "rosenpass_profile=v04",
-	};
+	static const char *const lines[] = {"replace_settings=true",
+					    "rosenpass_port=1",
+					    BLOCK_1 "settings=true",
+					    BLOCK_1 "name=one",
+					    BLOCK_1 "rosenpass_endpoint=[::1]:9",
+					    BLOCK_1 "rosenpass_optional=true"};
 
 	(void)state;
-	for (size_t i = 0; i < ARRAY_LEN(valid); i++) {
-		assert_int_equal(parse(valid[i], &client), -EINVAL);
-		assert_int_equal(parse(valid[i], &host), 0);
-		assert_string_equal(formatted(&request), valid[i]);
-	}
-	for (size_t i = 0; i < ARRAY_LEN(invalid); i++)
-		assert_int_equal(parse(invalid[i], &host), -EINVAL);
-}
-
-static void our_key_pair_travels_whole(void **state)
-{
-	struct buffer text = {0};
-
-	(void)state;
-	buffer_append_text(&text, SETTINGS "rosenpass_secret_key=");
-	repeat(&text, "5a", MCELIECE_SECRET_LEN);
-	assert_int_equal(parse(text.data, &host), -EINVAL);
-	buffer_append_text(&text, "\nrosenpass_public_key=" HEX_1 "\n");
-	assert_int_equal(parse(text.data, &host), 0);
-	assert_string_equal(formatted(&request), text.data);
-	buffer_fini(&text);
-}
-
-static const char *after(struct request *model, const char *text)
-{
-	assert_int_equal(parse(text, &host), 0);
-	assert_int_equal(request_append(model, &request), 0);
-	assert_int_equal(request_compact(model), 0);
-	return formatted(model);
-}
-
-static void settings_outlive_their_peer_until_the_host_replaces_them(void **state)
-{
-	static const char *const removals[] = {"replace_peers=true", BLOCK_1 "remove=true"};
-	struct request model = {0};
-
-	(void)state;
-	assert_holds(after(&model, SETTINGS BLOCK_1 NAMED), NAMED);
-	for (size_t i = 0; i < ARRAY_LEN(removals); i++) {
-		assert_string_equal(after(&model, removals[i]),
-				    SETTINGS BLOCK_1 "update_only=true\n" NAMED);
-		assert_holds(after(&model, BLOCK_1 "allowed_ip=::/0"), "allowed_ip=::/0\n" NAMED);
-	}
-	assert_null(strstr(after(&model, SETTINGS BLOCK_2), "rosenpass"));
-	assert_int_equal(model.peer_count, 2);
-	request_fini(&model);
+	for (size_t i = 0; i < ARRAY_LEN(lines); i++)
+		assert_int_equal(parse(lines[i], &monitor), -EINVAL);
 }
 
 /* After one block, the parser takes @limit times @line, and asks for no more after the next. */
@@ -183,7 +128,7 @@ static void each_limit_is_exact(void **state)
 	check_limit(line.data, (REQUEST_BYTES_MAX - strlen(BLOCK_1)) / (line.len + 1), -EINVAL);
 	buffer_append_text(&line, "=");
 	check_limit(line.data, 0, -EIO);
-	assert_int_equal(parse(line.data, &host), -EIO);
+	assert_int_equal(parse(line.data, &monitor), -EIO);
 	buffer_fini(&line);
 }
 
@@ -193,9 +138,7 @@ int main(void)
 		cmocka_unit_test(a_bad_line_refuses_the_whole_request),
 		cmocka_unit_test(a_request_ends_at_its_empty_line),
 		cmocka_unit_test(a_scope_may_be_a_name_that_the_caller_knows),
-		cmocka_unit_test(only_the_host_speaks_of_rosenpass_and_only_in_order),
-		cmocka_unit_test(our_key_pair_travels_whole),
-		cmocka_unit_test(settings_outlive_their_peer_until_the_host_replaces_them),
+		cmocka_unit_test(no_text_reaches_what_only_the_monitor_may_set),
 		cmocka_unit_test(each_limit_is_exact),
 	};
 

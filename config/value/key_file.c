@@ -1,0 +1,55 @@
+#include "config/value/key_file.h"
+
+#include "base/file.h"
+#include "crypto/blake2b.h"
+
+#include <errno.h>
+#include <string.h>
+
+/* More than any key, so that a wrong file is told by its length. */
+#define KEY_FILE_MAX (1U << 20)
+
+struct key_id key_id_of(const struct mceliece_public *key)
+{
+	struct key_id id;
+
+	blake2b(id.bytes, NULL, 0, key->bytes, sizeof(key->bytes));
+	return id;
+}
+
+static int refuse_length(const char *path, size_t len, const char *wanted, struct error *error)
+{
+	const char *guess = "";
+
+	if (len == MCELIECE_PUBLIC_LEN)
+		guess = "; this is a public key";
+	else if (len == MCELIECE_SECRET_LEN || len == MCELIECE_SHORT_SECRET_LEN)
+		guess = "; this is a secret key";
+	error_set(error, "%s: has %zu bytes, where a Rosenpass %s%s", path, len, wanted, guess);
+	return -EINVAL;
+}
+
+int key_file_read_public(struct mceliece_public *out, const char *path, struct error *error)
+{
+	struct buffer bytes = {0};
+	int result = file_read(&bytes, NULL, path, KEY_FILE_MAX, error);
+
+	if (!result && bytes.len != sizeof(out->bytes))
+		result = refuse_length(path, bytes.len, "public key has 524160", error);
+	if (!result)
+		memcpy(out->bytes, bytes.data, bytes.len);
+	buffer_fini(&bytes);
+	return result;
+}
+
+int key_file_read_secret(struct mceliece_secret *out, struct stat *info, const char *path,
+			 struct error *error)
+{
+	struct buffer bytes = {0};
+	int result = file_read(&bytes, info, path, KEY_FILE_MAX, error);
+
+	if (!result && !mceliece_secret_import(out, (const uint8_t *)bytes.data, bytes.len))
+		result = refuse_length(path, bytes.len, "secret key has 13568 or 13608", error);
+	buffer_fini(&bytes);
+	return result;
+}

@@ -1,0 +1,112 @@
+#include "daemon/monitor/mode/to_engine.h"
+
+#include "daemon/monitor/mode/apply_file.h"
+#include "daemon/monitor/mode/from_engine.h"
+
+static void give_control_socket(struct monitor *m)
+{
+	if (m->control.fd >= 0)
+		channel_post(&m->supervisor.channel,
+			     message_with_fd(message_new(MONITOR_SERVE, NULL, 0), m->control.fd));
+}
+
+static void on_part_restored(const struct change *change, int error, const struct error *why)
+{
+	if (error && error != -EPIPE)
+		supervisor_restart(&((struct monitor *)change->context)->supervisor, why->text);
+}
+
+/* Clients wait until now, or one could add a peer before its Rosenpass settings were there. */
+static void on_restored(const struct change *change, int error, const struct error *why)
+{
+	struct monitor *m = change->context;
+
+	on_part_restored(change, error, why);
+	if (error)
+		return;
+	m->supervisor.serving = m->supervisor.has_served = true;
+	link_watch_tell(&m->link_watch);
+	engine_tell_news(m);
+	give_control_socket(m);
+}
+
+static struct message *setup_message(const struct monitor *m)
+{
+	const struct tun_device *tun = &m->interface.tun;
+	struct engine_setup setup = {
+		.keys_only = m->mode == CONFIG_KEYS_ONLY,
+		.tun_offloads = tun->offloads,
+		.cipher = aead_current_path(),
+		.log_level = log_level(),
+		.user = m->supervisor.user,
+	};
+
+	snprintf(setup.name, sizeof(setup.name), "%s", m->name);
+	snprintf(setup.config_path, sizeof(setup.config_path), "%s",
+		 m->config_path ? m->config_path : "");
+
+	struct message *message = message_new(MONITOR_SETUP, &setup, sizeof(setup));
+
+	return tun->fd >= 0 ? message_with_fd(message, tun->fd) : message;
+}
+
+/* The settings come first and alone, so that no peer is ever without them. */
+static void on_launch(void *owner)
+{
+	struct monitor *m = owner;
+	struct change settings = {.kind = CHANGE_RESTORES,
+				  .keys = &m->file.keys,
+				  .on_done = on_part_restored,
+				  .context = m};
+	struct change peers = {.kind = CHANGE_RESTORES, .on_done = on_restored, .context = m};
+
+	channel_post(&m->supervisor.channel, setup_message(m));
+	if (apply_settings(m, &settings.request) < 0 ||
+	    model_to_request(&peers.request, &m->running.model) < 0 ||
+	    model_add_calls(&peers.request, &m->running.model) < 0)
+		supervisor_restart(&m->supervisor, "out of memory");
+	peers.request.has_listen_port = peers.request.has_fwmark = false;
+	changes_submit(&m->changes, &settings);
+	changes_submit(&m->changes, &peers);
+}
+
+/* A reload that was asked for still takes place, though nobody is left to answer. */
+static void on_loss(void *owner)
+{
+	struct monitor *m = owner;
+
+	m->chores.reloads = m->chores.saves = m->chores.being_served = (struct tickets){0};
+	m->told_news = (struct monitor_news){0};
+	m->link_watch.awaits_sources = false;
+	changes_on_loss(&m->changes);
+	key_outs_expire(&m->file.outs, &m->sidecar);
+}
+
+/* Without a file, removing the socket is how wg-quick and others ask a daemon to stop. */
+static void before_sleep(struct ev_loop *ev, ev_prepare *watcher, int events)
+{
+	struct monitor *m = CONTAINER_OF(watcher, struct monitor, before_sleep);
+
+	(void)events;
+	engine_tell_news(m);
+	if (!control_socket_is_lost(&m->control) || m->loop.stop_wanted)
+		return;
+	if (!m->config_path) {
+		log_info("the control socket has been removed");
+		m->loop.stop_wanted = true;
+		ev_break(ev, EVBREAK_ONE);
+	} else if (control_socket_remake(&m->control) && m->supervisor.serving) {
+		give_control_socket(m);
+	}
+}
+
+bool engine_start(struct monitor *m, struct error *error)
+{
+	control_socket_watch(&m->control, m->loop.ev);
+	ev_prepare_init(&m->before_sleep, before_sleep);
+	ev_prepare_start(m->loop.ev, &m->before_sleep);
+	return supervisor_start(
+		&m->supervisor,
+		&(struct supervisor_setup){&m->loop, from_engine_rules, m, on_launch, on_loss},
+		error);
+}

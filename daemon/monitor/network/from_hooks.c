@@ -1,0 +1,131 @@
+#include "daemon/monitor/network/from_hooks.h"
+
+void from_hooks_init(struct from_hooks *hooks, struct state_file *state)
+{
+	*hooks = (struct from_hooks){0};
+	item_list_keep_in(&hooks->items, state, "from_hook");
+}
+
+void from_hooks_fini(struct from_hooks *hooks)
+{
+	item_list_fini(&hooks->items);
+	item_list_fini(&hooks->before);
+}
+
+static struct item way_round(const struct ip_prefix *prefix)
+{
+	return (struct item){.kind = ITEM_THROW, .prefix = *prefix, .table = RT_TABLE_MAIN};
+}
+
+static void list_by_hand(struct item_list *out, const struct survey *survey)
+{
+	struct item item;
+
+	BUFFER_FOREACH (const struct route, route, &survey->routes) {
+		if (route->type != RTN_UNICAST ||
+		    (route->protocol != RTPROT_BOOT && route->protocol != RTPROT_STATIC))
+			continue;
+		if (!item_from_route(&item, route, survey->link.ifindex))
+			item = way_round(&route->to);
+		if (item.kind == ITEM_ROUTE || route->table == RT_TABLE_MAIN)
+			item_list_add(out, &item);
+	}
+	item_list_sort(out);
+}
+
+void from_hooks_begin(struct from_hooks *hooks, const struct survey *survey)
+{
+	item_list_fini(&hooks->before);
+	list_by_hand(&hooks->before, survey);
+	hooks->is_running = true;
+}
+
+bool from_hooks_learn(struct from_hooks *hooks, const struct survey *survey,
+		      const struct item_list *owned)
+{
+	CLEANUP(item_list_fini) struct item_list now = {0};
+	const size_t len_before = hooks->items.items.len;
+
+	if (!hooks->is_running || hooks->before.items.failed)
+		return false;
+	list_by_hand(&now, survey);
+	ITEM_FOREACH (item, &now) {
+		const struct item hold = item_hold_for(item);
+
+		if (item_list_find(&hooks->before, item) || item_list_find(owned, item))
+			continue;
+		item_list_add(&hooks->items, item);
+		if (item->kind == ITEM_ROUTE)
+			item_list_add(&hooks->items, &hold);
+	}
+	item_list_sort(&hooks->items);
+	return hooks->items.items.len != len_before;
+}
+
+static bool is_no_route(const struct item *item, const void *unused)
+{
+	(void)unused;
+	return item->kind != ITEM_ROUTE;
+}
+
+void from_hooks_forget_routes(struct from_hooks *hooks)
+{
+	item_list_filter(&hooks->items, is_no_route, NULL);
+}
+
+static bool is_in_use(const struct item *item, const void *holds)
+{
+	return item->kind != ITEM_HOLD || item_list_find(holds, item);
+}
+
+void from_hooks_drop_spare_holds(struct from_hooks *hooks)
+{
+	CLEANUP(item_list_fini) struct item_list holds = {0};
+
+	ITEM_FOREACH (item, &hooks->items) {
+		const struct item hold = item_hold_for(item);
+
+		if (item->kind == ITEM_ROUTE)
+			item_list_add(&holds, &hold);
+	}
+	item_list_sort(&holds);
+	if (!holds.items.failed)
+		item_list_filter(&hooks->items, is_in_use, &holds);
+}
+
+bool from_hooks_trusts(const struct from_hooks *hooks, const struct ip_prefix *prefix)
+{
+	const struct item item = way_round(prefix);
+
+	return item_list_find(&hooks->items, &item);
+}
+
+static struct item place_of(const struct item *item)
+{
+	return (struct item){.kind = ITEM_ROUTE, .prefix = item->prefix, .table = item->table};
+}
+
+static bool is_elsewhere(const struct item *item, const void *places)
+{
+	const struct item place = place_of(item);
+
+	return item->kind == ITEM_ADDRESS || item_is_rule(item) || item->kind == ITEM_THROW ||
+	       !item_list_find(places, &place);
+}
+
+void from_hooks_amend(const struct from_hooks *hooks, struct item_list *plan)
+{
+	CLEANUP(item_list_fini) struct item_list places = {0};
+
+	ITEM_FOREACH (item, &hooks->items) {
+		const struct item place = place_of(item);
+
+		if (item->kind == ITEM_ROUTE)
+			item_list_add(&places, &place);
+	}
+	item_list_sort(&places);
+	item_list_filter(plan, is_elsewhere, &places);
+	ITEM_FOREACH (item, &hooks->items)
+		if (item->kind != ITEM_THROW)
+			item_list_add(plan, item);
+}

@@ -1,0 +1,30 @@
+/* What the file's up hooks have added to the network. It counts as asked for by the file: their
+ * routes into the tunnel are held and kept, and their routes round it win.
+ *
+ * The kernel does not say who added a route. So it is whatever looks typed by hand, and appears
+ * while a hook runs. */
+#pragma once
+
+#include "daemon/monitor/network/survey.h"
+
+struct from_hooks {
+	struct item_list items; /* Sorted: routes, their holds, and a throw for each route round. */
+	bool is_running;
+	struct item_list before; /* Sorted: the same for what was there when the hooks began. */
+};
+
+void from_hooks_init(struct from_hooks *hooks, struct state_file *state);
+void from_hooks_fini(struct from_hooks *hooks);
+
+void from_hooks_begin(struct from_hooks *hooks, const struct survey *survey);
+/* Takes in what is new, but for the keeper's own items. Returns whether there was any. */
+bool from_hooks_learn(struct from_hooks *hooks, const struct survey *survey,
+		      const struct item_list *owned);
+
+/* The link has gone. Its routes are for the next hooks to add, and their holds stay until then. */
+void from_hooks_forget_routes(struct from_hooks *hooks);
+void from_hooks_drop_spare_holds(struct from_hooks *hooks);
+
+bool from_hooks_trusts(const struct from_hooks *hooks, const struct ip_prefix *prefix);
+/* Adds their items to a plan, in place of its own for the same prefix and table. */
+void from_hooks_amend(const struct from_hooks *hooks, struct item_list *plan);

@@ -1,0 +1,29 @@
+/* Routing policy rules that look up a table, over rtnetlink. Each call returns 0 or -errno. */
+#pragma once
+
+#include "base/net/addr.h"
+#include "tun/kernel/netlink.h"
+
+struct rule {
+	sa_family_t family;
+	uint32_t priority, table;
+	uint8_t protocol;  /* An RTPROT_ value. */
+	uint32_t not_mark; /* Unless 0, the rule is for packets with any other mark. */
+	uint16_t udp_port; /* Unless 0, the rule is for datagrams to this port. */
+	bool skips_default;
+
+	/* These are only read. */
+	uint8_t action; /* An FR_ACT_ value. */
+	struct ip_prefix to;
+	bool is_selective; /* It asks for something else: a source, a link, a mark or a user. */
+};
+
+/* Both succeed if there is nothing to do. */
+MUST_USE int rule_add(struct netlink *nl, const struct rule *rule);
+MUST_USE int rule_delete(struct netlink *nl, const struct rule *rule);
+
+typedef void rule_fn(const struct rule *rule, void *context);
+/* Every IPv4 and IPv6 rule, in the order in which the kernel tries them. */
+MUST_USE int rule_list(struct netlink *nl, rule_fn *each, void *context);
+/* Reads a notice of the kernel's. False if it is about no such rule. */
+MUST_USE bool rule_read(struct rule *out, const struct nlmsghdr *message);
