@@ -11,7 +11,7 @@ foreach(program wgd wgctl)
 endforeach()
 
 # The units name the programs by absolute path, which --prefix can change as late as this.
-foreach(unit wgd@.service wgd-keys@.service)
+foreach(unit wgd@.service wgd-block@.service wgd-keys@.service)
   install(CODE "
     set(bindir \"${CMAKE_INSTALL_BINDIR}\")
     cmake_path(ABSOLUTE_PATH bindir BASE_DIRECTORY \"\${CMAKE_INSTALL_PREFIX}/\")

@@ -7,6 +7,7 @@ _wgd() {
 
 	case $prev in
 	-c | --config) _filedir conf ;;
+	--interface) ;;
 	--socket) _filedir ;;
 	--user) mapfile -t COMPREPLY < <(compgen -u -- "$cur") ;;
 	*)
