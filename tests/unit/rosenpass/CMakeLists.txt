@@ -1,6 +1,8 @@
 wgd_test(vectors_rosenpass SOURCES vectors_test.c LIBS rosenpass_party)
 target_link_options(vectors_rosenpass PRIVATE
   LINKER:--wrap=rp_keyed_hash,--wrap=mceliece_encaps,--wrap=kyber_encaps)
+wgd_test(rosenpass_recorded SOURCES recorded_test.c LIBS rosenpass_party)
+target_link_options(rosenpass_recorded PRIVATE LINKER:--wrap=mceliece_encaps)
 wgd_test(rosenpass_flood SOURCES flood_test.c LIBS rosenpass_party)
 wgd_test(rosenpass_jobs SOURCES jobs_test.c LIBS rosenpass_party)
 

@@ -4,3 +4,4 @@ target_link_options(wireguard_transcript_test PRIVATE
 
 wgd_test(wireguard_device_test SOURCES device_test.c LIBS wireguard_rig)
 wgd_test(wireguard_packets_test SOURCES packets_test.c LIBS wireguard_rig)
+wgd_test(wireguard_recorded SOURCES recorded_test.c LIBS wireguard_rig)
