@@ -81,3 +81,14 @@ install_rosenpass() {
 install_rosenpass_oldest() {
 	install_packages g++ libclang-dev && install_crate rosenpass rosenpass-oldest --version 0.2.2
 }
+
+# wgd 0.1.0, from this repository's history, as a peer and as the author of old files.
+install_wgd_release() {
+	local tree=$peers/release-source
+
+	install_packages git libnftables-dev && mkdir -p "$tree/build" &&
+		git archive c89bd886984a259a7e3666d036164de7dfc0ffa7 | tar -x -C "$tree" &&
+		ln -sfn "$PWD/build/deps" "$tree/build/deps" && cmake -S "$tree" -B "$tree/build" &&
+		cmake --build "$tree/build" --parallel "$(nproc)" --target wgd wgctl &&
+		install -D -t "$peers/wgd-release" "$tree"/build/{wgd,wgctl} && rm -r "$tree"
+}

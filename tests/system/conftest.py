@@ -9,6 +9,8 @@ import pytest
 pytest.register_assert_rewrite("lab")
 
 from lab import Lab, Unavailable, use_newer_tools  # noqa: E402
+from lab.leaks import RESOLVER, be_site  # noqa: E402
+from lab.network import be_gateway, install_resolvconf  # noqa: E402
 
 
 @pytest.hookimpl(hookwrapper=True)
@@ -55,3 +57,12 @@ def tools(request, a):
     if request.param == "newer":
         use_newer_tools(a)
     return request.param
+
+
+@pytest.fixture
+def world(a, b):
+    """Puts a behind b, so that whatever a's tunnel fails to take reaches b in the clear."""
+    be_gateway(b, a)
+    be_site(b)
+    install_resolvconf(a)
+    a.write("/etc/resolv.conf", f"nameserver {RESOLVER}\n", 0o644)

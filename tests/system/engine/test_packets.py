@@ -20,6 +20,7 @@ from lab import (
 )
 from lab.capture import INITIATION, TRANSPORT
 from lab.network import EVERYTHING, FAR_ENDPOINT, WORLD, be_gateway, masquerade
+from lab.programs import without_socket
 from lab.usage import heap_kib
 from lab.waiting import PATIENCE
 
@@ -234,11 +235,12 @@ def test_a_link_local_endpoint_keeps_its_scope(a, b):
 
 
 def test_a_host_without_ipv6_runs(a, b):
-    for scope in ("all", "default"):
-        a.sysctl(f"net.ipv6.conf.{scope}.disable_ipv6", 1)
     Wgd(b, config(b, peer(a))).start()
-    Wgd(a, config(a, peer(b, AllowedIPs=b.inner4), Address=f"{a.inner4}/24")).start()
+    wrapper = without_socket(socket.AF_INET6)
+    text = config(a, peer(b, AllowedIPs=b.inner4), Address=f"{a.inner4}/24")
+    Wgd(a, text, wrapper=wrapper).start()
     wait_for_ping(a, b.inner4)
+    assert (a.sh("ss -H4ul | wc -l"), a.sh("ss -H6ul | wc -l")) == ("1", "0")
 
 
 def test_bad_datagrams_are_counted_by_reason_and_never_answered_or_logged(a, b):

@@ -19,6 +19,7 @@ class NameServer:
     def __init__(self, host: Host, address: str, names: dict[str, list[str]]) -> None:
         self.names = names
         self.silent = False
+        self.ignored: set[str] = set()  # Names that get no answer.
         self.asked: list[str] = []
         self._done = threading.Event()
         self._thread = threading.Thread(target=self._run)
@@ -37,10 +38,10 @@ class NameServer:
 
     def _run(self) -> None:
         while not self._done.is_set():
-            with suppress(TimeoutError):
+            with suppress(OSError):
                 query, client = self._socket.recvfrom(1500)
                 answer = self._answer(query)
-                if not self.silent:
+                if not self.silent and self.ignored.isdisjoint(self.asked[-1:]):
                     self._socket.sendto(answer, client)
 
     def _answer(self, query: bytes) -> bytes:

@@ -90,7 +90,7 @@ def snapshot(host: Host) -> dict[str, Any]:
             "for f in -4 -6; do ip $f route show table all | grep -v 'fe80:\\|ff00:'; done"
         ),
         "rules": host.sh("ip -4 rule; ip -6 rule"),
-        "firewall": host.sh("nft list ruleset"),
+        "firewall": sorted(("\n" + host.sh("nft list ruleset")).split("\ntable ")),
         "resolver": host.path("/etc/resolv.conf").read_text(),
         "files": [p.name for d in ("wgd", "wireguard") for p in host.path(f"/run/{d}").glob("*")],
     }

@@ -32,3 +32,9 @@ def outside_data(name: str) -> Path:
     if not directory or not Path(directory, name).exists():
         raise Unavailable(f"$WGD_TEST_DATA does not hold {name}")
     return Path(directory, name).resolve()
+
+
+def without_socket(family: int, protocol: int = 0) -> list[object]:
+    """A wrapper under which a command cannot make sockets of this kind."""
+    script = Path(__file__).with_name("without_socket.py")
+    return ["/usr/bin/python3", "-I", script, int(family), protocol]

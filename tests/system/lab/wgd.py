@@ -105,7 +105,7 @@ class Wgd:
         self._expected_engine = self.engine
 
     def check_engine(self) -> None:
-        """The host replaces an engine that crashes, which must not hide the crash from a test."""
+        """An engine that crashes is replaced, which must not hide the crash from a test."""
         if self._expected_engine and self.process.popen.returncode is None:
             assert self.process.running, f"wgd ended by itself:\n{self.log}"
             assert self.find_engine() == self._expected_engine, f"the engine died:\n{self.log}"

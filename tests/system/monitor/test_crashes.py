@@ -64,7 +64,7 @@ def _world(a, b):
 
 
 @pytest.mark.parametrize("family", [4, 6])
-def test_a_dead_host_leaks_nothing_until_it_is_taken_down(a, b, family):
+def test_a_dead_monitor_leaks_nothing_until_it_is_taken_down(a, b, family):
     before = snapshot(a)
     client, _ = full_tunnel(a, b, DNS=b.inner4, **HOOKS)
     engine = client.engine
@@ -72,7 +72,7 @@ def test_a_dead_host_leaks_nothing_until_it_is_taken_down(a, b, family):
         with Capture(a) as capture:
             stream.wait_until_flowing()
             client.kill()
-            wait_until(lambda: not alive(engine), "the engine to follow its host")
+            wait_until(lambda: not alive(engine), "the engine to follow its monitor")
             assert not ping(a, WORLD[family], wait=1)
         assert not in_the_clear(capture)
         assert stat.S_IMODE(a.path("/run/wgd/wg0.state").stat().st_mode) == 0o600
@@ -129,7 +129,7 @@ def test_the_next_start_follows_a_file_that_changed_meanwhile(a, b):
     assert b.inner4 not in snapshot(a)["resolver"]
 
 
-def test_a_start_waits_for_a_dying_host(a):
+def test_a_start_waits_for_a_dying_monitor(a):
     old = Wgd(a, config(a)).start()
     new = Wgd(a, config(a), env={"LOG_LEVEL": "verbose"}).spawn()
     new.process.wait_for_log("waiting for an earlier")
@@ -154,7 +154,7 @@ def test_a_failed_restart_keeps_the_routes(a, b, fault):
     client, _ = full_tunnel(a, b)
     engine = client.engine
     client.kill()
-    wait_until(lambda: not alive(engine), "the engine to follow its host")
+    wait_until(lambda: not alive(engine), "the engine to follow its monitor")
     if fault == "bad file":
         client.file.write_text("[Interface]\nMTU = large\n")
     else:
@@ -176,32 +176,31 @@ def test_down_runs_the_hooks_though_a_key_file_is_gone(a, b):
 
 @pytest.mark.parametrize("at_start", ["true", "false"])
 @pytest.mark.parametrize("then", ["a start", "--down", "--down with a typo"])
-def test_what_wg_added_is_kept_aside_if_the_file_was_edited_after_the_crash(a, then, at_start):
+def test_what_wg_added_is_merged_with_an_edit_made_after_the_crash(a, then, at_start):
     added = random_key()
     wgd = Wgd(a, config(a, SaveConfig=at_start)).start()
     a.wg("set", "wg0", "peer", added)
-    wait_until(lambda: "public_key=" in a.sh("cat /run/wgd/wg0.state"), "the change to be recorded")
     wgd.kill()
-    edited = config(a, SaveConfig="true", MTU="l300" if "typo" in then else 1300)
+    edited = config(a, SaveConfig="true", MTU=1300)
+    if "typo" in then:
+        wgd.file.write_text(edited.replace("1300", "l300"))
+        assert a.run(*wgd.command, "--down", check=False).returncode == 1
+        assert not a.has_link()
     wgd.file.write_text(edited)
-    if then == "a start":
-        wgd.start().stop()
-    else:
+    if then == "--down":
         down(wgd)
-    assert wgd.file.read_text() == edited
-    (copy,) = a.path("/run/wgd").glob("wg0.unsaved-*")
-    assert added in copy.read_text()
+    else:
+        wgd.start().stop()
+    assert wgd.file.read_text() == f"{edited}\n[Peer]\nPublicKey = {added}\n"
 
 
 def test_what_wg_added_is_saved_though_there_was_a_crash(a):
     added = random_key()
     wgd = Wgd(a, config(a, SaveConfig="true")).start()
     a.wg("set", "wg0", "peer", added)
-    wait_until(lambda: "public_key=" in a.sh("cat /run/wgd/wg0.state"), "the change to be recorded")
     wgd.kill()
     wgd.start().stop()
     assert added in wgd.file.read_text()
-    assert not list(a.path("/run/wgd").glob("wg0.unsaved-*"))
 
 
 @pytest.mark.parametrize(("at_start", "at_stop"), [("false", "true"), ("true", "false")])
@@ -212,57 +211,51 @@ def test_saveconfig_counts_as_it_stands_at_the_stop(a, at_start, at_stop):
     wgd.file.write_text(config(a, SaveConfig=at_stop))
     wgd.stop()
     assert (added in wgd.file.read_text()) == (at_stop == "true")
-    assert not list(a.path("/run/wgd").glob("wg0.unsaved-*"))
 
 
-def test_what_wg_added_is_kept_aside_if_saveconfig_is_mistyped_at_the_stop(a):
+def test_what_wg_added_waits_for_the_next_start_if_saveconfig_is_mistyped_at_the_stop(a):
     added = random_key()
     wgd = Wgd(a, config(a)).start()
     a.wg("set", "wg0", "peer", added)
     wgd.file.write_text(config(a, SaveConfig="ture"))
-    wgd.stop()
-    (copy,) = a.path("/run/wgd").glob("wg0.unsaved-*")
-    assert added in copy.read_text()
-    assert "cannot tell whether SaveConfig is on" in wgd.log
+    assert wgd.process.stop() == 1
+    assert "kept until the next start" in wgd.log
+    wgd.file.write_text(config(a, SaveConfig="true"))
+    wgd.start()
+    assert added in wgd.file.read_text()
 
 
-def test_the_copy_has_no_private_key_that_a_hook_set(a):
-    hook = f"wg set %i private-key {a.write('private', a.keys.private)}"
-    wgd = Wgd(a, config(a, PrivateKey=None, PostUp=hook)).start()
-    wgd.file.write_text("a typo")
-    wgd.stop()
-    (copy,) = a.path("/run/wgd").glob("wg0.unsaved-*")
-    assert "PrivateKey" not in copy.read_text()
-
-
-def test_a_crash_after_the_save_leaves_no_copy(a):
+def test_a_crash_after_the_save_saves_nothing_twice(a):
     added = random_key()
     wgd = Wgd(a, config(a, SaveConfig="true", PostDown="kill -9 $PPID")).start()
     a.wg("set", "wg0", "peer", added)
     assert wgd.process.stop() == -signal.SIGKILL
     down(wgd)
-    assert added in wgd.file.read_text()
-    assert not list(a.path("/run/wgd").glob("wg0.unsaved-*"))
+    assert wgd.file.read_text().count(added) == 1
 
 
-def test_starts_that_keep_failing_after_a_crash_leave_one_copy(a):
-    wgd = Wgd(a, config(a)).start()
-    wgd.kill()
-    a.sh("ip link add taken type veth; ip link set taken up; ip route add 10.8.0.0/16 dev taken")
-    wgd.file.write_text(
-        config(a, {"PublicKey": random_key(), "AllowedIPs": "10.8.0.0/16"}, SaveConfig="true")
-    )
-    starts = [a.run(*wgd.command, check=False) for _ in range(2)]
-    assert [(s.returncode, "wg0.unsaved-" in s.stderr) for s in starts] == [(1, True), (1, False)]
-
-
-def test_down_says_so_if_it_has_no_record_of_the_interface(a):
-    wgd = Wgd(a, config(a)).start()
-    wgd.kill()
-    a.sh("rm -r /run/wgd")
-    result = a.run(*wgd.command, "--down", check=False)
+def test_down_leaves_a_link_that_is_not_ours(a):
+    a.ip("tuntap add wg0 mode tun")
+    result = a.run(*Wgd(a, config(a)).command, "--down", check=False)
     assert (result.returncode, "has no record of it" in result.stderr) == (1, True)
     assert a.has_link()
+
+
+@pytest.mark.parametrize("then", ["a start", "--down"])
+def test_a_container_with_a_fresh_run_finds_what_it_left(a, b, then):
+    clean = snapshot(a)
+    client, _ = full_tunnel(a, b, DNS=b.inner4)
+    running, index = snapshot(a), a.ip_json("link show wg0")[0]["ifindex"]
+    with Capture(a) as capture, Stream(a, b, WORLD[4]) as stream:
+        client.kill()
+        a.sh("rm -r /run/wgd /run/wireguard")
+        if then == "a start":
+            client.start()
+            stream.wait_until_flowing()
+            assert (snapshot(a), a.ip_json("link show wg0")[0]["ifindex"]) == (running, index)
+    assert not in_the_clear(capture)
+    down(client)
+    assert snapshot(a) == clean
 
 
 def test_down_stops_a_running_daemon_and_may_be_repeated(a, b):
@@ -275,7 +268,7 @@ def test_down_stops_a_running_daemon_and_may_be_repeated(a, b):
     assert calls(a) == list(HOOKS)
 
 
-@pytest.mark.parametrize("victim", ["engine", "host"])
+@pytest.mark.parametrize("victim", ["engine", "monitor"])
 def test_what_wg_set_changed_survives(a, b, victim):
     client, _ = tunnel(a, b)
     psk = a.write("psk", random_key())
@@ -341,7 +334,9 @@ def crash(wgd, victim, chance):
 def test_kills_at_random_moments_show_no_plaintext(a, b, seed, rounds):
     chance = random.Random(seed)
     client, server = full_tunnel(a, b)
-    kills = [(side, victim) for side in (client, server) for victim in ("engine", "host")] * rounds
+    kills = [
+        (side, victim) for side in (client, server) for victim in ("engine", "monitor")
+    ] * rounds
     chance.shuffle(kills)
     limit = 3 if rounds > 1 else 20  # The ordinary suite must pass on a busy machine.
     with (

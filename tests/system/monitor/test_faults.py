@@ -2,47 +2,18 @@
 
 import os
 import signal
-import subprocess
 import time
-from contextlib import ExitStack, contextmanager
-from itertools import count
+from contextlib import ExitStack
 
 import pytest
 
 from lab import Stream, Wgd, config, peer, ping, random_key, tunnel, wait_for_ping, wait_until
-from lab.usage import cpu_seconds, descriptors, status_field
+from lab.shortage import full_disk, no_free_descriptors, small_disk
+from lab.usage import cpu_seconds
 
 
 def pid_of(wgd, process):
     return wgd.engine if process == "engine" else wgd.process.pid
-
-
-@contextmanager
-def full_disk(host, directory):
-    host.run("dd", "if=/dev/zero", f"of={directory}/filler", "bs=4k", "count=1024", check=False)
-    assert host.sh(f"stat -fc %a {directory}") == "0"
-    yield
-    host.sh(f"rm {directory}/filler")
-
-
-def small_disk(host, directory):
-    host.sh(f"mkdir -p {directory}; mount -t tmpfs -o size=1m,mode=700 tmpfs {directory}")
-
-
-@contextmanager
-def no_free_descriptors(pid):
-    # As the process's own user, because in a container root may lack CAP_SYS_RESOURCE.
-    user, group = (int(status_field(pid, name).split()[0]) for name in ("Uid", "Gid"))
-
-    def prlimit(*options):
-        command = ["prlimit", f"--pid={pid}", *options]
-        return subprocess.check_output(command, user=user, group=group, text=True)
-
-    first_free = next(n for n in count() if n not in descriptors(pid))
-    before = int(prlimit("--nofile", "--output=SOFT", "--noheadings"))
-    prlimit(f"--nofile={first_free}:")
-    yield
-    prlimit(f"--nofile={before}:")
 
 
 def assert_not_spinning(pid):
@@ -51,13 +22,13 @@ def assert_not_spinning(pid):
     assert cpu_seconds(pid) - before < 0.15
 
 
-@pytest.mark.parametrize("process", ["engine", "host"])
+@pytest.mark.parametrize("process", ["engine", "monitor"])
 def test_a_stopped_and_continued_process_goes_on(a, b, process):
     client, _ = tunnel(a, b)
     with Stream(a, b, b.inner4, 0.02) as stream:
         os.kill(pid_of(client, process), signal.SIGSTOP)
         time.sleep(2)
-        if process == "host":
+        if process == "monitor":
             stream.wait_until_flowing()
             assert client.peer()["protection"] == "post-quantum"
         os.kill(pid_of(client, process), signal.SIGCONT)
@@ -99,10 +70,8 @@ def test_a_full_disk_loses_no_configuration_file(a, b):
     assert file.read_text() == text
     assert [path.name for path in file.parent.iterdir()] == ["wg0.conf"]
 
-    (copy,) = a.path("/run/wgd").glob("wg0.unsaved-*")
-    assert (f"/run/wgd/{copy.name}" in wgd.log, copy.stat().st_mode & 0o777) == (True, 0o600)
     wgd.start()
-    a.wg("addconf", "wg0", f"/run/wgd/{copy.name}")
+    assert "10.8.0.0/16" in file.read_text()
     assert a.wg("showconf", "wg0") == running
 
 

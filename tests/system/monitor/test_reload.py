@@ -161,10 +161,10 @@ def test_a_reload_undoes_wg_set_and_keeps_a_roamed_endpoint(a, b):
     client, _ = tunnel(a, b)
     b.wg("set", "wg0", "listen-port", 9998)
     assert ping(b, a.inner4)
-    a.wg("set", "wg0", "peer", random_key(), "peer", b.keys.public, "persistent-keepalive", 9)
+    a.wg("set", "wg0", "peer", random_key(), "peer", b.keys.public, "allowed-ips", "10.9.0.0/16")
     client.reload(client.file.read_text())
     assert client.peer()["endpoint"] == b.endpoint(4, 9998)
-    assert not client.peer()["persistent_keepalive"]
+    assert client.peer()["allowed_ips"] == [f"{b.inner4}/32", f"{b.inner6}/128"]
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,28 @@
 """Endpoints that are names."""
 
+import socket
+import time
+from pathlib import Path
+
 import pytest
 
-from lab import PORT, Rosenpass, StockWireGuard, Wgd, config, peer, ping, wait_for_ping, wait_until
+from lab import (
+    PORT,
+    Rosenpass,
+    StockWireGuard,
+    Unavailable,
+    Wgd,
+    config,
+    peer,
+    ping,
+    random_key,
+    wait_for_ping,
+    wait_until,
+)
 from lab.dns import NameServer
+from lab.host import children
 from lab.network import EVERYTHING, FAR, WORLD, be_gateway, install_resolvconf
+from lab.usage import status_field
 
 NAME = "vpn.example.net"
 RESOLVER = "203.0.113.53"
@@ -101,3 +119,92 @@ def test_the_name_of_a_stock_rosenpass_is_resolved_again(a, b, dns):
     assert not ping(a, b.inner4, wait=0.5)
     dns.names[NAME] = [b.outer4]
     wait_for_ping(a, b.inner4, timeout=SLOW)
+
+
+def test_the_first_look_up_carries_the_mark(a, b, dns):
+    chain = "type filter hook output priority 0; udp dport 53 meta mark != 7 drop;"
+    a.nft(f"table ip own {{ chain out {{ {chain} }}; }}")
+    wgd = Wgd(a, config(a, peer(b, Endpoint=f"{NAME}:{PORT}"), FwMark=7)).start()
+    wgd.wait_for(endpoint=f"{FAR[4]}:{PORT}")
+    assert "cannot resolve" not in wgd.log
+
+
+class Cache(NameServer):
+    """A resolver on 127.0.0.1 that passes every question on, by the ordinary routes."""
+
+    def __init__(self, host):
+        super().__init__(host, "127.0.0.1", {})
+        self.host = host
+
+    def _answer(self, query):
+        with self.host.socket(socket.AF_INET, socket.SOCK_DGRAM) as upstream:
+            upstream.settimeout(0.5)
+            upstream.sendto(query, (RESOLVER, 53))
+            return upstream.recv(1500)
+
+
+@pytest.mark.parametrize("trouble", ["a cache", "a search list"])
+def test_a_moved_endpoint_is_found_again_in_spite_of(a, b, dns, trouble):
+    install_resolvconf(a)
+    # As on any host with a firewall, the kernel tracks connections.
+    a.nft("table ip own { chain in { type filter hook input priority 0; ct state new accept; }; }")
+    if trouble == "a cache":
+        a.write("/etc/resolv.conf", "nameserver 127.0.0.1\n", 0o644)
+        name, keys = NAME, {}
+    else:
+        a.write("/etc/resolv.conf", f"nameserver {RESOLVER}\nsearch example.net\n", 0o644)
+        name, keys = "vpn", {"DNS": f"{b.inner4}, corp.example"}
+    server = Wgd(b, config(b, peer(a, pq=False, Endpoint=None))).start()
+    section = peer(b, pq=False, Endpoint=f"{name}:{PORT}", AllowedIPs=EVERYTHING)
+    with Cache(a):
+        Wgd(a, config(a, section, **keys)).start()
+        wait_for_ping(a, WORLD[4])
+        server.stop()
+        b.nft("""table ip own { chain in { type filter hook input priority 0;
+            iifname wg0 udp dport 53 drop; }; }""")
+        move(dns, b)
+        server.start()
+        wait_for_ping(a, WORLD[4], timeout=SLOW)
+
+
+def test_a_name_that_only_the_c_library_knows_is_resolved(a, b, dns):
+    if not list(Path("/usr/lib").glob("*/libnss_myhostname.so.2")):
+        raise Unavailable("libnss-myhostname is not installed")
+    a.write("/etc/nsswitch.conf", "hosts: files myhostname dns\n", 0o644)
+    section = peer(b, pq=False, Endpoint=f"_gateway:{PORT}", AllowedIPs=EVERYTHING)
+    Wgd(b, config(b, peer(a, pq=False, Endpoint=None))).start()
+    Wgd(a, config(a, section)).start()
+    wait_for_ping(a, WORLD[4])
+
+
+def strangers(names):
+    return [{"PublicKey": random_key(), "Endpoint": f"{name}:{PORT}"} for name in names]
+
+
+def test_no_name_waits_for_another(a, dns):
+    good = {f"good{n}.example.net": [f"203.0.113.{100 + n}"] for n in range(20)}
+    dns.names, dns.ignored = good, {f"slow{n}.example.net" for n in range(100)}
+    wgd = Wgd(a, config(a, *strangers([*dns.ignored, *good]))).start()
+    wait_until(lambda: sum(bool(p["endpoint"]) for p in wgd.status()["peers"]) == 20, "names", 10)
+
+
+def test_absent_peers_are_asked_for_ever_more_rarely(a, dns):
+    Wgd(a, config(a, *strangers(f"absent{n}.example.net" for n in range(1000)))).start()
+    wait_until(lambda: len(set(dns.asked)) == 1000, "every name")
+    time.sleep(8)
+    asked = len(dns.asked)
+    time.sleep(4)
+    assert len(dns.asked) - asked < 100
+
+
+def test_the_process_that_reads_answers_is_confined(a, b, dns):
+    dns.silent = True
+    wgd = Wgd(a, config(a, peer(b, Endpoint=f"{NAME}:{PORT}"))).start()
+
+    def find():
+        others = set(children(wgd.process.pid)) - {wgd.engine}
+        return next((pid for pid in others if status_field(pid, "Seccomp") == "2"), None)
+
+    child = wait_until(find, "a confined look-up")
+    assert "0" not in status_field(child, "Uid").split()
+    assert (int(status_field(child, "CapEff"), 16), status_field(child, "NoNewPrivs")) == (0, "1")

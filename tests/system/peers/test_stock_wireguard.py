@@ -1,7 +1,9 @@
 """Traffic between wgd and other implementations, over each path that a packet can take."""
 
 import random
+import re
 import socket
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -104,12 +106,23 @@ def test_each_offload_can_be_on_or_off(a, b, enabled):
 
 
 @pytest.mark.parametrize("family", [4, 6])
-@pytest.mark.parametrize("limit", ["ethtool -K eth0 tx off", "ip link set eth0 mtu 1300"])
-def test_a_link_that_refuses_joined_sends_still_carries_everything(a, b, limit, family):
-    a.sh(limit)
-    beside_wireguard_go(a, b, family)
-    tcp_transfer(a, b, b.inner4)
-    send_udp_burst(a, b)
+@pytest.mark.parametrize("refusal", ["EIO", "too long"])
+def test_a_link_that_refuses_joined_sends_still_carries_everything(a, b, refusal, family):
+    """Only older kernels say EIO where a link has no checksum offload, so strace says it."""
+    if refusal == "too long":
+        a.ip("link set eth0 mtu 1300")
+    wgd = beside_wireguard_go(a, b, family)
+    trace = a.directory / "trace"
+    injection = ["--inject=sendmmsg:error=EIO"] if refusal == "EIO" else []
+    command = ["strace", "--failed-only", "--trace=sendmmsg", *injection, "-fo", trace]
+    with subprocess.Popen([*command, "-p", str(wgd.engine)], stderr=subprocess.PIPE) as strace:
+        try:
+            assert b"attached" in strace.stderr.readline()
+            tcp_transfer(a, b, b.inner4)
+            send_udp_burst(a, b)
+        finally:
+            strace.terminate()
+    assert re.search("SOL_UDP.* = -1 (EIO|EINVAL|EMSGSIZE)", trace.read_text())
 
 
 @pytest.mark.parametrize("cipher", ["libsodium", "avx2", "avx512"])

@@ -34,6 +34,8 @@ from lab.network import (
 
 SAMPLES = """algo android bareaddr easycli easysrv handedit hooks longline notepad peerfirst pivpn
 provider router saved sites windows""".split()  # noqa: SIM905
+GUARD_TABLE = str(PORT ^ 0x10000000)
+HALVES = "0.0.0.0/1, 128.0.0.0/1"
 HOSTS = "192.0.2.99 vpn.example.net 7q2x9k.dyn.example.net\n"
 
 
@@ -53,7 +55,10 @@ def client_machine(lab):
 
 
 def outcome(host, fixed_port):
-    """What users can see of the tunnel, but for the link-local address that only TUN links get."""
+    """What users can see of the tunnel, but for the link-local address that only TUN links get.
+
+    A full tunnel has a guard table and its rule besides, and its rules carry more words.
+    """
     shown = host.wg("showconf", "wg0")
     if not fixed_port:
         shown = re.sub(r"ListenPort = \d+\n", "", shown)
@@ -65,9 +70,14 @@ def outcome(host, fixed_port):
             (family, r.get("table"), r.get("type"), r["dst"], r.get("metric"), r.get("scope"))
             for family, found in zip((4, 6), listed, strict=True)
             for r in found
-            if not r["dst"].startswith("fe80:")
+            if not r["dst"].startswith("fe80:") and r.get("table") != GUARD_TABLE
         },
-        "rules": host.sh("ip -4 rule; ip -6 rule"),
+        "rules": [
+            (family, rule["priority"], rule["table"], rule.get("suppress_prefixlen"))
+            for family in (4, 6)
+            for rule in host.ip_json(f"-{family} rule")
+            if rule["table"] != GUARD_TABLE
+        ],
         "resolver": host.path("/etc/resolv.conf").read_text(),
         "src_valid_mark": host.sh("sysctl -n net.ipv4.conf.all.src_valid_mark"),
         "showconf": sorted(sorted(re.split(r"\n|, | = ", s)) for s in shown.split("\n\n")),
@@ -79,7 +89,12 @@ def test_a_sample_file_does_what_it_does_under_wg_quick(lab, name):
     samples = outside_data("configs/accept")
     stock, ours = client_machine(lab), client_machine(lab)
     clean = (samples / f"{name}.clean.conf").read_text()
-    wg_quick(stock, "up", stock.write("wg0.conf", clean))
+    # Under wg-quick two halves swallow their endpoint. To wgd they are the default route.
+    whole = clean.replace("0.0.0.0/1", "0.0.0.0/1, 0.0.0.0/0")
+    wg_quick(stock, "up", stock.write("wg0.conf", whole))
+    if whole != clean:
+        stock.sh("ip route del 0.0.0.0/1; ip route del 128.0.0.0/1")
+        stock.wg("set", "wg0", "peer", stock.wg("show", "wg0", "peers"), "allowed-ips", HALVES)
 
     before = snapshot(ours)
     wgd = Wgd(ours, "")
@@ -294,7 +309,7 @@ def test_a_failed_predown_does_not_keep_the_tunnel(a):
 
 def test_the_man_pages_have_every_key_and_option(a):
     daemon, file = ((ROOT / f"docs/man/{name}.scd").read_text() for name in ("wgd.8", "wgd.conf.5"))
-    tables = "".join(path.read_text() for path in ROOT.glob("config/*_keys.c"))
+    tables = "".join(path.read_text() for path in ROOT.glob("config/file/*_keys.c"))
     keys = re.findall(r'\{"(\w+)", read_', tables)
     options = re.findall(r"--[a-z-]+", a.run(built("wgd"), "--help").stdout)
     assert keys

@@ -21,9 +21,10 @@ UNWANTED = (
     "ldconfig",
     "systemd-hwdb-update",
     "systemd-journal-catalog-update",
-    "systemd-udev-trigger",
-    "systemd-udevd",
 )
+BARE = [f"systemd.mask=systemd-{name}.service" for name in ("udev-trigger", "udevd", "resolved")]
+# Or else all that is enabled is started too, as on a real machine.
+WHOLE = ["systemd.wants=multi-user.target", "net.ifnames=0"]
 BOOT = [
     "root=/dev/nvme0n1 rw console=ttyS0 quiet panic=-1 mitigations=off cryptomgr.notests",
     "no_timer_check",  # On a busy machine the check fails, and the kernel panics.
@@ -42,7 +43,7 @@ BYSTANDER = "192.0.2.200"
 class Machine:
     """Debian 13 with systemd. It lives as long as `hypervisor`, and writes to a throwaway disk."""
 
-    def __init__(self, hypervisor: Host) -> None:
+    def __init__(self, hypervisor: Host, whole: bool = False) -> None:
         if platform.machine() != "x86_64":
             raise Unavailable("the virtual machine is only made for x86-64")
         need(QEMU[0])
@@ -53,10 +54,11 @@ class Machine:
             "tuntap add tap0 mode tap",
             "link set tap0 master br0 up",
         )
-        hypervisor.spawn(
+        self._qemu = hypervisor.spawn(
             *QEMU,
-            *("-nodefaults", "-display", "none", "-serial", "stdio", "-no-reboot"),
-            *("-kernel", kernel, "-append", " ".join(BOOT)),
+            *("-nodefaults", "-display", "none", "-serial", "stdio"),
+            *([] if whole else ["-no-reboot"]),
+            *("-kernel", kernel, "-append", " ".join(BOOT + (WHOLE if whole else BARE))),
             *("-drive", f"id=disk,file={disk},format=raw,if=none,snapshot=on"),
             *("-device", "nvme,drive=disk,serial=root"),
             *("-netdev", "tap,id=cable,ifname=tap0,script=no,downscript=no"),
@@ -70,6 +72,13 @@ class Machine:
 
     def close(self) -> None:
         self._agent.close()
+
+    def power_cycle(self) -> None:
+        """Only for a whole machine. Nothing is stopped first."""
+        resets = self._qemu.log.count("reboot: ")
+        self.sh("sync; systemd-run --on-active=2 reboot -ff")
+        wait_until(lambda: self._qemu.log.count("reboot: ") > resets, "the reset", SLOW)
+        self.sh("true")
 
     @contextmanager
     def standing_in_for(self, host: Host) -> Iterator[None]:

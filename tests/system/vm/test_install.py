@@ -33,7 +33,7 @@ def layer(tmp_path):
 
 def assert_complete(layer, prefix):
     layer.sh(f"cd {prefix}; ls {' '.join(COMPANIONS)}")
-    for unit in ("wgd@", "wgd-keys@"):
+    for unit in ("wgd@", "wgd-block@", "wgd-keys@"):
         layer.sh(f"grep '^ExecStart={prefix}/bin/wgd ' {prefix}/lib/systemd/system/{unit}.service")
     assert layer.sh("wgd --version").startswith("wgd ")
 

@@ -29,7 +29,7 @@ def start_full_tunnel(a, b, machine):
 
 
 def test_systemd_finds_no_fault_in_the_units(installed):
-    units = ["wgd@wg0.service", "wgd-keys@rp.service", "wgd.target"]
+    units = ["wgd@wg0.service", "wgd-block@wg0.service", "wgd-keys@rp.service", "wgd.target"]
     result = installed.run("systemd-analyze", "verify", "--man=no", *units)
     assert result.stdout + result.stderr == ""
 
@@ -88,7 +88,7 @@ def test_a_bad_file_is_not_tried_again(b, installed):
 
 
 @pytest.mark.parametrize(("signal", "result"), [("KILL", "signal"), ("STOP", "watchdog")])
-def test_a_dead_or_hung_host_is_replaced_and_nothing_leaks(a, b, installed, signal, result):
+def test_a_dead_or_hung_monitor_is_replaced_and_nothing_leaks(a, b, installed, signal, result):
     start_full_tunnel(a, b, installed)
     index = installed.sh("cat /sys/class/net/wg0/ifindex")
     secret = Stream.MARKER[:16]
@@ -108,7 +108,7 @@ def test_a_dead_or_hung_host_is_replaced_and_nothing_leaks(a, b, installed, sign
     assert hooks_run(installed) == ["PreUp", "PostUp"]
 
 
-def test_a_healthy_host_feeds_the_watchdog(a, b, installed):
+def test_a_healthy_monitor_feeds_the_watchdog(a, b, installed):
     start_full_tunnel(a, b, installed)
     fed = {installed.unit(UNIT, "WatchdogTimestampMonotonic")}
     wait_until(

@@ -1,6 +1,5 @@
 """Each fault is staged for real, and `wgctl doctor` must name it, and not the excluded causes."""
 
-import json
 import time
 
 import pytest
@@ -19,6 +18,7 @@ from lab import (
     wait_for_ping,
     wait_until,
 )
+from lab.doctor import Report
 
 ROSENPASS_CAUSES = {
     "no_rosenpass",
@@ -26,18 +26,6 @@ ROSENPASS_CAUSES = {
     "preshared_key_differs",
     "profile_differs",
 }
-
-
-class Report:
-    def __init__(self, host, *words, name="wg0"):
-        result = host.wgctl("doctor", name, "--json", *words, check=False)
-        whole = json.loads(result.stdout)
-        self.findings, self.notes = whole["findings"], whole["notes"]
-        causes = [cause for finding in self.findings for cause in finding["causes"]]
-        self.causes = {cause["cause"] for cause in causes}
-        self.text = "\n".join(finding["text"] for finding in self.findings)
-        assert all(cause["fix"] for cause in causes)
-        assert result.returncode == (1 if causes else 0)
 
 
 def keep_pinging(host, address):
@@ -282,11 +270,11 @@ def test_a_key_file_that_keeps_the_daemon_from_starting(a, b):
     assert "absent.pqsk" in report.text
 
 
-def test_a_key_file_that_would_keep_the_daemon_from_starting_again(a, b):
+def test_a_key_file_that_would_block_its_peer_at_the_next_start(a, b):
     daemon, _ = tunnel(a, b)
     daemon.file.write_text(config(a, peer(b, RosenpassPublicKey="absent.pqpk")))
     report = Report(a)
-    assert (report.causes, "absent.pqpk" in report.text) == ({"bad_file"}, True)
+    assert (report.causes, "absent.pqpk" in report.text) == ({"bad_file", "not_reloaded"}, True)
 
 
 @pytest.mark.parametrize("key", ["RosenpassSecretKey", "RosenpassPublicKey"])

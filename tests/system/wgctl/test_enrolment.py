@@ -267,9 +267,8 @@ def test_cards_bring_back_key_files_that_are_lost_or_damaged(hub):
     assert hub.contents() == before
 
     shutil.rmtree(hub.here / "wg0.peers")
-    first = hub.host.run(*hub.command("peer add", cards[0]), check=False)
-    assert (first.returncode, "No such file" in first.stderr) == (2, True)
-    hub.run("peer add", cards[1])
+    for card in cards:
+        hub.run("peer add", card)
     assert hub.contents() == before
 
 
