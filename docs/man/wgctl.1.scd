@@ -35,7 +35,8 @@ mail. Its fingerprint is a digest of 160 bits that covers every field.
 
 An edit keeps the file's comments and order. It replaces the file atomically, and
 it is safe to run two edits at once. A command that changes a peer or a key also
-reloads the daemon that runs from that file.
+reloads the daemon that runs from that file. If the daemon refuses the edit, it is
+undone, unless it takes access away.
 
 The files are in _/etc/wireguard_. Every command here but *keygen* takes
 *--dir* _dir_ to use another directory.
@@ -214,6 +215,9 @@ requires. It also fails if no daemon runs, or if an interface has no peer. It se
 no traffic, so an idle classical peer counts as down unless it has a
 *PersistentKeepalive*.
 
+It also fails for a peer whose traffic the file or the routes keep from flowing. The
+*reason* is then the symptom that *doctor* would report.
+
 The JSON is a list of interfaces with the fields *name*, *ok* and *peers*. A peer
 has *name*, *public_key*, *ok*, *protection*, *reason* and *reason_text*.
 
@@ -237,13 +241,18 @@ use. Without _peer_, it does so for every post-quantum peer, eight at a time.
 ## reload _name_
 
 Makes the daemon apply its file again, as *wgd.conf*(5) describes. If the file has
-a fault, the command names the line and exits with status 2.
+a fault, the command names the line and exits with status 2. It does the same if the
+file is applied but a peer is blocked.
 
 # DOCTOR
 
 *doctor* reads the daemon's status, its file and key files, and the kernel's
 forwarding settings, and it looks up the names of endpoints. If it cannot see some
 key files, such as a unit's credentials, it says how many.
+
+It asks the kernel where a packet for each allowed prefix would go, and names the
+route or rule that takes it elsewhere. A route that has lost to a full tunnel gets a
+note.
 
 It sends one datagram to each peer's endpoint, which the peer counts as dropped,
 and it pings the peer through the tunnel. It changes no setting. A healthy tunnel
@@ -255,6 +264,24 @@ sees more, so run *doctor* on both while one of them tries to send.
 
 |[ *cause*
 :< *what doctor sees*
+|  bad_file
+:  The file does not load, or a peer's section has a mistake. The text names the line.
+|  stripped
+:  The file has no Rosenpass keys, although those that wgctl made lie beside it.
+|  not_reloaded
+:  The daemon differs from its file.
+|  hook_hangs
+:  A hook has been running for 5 seconds or more.
+|  hooks_changed
+:  An up hook has changed since the start.
+|  other_route
+:  A packet for an allowed prefix would not enter the tunnel.
+|  routing_loop
+:  Datagrams for a peer would enter that peer's own tunnel.
+|  ipv6_outside
+:  The tunnel takes all of IPv4, and the host has an IPv6 default route.
+|  no_endpoint
+:  The peer has no endpoint, and cannot be expected to call us.
 |  endpoint_unreachable
 :  The port is closed, there is no route, or nothing answers.
 |  wrong_wireguard_key
@@ -283,7 +310,7 @@ sees more, so run *doctor* on both while one of them tries to send.
 :  Forwarding is off, but a hook sets up NAT or packets arrive for other hosts.
 |  name_unresolved
 :  An endpoint's name does not resolve.
-|  not_running, bad_file, link_down, no_private_key
+|  not_running, link_down, no_private_key
 :  These mean what they say.
 
 A silent peer may simply have left. Silence therefore counts as a fault only if the
@@ -316,6 +343,9 @@ _public_key_ and _name_.
 
 *wgd_drops_total*
 	The packets and datagrams that were dropped, by _layer_ and _reason_.
+
+*wgd_log_lines_dropped_total*
+	The log lines that were dropped because nobody read them.
 
 *wgd_peer_up*
 	1 if the peer has a session with the protection that it requires.

@@ -6,7 +6,7 @@ wgd - a WireGuard tunnel with Rosenpass built in
 
 # SYNOPSIS
 
-*wgd -c* _file_ [*--check* | *--down*]
+*wgd -c* _file_ [*--interface* _name_] [*--check* | *--down* | *--block*]
 
 *wgd -c* _file_ *--keys-only* [*--check*] [*--socket* _path_]
 
@@ -24,9 +24,9 @@ manager, as wireguard-go does, and goes into the background once that is ready.
 Such an interface is classical, and goes with the process. Deleting it, or its
 control socket, stops the daemon.
 
-There are two processes. The host reads files, changes the network and runs hooks.
+There are two processes. The monitor reads files, changes the network and runs hooks.
 The engine, *wgd-engine*, handles every packet in a sandbox, as the user _wgd_ or
-else _nobody_ where the host may change user. The host replaces an engine that dies
+else _nobody_ where the monitor may change user. The monitor replaces an engine that dies
 or hangs.
 
 # OPTIONS
@@ -34,17 +34,26 @@ or hangs.
 *-c*, *--config* _file_
 	The configuration file.
 
+*--interface* _name_
+	The interface's name, where the file's own name will not do. Give it with
+	*--check*, *--down* and *--block* too.
+
 *--check*
 	Print the file in canonical form, or _file_:_line_: and what is wrong. Files
 	that mean the same print the same bytes: peers and prefixes are sorted, defaults
 	left out and secrets hidden, also keys in hooks. It reads the key files, and
-	needs neither root nor DNS.
+	needs neither root nor DNS. The status is 2 if a start would fail for the file's
+	sake, or would block a peer.
 
 *--down*
-	Stop the tunnel if it runs, and remove whatever a crash left. A fault in _file_
-	is an error only if there is nothing to remove. A running daemon reports a
-	failed down hook in its own log and status. An interface that _/run/wgd_ has no
-	record of is left alone, with status 1.
+	Stop the tunnel if it runs, remove whatever a crash or a restart left, and lift the
+	kill switch. A fault in _file_ is an error only if there is nothing to remove. A
+	running daemon reports a failed down hook in its own log and status. An interface
+	that is not wgd's, or a tunnel of that name in another network namespace, is left
+	alone, with status 1.
+
+*--block*
+	Put up the block of *KillSwitch*, and exit. Without that key, do nothing.
 
 *--keys-only*
 	Run Rosenpass alone, with no interface and no need for root. Keys go to each
@@ -67,26 +76,27 @@ or hangs.
 # SIGNALS
 
 *SIGHUP*
-	Reload the file, as *wgctl reload* does. Peers, keys, ports, addresses, routes,
-	DNS and MTU follow it, and peers that only *wg* added are removed. A bad file
-	changes nothing.
+	Reload the file, as *wgctl reload* does. See *RELOADS* in *wgd.conf*(5).
 
 *SIGTERM*, *SIGINT*
 	Run the down hooks, remove the interface, and exit. A hook that is running gets
 	SIGTERM, and SIGKILL 2 seconds later.
 
+*SIGUSR2*
+	Exit for a restart. This is as *SIGTERM*, but the tunnel's traffic stays blocked
+	until the next start or *--down*, and the next start calls each peer where it was
+	last heard.
+
 # AFTER A CRASH
 
-The interface of *wgd -c* stays, without carrier, and its routes go on swallowing
-traffic, so none leaves in the clear. The next start adopts it, with its resolved
-endpoints and what *wg* had set, and runs no hook twice. If the file has changed,
-the interface follows it as in a reload. *--down* removes the interface.
-Endpoints that were learned from a peer's packets are lost, so such a peer is out
-of reach until it calls again: within 20 s of its next packet.
+The interface of *wgd -c* stays, without carrier, and its traffic is held. The next
+start adopts it, with its endpoints and what *wg* had set, and runs no hook twice. If
+the file has changed, the interface follows it as in a reload. *--down* removes the
+interface.
 
-Both need _/run/wgd_, so in a container keep that for as long as the network
-namespace. systemd-resolved passes over a link without carrier, and meanwhile
-asks the other links' name servers.
+If _/run/wgd_ has been lost, as when a container is restarted, wgd finds its
+interface in the kernel. It then runs the down hooks and the up hooks, as for a
+restart.
 
 The crashed daemon may hold its lock, device, ports and socket a moment longer. So
 *wgd -c* waits up to 2 seconds for the lock. A start that adopts an interface, *wgd*
@@ -95,13 +105,16 @@ _interface_ and *--keys-only* wait as long for the others.
 # HOST NAMES
 
 A start waits up to 2 seconds for the names of endpoints, then goes on without
-them. A name that has not resolved is asked for again at least every 8 seconds.
-When a peer does not answer, its name is resolved again and each of up to 16
-addresses is tried in turn.
+them. No name waits for another. One that has not resolved is asked for again after 1
+second, and then less often, down to every 8 seconds. With many names these pauses
+grow, so that all of them cost at most ten look-ups a second. When a peer does not
+answer, its name is resolved again and each of up to 16 addresses is tried in turn.
 
-These look-ups go round the tunnel, *in the clear*, to the name servers that the
-system had before *DNS* was set. After a failure they go to those that other
-interfaces have since given to *resolvconf*(8) or systemd-resolved.
+These look-ups go round the tunnel, to the name servers and with the search list that
+the system had before *DNS* was set, or that other interfaces have since given to
+*resolvconf*(8) or systemd-resolved. Where the only server is a cache on this host,
+they go to the servers that the kernel has seen that cache ask. A name that DNS does
+not know, such as one in _.local_, is then tried with the C library.
 
 # ENVIRONMENT
 
@@ -137,15 +150,7 @@ _/var/run/wireguard/name.sock_
 	The control socket, mode 0600.
 
 _/run/wgd/name.state_
-	What the next start needs after a crash. It holds secret keys, and has mode
-	0600.
-
-_/run/wgd/name.unsaved-time_
-	The interface's keys and peers, if *SaveConfig* could not write them, if a file
-	with that key was edited around a crash, or if the file, with or without that
-	key, is there at the stop but cannot be read or parsed. It may hold peers that
-	have since been removed, and lacks Rosenpass settings and a private key that a hook
-	set, so merge it by hand. Then delete it: it holds secret keys. It has mode 0600.
+	What the next start needs after a crash or a restart. It has mode 0600.
 
 _/run/wgd/name.lock_
 	Held while the tunnel runs.
@@ -167,5 +172,5 @@ WG_QUICK_USERSPACE_IMPLEMENTATION=wgd wg-quick up wg0
 
 # SEE ALSO
 
-*wgd.conf*(5), *wgctl*(1), *wg*(8), *wg-quick*(8), and _docs/security.md_ for what
-is and is not promised.
+*wgd.conf*(5), *wgctl*(1), *wg*(8), *wg-quick*(8), _docs/routing.md_ for how traffic
+is held, and _docs/security.md_ for what is and is not promised.

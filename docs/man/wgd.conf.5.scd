@@ -6,8 +6,9 @@ wgd.conf - the configuration file of wgd
 
 # DESCRIPTION
 
-The file is that of *wg-quick*(8), plus keys that begin with *Rosenpass*. Stock
-tools refuse those keys, so a post-quantum file never runs as a classical one.
+The file is that of *wg-quick*(8), plus *KillSwitch*, *ExcludedIPs* and keys that
+begin with *Rosenpass*. Stock tools refuse those keys, so a file that asks for a
+protection never runs without it.
 *wgd -c* _file_ *--check* shows how a file is read.
 
 A line is *[Interface]*, *[Peer]*, _Key_ *=* _value_, or empty. *#* begins a
@@ -18,8 +19,6 @@ lines add up. Anything unknown or out of range fails the whole file, with its li
 A _key_ is 44 characters of base64. A _port_ is a number or the name of a UDP
 service. A _path_ is relative to the file's directory; a leading *%d/* stands for
 systemd's *$CREDENTIALS_DIRECTORY*.
-
-A reload applies every key, unless its entry says otherwise.
 
 # [INTERFACE]
 
@@ -37,7 +36,8 @@ The section may recur or be left out.
 	of the table that a default route gets.
 
 *Address* = _address_[/_length_], ...
-	Of the interface. The length defaults to 32 or 128. Lines add up.
+	Of the interface. The length defaults to 32 or 128, and may be a dotted netmask.
+	Lines add up.
 
 *DNS* = _server_ | _domain_, ...
 	Name servers and search domains, given to *resolvconf*(8). Domains without a
@@ -53,6 +53,15 @@ The section may recur or be left out.
 	main table, and a default route gets a table, policy rules and a firewall
 	table of its own. With _off_ there are none.
 
+*ExcludedIPs* = _address_[/_length_], ...
+	Prefixes that keep their ordinary routes, although *AllowedIPs* covers them. It
+	needs *Table* = _auto_, and cannot cut into a subnet of *Address*. Lines add up.
+
+*KillSwitch* = true | false
+	Keep the tunnel's traffic blocked after a stop and from boot, until *wgd --down*.
+	Under a full tunnel, also block the other family and the local network, except for
+	*ExcludedIPs*. It needs *Table* = _auto_. See _docs/routing.md_. Default: false.
+
 *PreUp*, *PostUp*, *PreDown*, *PostDown* = _command_
 	Run by *bash -e -o pipefail*, with the rights of wgd and the interface's name
 	for each *%i*. A *#* ends the command only where bash would see a comment. The
@@ -61,13 +70,8 @@ The section may recur or be left out.
 	reload runs no hook.
 
 *SaveConfig* = true | false
-	On stopping, write back what has changed on the interface: keys, port, mark,
-	peers, addresses, and *MTU* if the file has one. Comments, host names,
-	Rosenpass keys and values edited since the last load stay, unless *wg* has
-	removed their peer. This key counts as it stands at the stop, and a reload
-	saves nothing first. If the file cannot be read or written then, or has changed
-	when wgd next runs after a crash, the log names a copy under _/run/wgd_ instead.
-	Default: false.
+	Write what has changed on the interface back to the file. See *RELOADS*. Default:
+	false.
 
 *RosenpassSecretKey* = _path_, *RosenpassPublicKey* = _path_
 	Our key pair, as *wgctl*(1) or Rosenpass writes it. Give both or neither. A new
@@ -105,7 +109,8 @@ the earlier's. A reload leaves the sessions of an unchanged peer alone.
 
 *RosenpassPublicKey* = _path_
 	The peer's key. It turns Rosenpass on for this peer, and the keys below need
-	it. No two parties may share one.
+	it. No two parties may share one. If the file is damaged or missing, this peer is
+	blocked and the others go on.
 
 *RosenpassEndpoint* = _host_:_port_
 	The peer's Rosenpass port, if it runs the stock program. Default: its WireGuard
@@ -130,6 +135,23 @@ the earlier's. A reload leaves the sessions of an unchanged peer alone.
 
 Changing a post-quantum peer's Rosenpass key, *PresharedKey*, protocol or label
 ends its sessions at once.
+
+# RELOADS
+
+At a reload, whatever the file names wins, and a setting that has been deleted from it
+is cleared. A setting that the file has never named stays, such as a preshared key from
+a hook. Peers that only *wg* added are removed.
+
+A reload that fails changes nothing, with one exception: if the file can be parsed,
+the peers that have been deleted from it are removed all the same.
+
+With *SaveConfig*, wgd first merges the interface into the file. It does so before each
+reload and each edit by *wgctl*, at a stop, and at a start after a crash. The peers that
+*wg* added are therefore saved, not removed. The merge writes keys, port, mark, peers,
+endpoints, added addresses, and *MTU* if the file has one. Comments, host names and
+Rosenpass keys stay. Where both the file and the interface have changed a value, the
+file wins. The key counts as it stands in the file at that moment. If the file cannot be
+read or written at a stop, the changes are kept in _/run/wgd_ for the next start.
 
 # NAMES
 
