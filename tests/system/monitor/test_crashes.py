@@ -255,6 +255,7 @@ def test_a_container_with_a_fresh_run_finds_what_it_left(a, b, then):
             assert (snapshot(a), a.ip_json("link show wg0")[0]["ifindex"]) == (running, index)
     assert not in_the_clear(capture)
     down(client)
+    client.process.wait()
     assert snapshot(a) == clean
 
 
