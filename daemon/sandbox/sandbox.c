@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <grp.h>
 #include <linux/capability.h>
+#include <linux/landlock.h>
 #include <malloc.h>
 #include <pwd.h>
 #include <sched.h>
@@ -329,6 +330,41 @@ bool sandbox_filter(struct sandbox *sandbox, struct error *error)
 	return sandbox->seccomp;
 }
 
+/* For a look-up that keeps the user whose keys these are. Returns false on a kernel without
+ * Landlock. */
+static bool read_only_the_resolvers_files(void)
+{
+	static const char *const paths[] = {"/usr",
+					    "/lib",
+					    "/lib64",
+					    "/etc/ld.so.cache",
+					    "/etc/hosts",
+					    "/etc/host.conf",
+					    "/etc/gai.conf",
+					    "/etc/nsswitch.conf",
+					    "/etc/resolv.conf"};
+	const struct landlock_ruleset_attr handled = {.handled_access_fs =
+							      LANDLOCK_ACCESS_FS_READ_FILE};
+	const int rules = (int)syscall(SYS_landlock_create_ruleset, &handled, sizeof(handled), 0);
+
+	if (rules < 0)
+		return false;
+	for (size_t i = 0; i < ARRAY_LEN(paths); i++) {
+		const struct landlock_path_beneath_attr allowed = {
+			LANDLOCK_ACCESS_FS_READ_FILE, open(paths[i], O_PATH | O_CLOEXEC)};
+
+		if (allowed.parent_fd < 0)
+			continue;
+		syscall(SYS_landlock_add_rule, rules, LANDLOCK_RULE_PATH_BENEATH, &allowed, 0);
+		close(allowed.parent_fd);
+	}
+
+	const bool is_done = syscall(SYS_landlock_restrict_self, rules, 0) == 0;
+
+	close(rules);
+	return is_done;
+}
+
 /* Not the engine's user, whose group may read secrets. The id is the kernel's own for nobody, since
  * asking for it by name could take a look-up. */
 bool sandbox_confine_lookup(struct error *error)
@@ -339,5 +375,9 @@ bool sandbox_confine_lookup(struct error *error)
 	drop_bounding_set();
 	if (sandbox_has_capability(CAP_KILL))
 		become(&(struct sandbox_user){NOBODY, NOBODY});
-	return finish_dropping(&sandbox, error) && load_filter(add_lookup_rules, error);
+	if (!finish_dropping(&sandbox, error))
+		return false;
+	if (getuid() != NOBODY && !read_only_the_resolvers_files())
+		log_debug("the look-up can read the files of wgd's user");
+	return load_filter(add_lookup_rules, error);
 }
