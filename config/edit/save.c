@@ -1,5 +1,6 @@
 #include "config/edit/save.h"
 
+#include "base/net/prefix_map.h"
 #include "config/file/index.h"
 #include "config/value/values.h"
 #include "crypto/encoding.h"
@@ -24,7 +25,8 @@ struct save {
 	struct config_index present;
 	const struct baseline *before;
 	struct baseline after;
-	struct config device; /* The running interface, as a file would have it. */
+	struct config device;	  /* The running interface, as a file would have it. */
+	struct prefix_map edited; /* The AllowedIPs of each peer whose list has been edited. */
 	struct buffer text;
 	bool prefixes_moved;
 };
@@ -41,6 +43,7 @@ static void save_fini(struct save *save)
 	config_index_fini(&save->present);
 	baseline_fini(&save->after);
 	config_fini(&save->device);
+	prefix_map_fini(&save->edited);
 	buffer_fini(&save->text);
 }
 
@@ -122,6 +125,30 @@ static void choose_endpoint(struct config_endpoint *out, struct addr_text *text,
 		out->scope[0] = '\0';
 }
 
+static void find_edited(struct save *save)
+{
+	for (size_t i = 0; i < save->edit->config.peer_count; i++) {
+		const struct config_peer *peer = &save->edit->config.peers[i];
+		const struct baseline_section *base =
+			baseline_find(save->before, &peer->public_key);
+
+		if (base && setting_spell(&save->text, SETTING_ALLOWED_IPS, NULL, peer) ==
+				    base->fingerprints[SETTING_ALLOWED_IPS])
+			continue;
+		for (size_t n = 0; n < peer->allowed_ips.count; n++)
+			prefix_map_add(&save->edited, &peer->allowed_ips.items[n], (uint32_t)i);
+	}
+	prefix_map_sort(&save->edited);
+	save->edit->failed |= save->edited.entries.failed;
+}
+
+static bool is_edited_away(const struct save *save, const struct ip_prefix *prefix, size_t place)
+{
+	const struct prefix_entry *entry = prefix_map_match(&save->edited, prefix);
+
+	return entry && entry->prefix.len == prefix->len && entry->value != place;
+}
+
 static void merge_settings(struct save *save, struct section *section,
 			   const struct model_peer *peer)
 {
@@ -131,7 +158,9 @@ static void merge_settings(struct save *save, struct section *section,
 
 	running.preshared_key = peer->preshared_key;
 	TAILQ_FOREACH (held, &peer->prefixes, link)
-		save->edit->failed |= prefixes_add(&running.allowed_ips, &held->prefix) != 0;
+		if (!is_edited_away(save, &held->prefix, section->place))
+			save->edit->failed |=
+				prefixes_add(&running.allowed_ips, &held->prefix) != 0;
 	choose_endpoint(&running.endpoint, &address, section, peer);
 	section->running = &running;
 	for (enum setting s = FIRST_PEER_SETTING; s < SETTING_COUNT; s++)
@@ -205,6 +234,7 @@ int config_save(struct config_edit *edit, struct baseline *baseline, const struc
 	if (config_index_init(&save.present, &edit->config) < 0)
 		return value_fail(error, edit->config.path, 0, -ENOMEM, "");
 	merge_interface(&save, running, link);
+	find_edited(&save);
 	TAILQ_FOREACH (peer, &running->peers, link)
 		merge_peer(&save, peer);
 	baseline_sort(&save.after);
