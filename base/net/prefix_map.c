@@ -93,3 +93,16 @@ bool prefix_map_splits(const struct prefix_map *map, const struct ip_prefix *pre
 
 	return next < map->sorted_count && ip_prefix_covers(prefix, &entries_of(map)[next].prefix);
 }
+
+/* NOLINTNEXTLINE(misc-no-recursion): one level for each bit. */
+bool prefix_map_covers(const struct prefix_map *map, const struct ip_prefix *prefix)
+{
+	struct ip_prefix low = {prefix->addr, (uint8_t)(prefix->len + 1)}, high = low;
+
+	if (prefix_map_match(map, prefix))
+		return true;
+	if (!prefix_map_splits(map, prefix))
+		return false;
+	high.addr.bytes[prefix->len / 8] |= (uint8_t)(0x80 >> prefix->len % 8);
+	return prefix_map_covers(map, &low) && prefix_map_covers(map, &high);
+}

@@ -29,5 +29,7 @@ void prefix_map_sort(struct prefix_map *map);
 /* The longest entry that covers @prefix, or NULL. */
 const struct prefix_entry *prefix_map_match(const struct prefix_map *map,
 					    const struct ip_prefix *prefix);
+/* Whether the entries together hold all of @prefix. */
+bool prefix_map_covers(const struct prefix_map *map, const struct ip_prefix *prefix);
 /* Whether some entry is longer than @prefix and lies within it. */
 bool prefix_map_splits(const struct prefix_map *map, const struct ip_prefix *prefix);

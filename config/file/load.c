@@ -367,6 +367,10 @@ bool config_seems_to_set(const char *path, const char *key)
 	for (struct line line = {0}; line_next(&line, &rest);)
 		if (line.kind == LINE_SETTING && span_spells(line.key, key))
 			is_set = !span_spells(line.value, "false");
+		else if (line.kind == LINE_OTHER &&
+			 span_spells((struct span){line.text.at, MIN(line.text.len, strlen(key))},
+				     key))
+			is_set = true;
 	return is_set;
 }
 

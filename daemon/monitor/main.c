@@ -86,7 +86,7 @@ static enum exit_status block(struct monitor *m, const char *path)
 	const int failure = config_read(&m->file.config, path, m->mode, &fault);
 
 	if (!failure && !m->file.config.kill_switch) {
-		log_info("nothing is blocked, since the file has no KillSwitch");
+		log_info("the file has no KillSwitch, so there is no block to put up");
 		return EXIT_OK;
 	}
 	if (!failure)
@@ -108,6 +108,8 @@ static enum exit_status run_with_file(struct monitor *m, const struct options *o
 	const int failure =
 		config_file_load(&m->file, options->config_path, m->mode, &m->keys, &error);
 
+	if (failure && !options->keys_only && state_file_exists(&m->state))
+		log_warning("what an earlier run has blocked stays so until a start, or --down");
 	if (failure)
 		return refuse_file(failure, &error);
 	return options->keys_only ? keys_only_run(m, options->socket_path) : tunnel_run(m);

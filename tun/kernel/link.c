@@ -31,6 +31,7 @@ static void read_link(const struct nlmsghdr *reply, void *context)
 		.ifindex = (uint32_t)link->ifi_index,
 		.mtu = netlink_u32(reply, sizeof(*link), IFLA_MTU, 0),
 		.up = link->ifi_flags & IFF_UP,
+		.is_point_to_point = link->ifi_flags & IFF_POINTOPOINT,
 		.is_labelled = alias && strcmp(mnl_attr_get_str(alias), LABEL) == 0,
 	};
 }

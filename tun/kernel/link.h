@@ -8,6 +8,7 @@
 struct link_state {
 	uint32_t ifindex, mtu;
 	bool up;
+	bool is_point_to_point;
 	bool is_labelled; /* By link_label(). */
 	bool is_away;	  /* It is in another network namespace. */
 };

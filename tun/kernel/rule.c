@@ -1,8 +1,10 @@
 #include "tun/kernel/rule.h"
+#include "base/buffer.h"
 
 #include <errno.h>
 #include <linux/fib_rules.h>
 #include <linux/rtnetlink.h>
+#include <string.h>
 
 static int change_rule(struct netlink *nl, uint16_t type, uint16_t flags, const struct rule *rule)
 {
@@ -97,4 +99,66 @@ int rule_list(struct netlink *nl, rule_fn *each, void *context)
 {
 	netlink_begin(nl, RTM_GETRULE, NLM_F_DUMP, sizeof(struct fib_rule_hdr));
 	return netlink_call(nl, pass_on, &(struct rule_walk){each, context});
+}
+
+struct originals {
+	sa_family_t family;
+	uint32_t table;
+	struct buffer messages;
+};
+
+static void keep_original(const struct nlmsghdr *reply, void *context)
+{
+	struct originals *originals = context;
+	struct rule rule;
+
+	if (rule_read(&rule, reply) && rule.family == originals->family &&
+	    rule.table == originals->table && rule.protocol != RTPROT_KERNEL)
+		buffer_append(&originals->messages, reply, NLMSG_ALIGN(reply->nlmsg_len));
+}
+
+/* Of an attribute that is repeated, the kernel takes the last. */
+static int add_copy(struct netlink *nl, const struct nlmsghdr *original)
+{
+	const size_t len = mnl_nlmsg_get_payload_len(original);
+
+	if (len > sizeof(nl->request) / 2)
+		return -EMSGSIZE;
+	memcpy(netlink_begin(nl, RTM_NEWRULE, NLM_F_CREATE | NLM_F_EXCL, len),
+	       mnl_nlmsg_get_payload(original), len);
+	mnl_attr_put_u8(netlink_request(nl), FRA_PROTOCOL, RTPROT_KERNEL);
+
+	const int error = netlink_call(nl, NULL, NULL);
+
+	return error == -EEXIST ? 0 : error;
+}
+
+int rule_copy_all(struct netlink *nl, sa_family_t family, uint32_t table)
+{
+	struct originals originals = {family, table, {0}};
+
+	netlink_begin(nl, RTM_GETRULE, NLM_F_DUMP, sizeof(struct fib_rule_hdr));
+
+	int error = netlink_call(nl, keep_original, &originals);
+
+	for (size_t at = 0; !error && at < originals.messages.len;) {
+		const struct nlmsghdr *original = (void *)(originals.messages.data + at);
+
+		error = add_copy(nl, original);
+		at += NLMSG_ALIGN(original->nlmsg_len);
+	}
+	error = originals.messages.failed ? -ENOMEM : error;
+	buffer_fini(&originals.messages);
+	return error;
+}
+
+void rule_delete_copies(struct netlink *nl, sa_family_t family, uint32_t table)
+{
+	do {
+		struct fib_rule_hdr *header = netlink_begin(nl, RTM_DELRULE, 0, sizeof(*header));
+
+		header->family = (uint8_t)family;
+		mnl_attr_put_u32(netlink_request(nl), FRA_TABLE, table);
+		mnl_attr_put_u8(netlink_request(nl), FRA_PROTOCOL, RTPROT_KERNEL);
+	} while (netlink_call(nl, NULL, NULL) == 0);
 }

@@ -22,6 +22,10 @@ struct rule {
 MUST_USE int rule_add(struct netlink *nl, const struct rule *rule);
 MUST_USE int rule_delete(struct netlink *nl, const struct rule *rule);
 
+/* Adds a copy, with the protocol "kernel", right behind each rule that looks up @table. */
+MUST_USE int rule_copy_all(struct netlink *nl, sa_family_t family, uint32_t table);
+void rule_delete_copies(struct netlink *nl, sa_family_t family, uint32_t table);
+
 typedef void rule_fn(const struct rule *rule, void *context);
 /* Every IPv4 and IPv6 rule, in the order in which the kernel tries them. */
 MUST_USE int rule_list(struct netlink *nl, rule_fn *each, void *context);

@@ -119,6 +119,7 @@ static int try_to_apply(struct monitor *m, struct config_file *file, enum reload
 		error_set(error, "out of memory");
 		return -ENOMEM;
 	}
+	running_spare_hooks_peers(&m->running, &change.request);
 	change.request.has_fwmark = true;
 	change.request.fwmark = mark;
 	changes_submit(&m->changes, &change);

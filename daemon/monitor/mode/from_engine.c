@@ -51,10 +51,13 @@ void engine_answer(struct monitor *m, enum engine_message errand, struct tickets
 
 static void on_set_done(const struct change *change, int error, const struct error *why)
 {
+	struct monitor *m = change->context;
+
+	m->chores.replan |= change->request.has_fwmark && intent_needs_mark(&m->keeper.intent);
 	if (error && error != -EPIPE)
 		log_warning("a change is refused: %s", why->text);
-	engine_answer(change->context, ENGINE_SET,
-		      &(struct tickets){change->ticket, change->ticket}, error, NULL, NULL);
+	engine_answer(m, ENGINE_SET, &(struct tickets){change->ticket, change->ticket}, error, NULL,
+		      NULL);
 }
 
 /* Parsed as any client's request, so it cannot touch the Rosenpass settings. `wg setconf` clears

@@ -43,6 +43,8 @@ void monitor_init(struct monitor *m, const char *name, enum config_mode mode, un
 	};
 	state_file_init(&m->state, &m->loop, name);
 	state_file_add_number(&m->state, "was_up", &m->was_up);
+	state_file_add_number(&m->state, "blocks_all", &m->blocks_all);
+	state_file_add_number(&m->state, "file_id", &m->file_id);
 	state_file_add_number(&m->state, "file_mtu", &m->file_mtu);
 	item_list_keep_in(&m->pre_up_prefixes, &m->state, "from_pre_up");
 	hooks_init(&m->hooks, &m->state);

@@ -39,7 +39,8 @@ struct monitor {
 	struct main_loop loop;
 	struct state_file state;
 	struct running running;
-	uint32_t was_up; /* A start has run to its end. */
+	uint32_t file_id; /* A hash of the path of the file that the state is of. */
+	uint32_t was_up;  /* A start has run to its end. */
 
 	struct key_store keys;
 	struct config_file file; /* Empty without a file. */
@@ -49,6 +50,7 @@ struct monitor {
 	struct interface interface;
 	struct marks marks;
 	uint32_t file_mtu;		  /* What the file said when it was last applied. */
+	uint32_t blocks_all;		  /* Whether that file's kill switch blocked everything. */
 	struct item_list pre_up_prefixes; /* Of peers that PreUp added. */
 	struct keeper keeper;
 	struct dns dns;
@@ -77,6 +79,9 @@ enum exit_status monitor_fail(const struct error *error);
 
 /* The ways to run. */
 enum exit_status tunnel_run(struct monitor *m);
+/* Gives a crashed link an engine that moves no packet, so that a down hook can ask `wg` about it.
+ */
+void tunnel_revive(struct monitor *m);
 enum exit_status tunnel_down(struct monitor *m);
 enum exit_status tunnel_block(struct monitor *m);
 enum exit_status keys_only_run(struct monitor *m, const char *socket_path);

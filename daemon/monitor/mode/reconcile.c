@@ -37,13 +37,17 @@ static int make_intent(struct monitor *m, struct transition *t)
 	CLEANUP(prefix_map_fini) struct prefix_map extra = {0};
 
 	if (!t->config)
-		return intent_init_blind(&t->intent);
+		return intent_block_rest(&t->intent);
 	ITEM_FOREACH (item, &m->pre_up_prefixes)
 		if (model_find_prefix(&m->running.model, &item->prefix))
 			prefix_map_add(&extra, &item->prefix, 0);
-	return extra.entries.failed
-		       ? -ENOMEM
-		       : intent_init(&t->intent, t->config, &m->resolver.names, &extra);
+	if (extra.entries.failed ||
+	    intent_init(&t->intent, t->config, &m->resolver.names, &extra) < 0)
+		return -ENOMEM;
+	/* Between removing one server and adding the next, the file asks for no traffic at all. */
+	if (m->blocks_all && t->config->kill_switch && !t->config->peer_count && !extra.entries.len)
+		return intent_block_rest(&t->intent);
+	return 0;
 }
 
 /* With @keeps_edits, a mark that `wg` has put in the place of the file's stays, unless rules need
@@ -134,6 +138,7 @@ static void settle(struct monitor *m, const struct transition *t)
 	keeper_settle(&m->keeper, true);
 	set_mark(m, t->mark);
 	m->marks = t->marks;
+	m->blocks_all = intent_blocks_all(&m->keeper.intent);
 	m->resolver.mark = t->mark;
 }
 
@@ -185,6 +190,8 @@ void reconcile_again(struct monitor *m)
 		return;
 	}
 	release_tables(&t);
-	log_warning("the routes cannot follow a new endpoint: %s", error.text);
+	log_warning("the routes cannot follow a new endpoint or mark: %s", error.text);
 	undo(m, &t);
+	if (m->keeper.intent.mark)
+		set_mark(m, m->keeper.intent.mark);
 }

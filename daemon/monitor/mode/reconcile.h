@@ -9,7 +9,8 @@
  * -errno. A reload that fails is undone. */
 MUST_USE int reconcile(struct monitor *m, struct config_file *file, enum reload_scope scope,
 		       struct error *error);
-/* Has the network alone follow the same file again, since a name has a new address. */
+/* Has the network alone follow the same file again, since a name has a new address or `wg` a new
+ * mark. */
 void reconcile_again(struct monitor *m);
 
 /* The part of a start that needs no link. It gives look-ups their mark, and puts up the block of

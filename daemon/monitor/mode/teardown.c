@@ -12,6 +12,13 @@ static bool run_hooks(struct monitor *m, enum config_hook kind)
 	return false;
 }
 
+void teardown_keep_rules(struct monitor *m)
+{
+	struct made *made = &m->keeper.made;
+
+	from_hooks_keep_rules(&made->from_hooks, &m->interface.netlink, &made->items, &m->state);
+}
+
 void teardown_forget_link(struct monitor *m)
 {
 	m->was_up = 0;
@@ -25,6 +32,9 @@ void teardown_forget_link(struct monitor *m)
 
 bool teardown(struct monitor *m, bool holds)
 {
+	if (holds)
+		teardown_keep_rules(m);
+
 	bool is_done = run_hooks(m, CONFIG_PRE_DOWN);
 
 	is_done &= saving_finish(m);

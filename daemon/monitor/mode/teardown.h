@@ -9,3 +9,6 @@ bool teardown(struct monitor *m, bool holds);
 
 /* Forgets what belonged to the link, so that the next one is set up from the beginning. */
 void teardown_forget_link(struct monitor *m);
+
+/* Call before down hooks that a start will follow. See from_hooks_keep_rules(). */
+void teardown_keep_rules(struct monitor *m);

@@ -33,10 +33,13 @@ static bool load_again(struct monitor *m, struct error *error)
 	return true;
 }
 
-/* Without a record of what the hooks did, they are run as for a restart. */
+/* Without a record of what the hooks did, or after a stop that was cut short, they are run as for a
+ * restart. */
 static void undo_hooks(struct monitor *m)
 {
 	struct error error;
+
+	teardown_keep_rules(m);
 
 	if (!hooks_run(&m->hooks, &m->file.config, CONFIG_PRE_DOWN, &error))
 		log_warning("%s", error.text);
@@ -47,17 +50,19 @@ static void undo_hooks(struct monitor *m)
 
 static bool take_over(struct monitor *m, enum remains remains, struct error *error)
 {
-	if (remains == REMAINS_UNRECORDED) {
-		if (m->was_up)
-			undo_hooks(m);
-	} else if (m->file.config.save_config && (m->was_up || m->running.is_unsaved)) {
+	const bool is_half_down = m->hooks.begun[CONFIG_PRE_DOWN] && m->interface.ifindex;
+
+	if (remains != REMAINS_UNRECORDED && m->file.config.save_config &&
+	    (m->was_up || m->running.is_unsaved)) {
 		saving_finish(m);
 		if (!load_again(m, error))
 			return false;
 	} else {
 		m->running.is_unsaved = 0;
 	}
-	if (remains != REMAINS_RECORDED || !m->interface.ifindex)
+	if (m->was_up && (remains == REMAINS_UNRECORDED || is_half_down))
+		undo_hooks(m);
+	if (remains != REMAINS_RECORDED || !m->interface.ifindex || is_half_down)
 		teardown_forget_link(m);
 	m->hooks.begun[CONFIG_PRE_DOWN] = m->hooks.begun[CONFIG_POST_DOWN] = 0;
 	return true;
@@ -109,9 +114,18 @@ static bool acquire(struct monitor *m, bool is_adopting, struct error *error)
 	return interface_persist(&m->interface, error);
 }
 
+void tunnel_revive(struct monitor *m)
+{
+	struct error error;
+
+	if (!acquire(m, true, &error) || !engine_start(m, &error))
+		log_warning("the hooks cannot use wg: %s", error.text);
+}
+
 static bool run_up_hooks(struct monitor *m, enum config_hook kind, struct error *error)
 {
-	if (m->was_up || m->file.config.hooks[kind].count == 0)
+	if (m->was_up ||
+	    !(m->file.config.hooks[CONFIG_PRE_UP].count || m->file.config.hooks[kind].count))
 		return true;
 	keeper_begin_hooks(&m->keeper);
 
@@ -119,6 +133,7 @@ static bool run_up_hooks(struct monitor *m, enum config_hook kind, struct error 
 
 	keeper_end_hooks(&m->keeper);
 	changes_sync(&m->changes, SYNC_LIMIT_S);
+	running_note_hooks_peers(&m->running, &m->file.config);
 	return ran;
 }
 
@@ -165,7 +180,7 @@ static bool bring_up(struct monitor *m, struct error *error)
 {
 	warn_of_cut_hook(m);
 	if (!engine_start(m, error) || !run_up_hooks(m, CONFIG_PRE_UP, error) ||
-	    !apply_begin(m, error))
+	    (config_file_is_stale(&m->file) && !load_again(m, error)) || !apply_begin(m, error))
 		return false;
 	note_pre_up_prefixes(m);
 	main_loop_wait(&m->loop, &m->resolver.idle, NAMES_LIMIT_S);
@@ -176,6 +191,7 @@ static bool bring_up(struct monitor *m, struct error *error)
 		from_hooks_drop_spare_holds(&m->keeper.made.from_hooks);
 		keeper_repair(&m->keeper);
 	}
+	from_hooks_release_rules(&m->keeper.made.from_hooks, &m->interface.netlink);
 	call_known_peers(m);
 	m->was_up = 1;
 	hooks_note_up(&m->hooks, &m->file.config);

@@ -38,10 +38,15 @@ static enum exit_status take_down(struct monitor *m)
 	if (remains == REMAINS_NONE)
 		error_set(&error, "the interface is left alone, since " STATE_DIRECTORY
 				  " has no record of it");
-	if (remains == REMAINS_NONE && !if_nametoindex(m->name))
+	if (remains == REMAINS_NONE && !if_nametoindex(m->name)) {
+		log_info("there is nothing of this name to take down");
 		return EXIT_OK;
+	}
 	if (remains != REMAINS_RECORDED && remains != REMAINS_UNRECORDED)
 		return monitor_fail(&error);
+	if (m->was_up && m->interface.ifindex && m->file.config.hooks[CONFIG_PRE_DOWN].count &&
+	    !secret_is_zero(&m->file.digest, KEY_LEN))
+		tunnel_revive(m);
 	return teardown(m, false) ? EXIT_OK : EXIT_FAILED;
 }
 

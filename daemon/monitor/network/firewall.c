@@ -123,11 +123,23 @@ static void mark_replies(struct nft_batch *batch, uint32_t mark)
 	nft_then_save_mark(batch);
 }
 
+/* Each tunnel's pass comes right before its own guard and has its own stamp, so it opens no other.
+ */
+static int32_t guard_priority(const struct firewall_wish *wish)
+{
+	return (int32_t)(2 * wish->serial + 2);
+}
+
+static uint32_t pass_stamp(const struct firewall_wish *wish)
+{
+	return LOOKUP_PRIORITY + 1 + wish->serial;
+}
+
 /* What arrives at a chain's end is on its way out in the clear. */
 static void begin_exit_chain(struct nft_batch *batch, const char *name, uint32_t hook,
 			     const struct firewall_wish *wish)
 {
-	nft_chain(batch, name, hook, PRIORITY_FILTER);
+	nft_chain(batch, name, hook, guard_priority(wish));
 	accept_if_text(batch, NFT_META_OIFNAME, wish->link_name);
 	accept_if_text(batch, NFT_META_OIFNAME, "lo");
 	if (wish->intent->mark)
@@ -160,6 +172,7 @@ static void begin_query_chain(struct nft_batch *batch, const char *name, uint32_
 {
 	begin_exit_chain(batch, name, hook, wish);
 	accept_if_number(batch, NFT_META_PRIORITY, LOOKUP_PRIORITY);
+	accept_if_number(batch, NFT_META_PRIORITY, pass_stamp(wish));
 	accept_if_text(batch, NFT_META_OIFKIND, "tun");
 	accept_if_text(batch, NFT_META_OIFKIND, "wireguard");
 	BUFFER_FOREACH (const struct ip_addr, server, &wish->intent->servers) {
@@ -297,9 +310,11 @@ static bool make_pass(struct nft_batch *batch, const struct firewall_wish *wish)
 	nft_table(batch, true);
 	for (int is_own = 0; is_own <= 1; is_own++) {
 		nft_chain(batch, is_own ? "output" : "postrouting",
-			  is_own ? NF_INET_LOCAL_OUT : NF_INET_POST_ROUTING, PRIORITY_FILTER - 1);
+			  is_own ? NF_INET_LOCAL_OUT : NF_INET_POST_ROUTING,
+			  guard_priority(wish) - 1);
+		accept_if_number(batch, NFT_META_PRIORITY, LOOKUP_PRIORITY);
 		for (unsigned i = 0; begin_query_rule(batch, i); i++)
-			nft_then_set_meta(batch, NFT_META_PRIORITY, LOOKUP_PRIORITY);
+			nft_then_set_meta(batch, NFT_META_PRIORITY, pass_stamp(wish));
 	}
 	return true;
 }

@@ -28,6 +28,7 @@ struct firewall_wish {
 	const struct intent *intent;
 	const struct prefix_map *others;
 	const char *link_name;
+	uint32_t serial; /* Differs from other tunnels'. */
 	bool is_working; /* The start is over, and the link is there and up. */
 };
 

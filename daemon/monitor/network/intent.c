@@ -148,17 +148,11 @@ static void place_endpoints(struct intent *intent, struct sketch *sketch,
 	}
 }
 
-/* The Windows app writes a default route as its two halves. */
-static bool covers_all(const struct prefix_map *owners, sa_family_t family)
-{
-	return prefix_map_match(owners, &(struct ip_prefix){{family, {0x00}}, 1}) &&
-	       prefix_map_match(owners, &(struct ip_prefix){{family, {0x80}}, 1});
-}
-
 static void add_way(struct intent *intent, const struct ip_prefix *prefix, enum way way)
 {
 	prefix_map_add(&intent->ways, prefix, way);
-	intent->diverts[prefix->addr.family == AF_INET6] |= way >= WAY_DIVERTED;
+	intent->diverts[prefix->addr.family == AF_INET6] |=
+		way >= WAY_DIVERTED || (intent->kill_switch && way != WAY_OUTSIDE);
 }
 
 static void add_defaults(struct intent *intent)
@@ -176,7 +170,8 @@ static void add_defaults(struct intent *intent)
 static void choose_ways(struct intent *intent, const struct sketch *sketch)
 {
 	for (size_t i = 0; i < ARRAY_LEN(families); i++)
-		intent->is_full[i] = covers_all(&sketch->owners, families[i]);
+		intent->is_full[i] = prefix_map_covers(
+			&sketch->owners, &(struct ip_prefix){.addr.family = families[i]});
 	PREFIX_MAP_FOREACH (entry, &sketch->excluded)
 		add_way(intent, &entry->prefix, WAY_OUTSIDE);
 	PREFIX_MAP_FOREACH (entry, &sketch->owners) {
@@ -233,9 +228,9 @@ int intent_init(struct intent *intent, const struct config *config, const struct
 	return 0;
 }
 
-int intent_init_blind(struct intent *intent)
+int intent_block_rest(struct intent *intent)
 {
-	*intent = (struct intent){.kill_switch = true, .is_full = {true, true}};
+	intent->kill_switch = intent->is_full[0] = intent->is_full[1] = true;
 	for (size_t i = 0; i < ARRAY_LEN(families); i++)
 		add_way(intent, &(struct ip_prefix){.addr.family = families[i]}, WAY_NOWHERE);
 	prefix_map_sort(&intent->ways);

@@ -30,8 +30,8 @@ struct intent {
 /* @extra has prefixes to route besides the file's. Returns 0 or -ENOMEM. Finish it either way. */
 MUST_USE int intent_init(struct intent *intent, const struct config *config,
 			 const struct names *names, const struct prefix_map *extra);
-/* The intent to block everything, for a file that cannot be read. */
-MUST_USE int intent_init_blind(struct intent *intent);
+/* Blocks whatever @intent has no way for. Returns 0 or -ENOMEM. */
+MUST_USE int intent_block_rest(struct intent *intent);
 void intent_fini(struct intent *intent);
 
 static inline bool intent_needs_mark(const struct intent *intent)

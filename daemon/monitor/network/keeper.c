@@ -139,6 +139,7 @@ void keeper_clear(struct keeper *keeper)
 	struct error error;
 
 	stop(keeper);
+	from_hooks_release_rules(&keeper->made.from_hooks, &keeper->made.interface->netlink);
 	from_hooks_fini(&keeper->made.from_hooks);
 	if (!pass_run(&keeper->made, &(struct wishes){.settled = &keeper->intent}, &error))
 		log_warning("%s", error.text);

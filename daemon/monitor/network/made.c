@@ -101,7 +101,7 @@ void made_recover(struct made *made, const struct intent *intent)
 	}
 	if (table)
 		recover_rules(made, &survey, table);
-	made->firewall.is_set = made->items.items.len != 0;
+	made->firewall.is_set |= made->items.items.len != 0;
 	item_list_sort(&made->items);
 }
 

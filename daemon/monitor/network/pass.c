@@ -11,6 +11,7 @@ struct pass {
 	struct survey survey;
 	struct prefix_map others;
 	struct item_list plan, sorted_plan;
+	struct link_state other_link; /* The last that was asked about. */
 	bool has_removed;
 	bool has_failed;
 	struct error *error;
@@ -55,15 +56,26 @@ static bool is_others(const struct pass *pass, const struct route *route)
 	       (!item_is_on_link(&item) && !item_list_find(&pass->made->items, &item));
 }
 
+static bool is_local(struct pass *pass, const struct route *route)
+{
+	if (route->has_gateway || !route->ifindex)
+		return false;
+	if (pass->other_link.ifindex != route->ifindex &&
+	    link_by_index(&pass->made->interface->netlink, &pass->other_link, route->ifindex) < 0)
+		return false;
+	return (pass->other_link.is_point_to_point && route->protocol != RTPROT_DHCP) ||
+	       survey_is_connected(&pass->survey, route);
+}
+
 /* A hook may also have put a route into the tunnel's own table, as one would under wg-quick. */
-static enum standing standing_of(const struct pass *pass, const struct route *route)
+static enum standing standing_of(struct pass *pass, const struct route *route)
 {
 	const struct prefix_entry *named = prefix_map_match(&newest(pass)->hooked, &route->to);
 
 	if (route->table != RT_TABLE_MAIN || (named && named->prefix.len == route->to.len) ||
 	    from_hooks_trusts(&pass->made->from_hooks, &route->to))
 		return STANDING_TRUSTED;
-	return plan_judge(route);
+	return plan_judge(route, is_local(pass, route));
 }
 
 static void find_others(struct pass *pass)
@@ -73,7 +85,9 @@ static void find_others(struct pass *pass)
 			if ((route->table == RT_TABLE_MAIN ||
 			     route->table == newest(pass)->table) &&
 			    route->to.len && is_others(pass, route) &&
-			    standing_of(pass, route) == standing)
+			    standing_of(pass, route) == standing &&
+			    (standing == STANDING_TRUSTED ||
+			     !from_hooks_claims(&pass->made->from_hooks, &route->to)))
 				prefix_map_add(&pass->others, &route->to, standing);
 	prefix_map_sort(&pass->others);
 }
@@ -268,6 +282,7 @@ static void follow_with_firewall(struct pass *pass, const struct intent *intent)
 	const struct firewall_wish wish = {
 		.intent = here(pass, intent),
 		.others = &pass->others,
+		.serial = plan_claim(interface->name, 0).metric % (1U << 20),
 		.link_name = interface->tun.fd >= 0 ? interface->tun.name : interface->name,
 		.is_working =
 			pass->wishes.settled && pass->survey.link.up && interface->tun.fd >= 0,

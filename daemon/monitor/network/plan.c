@@ -24,17 +24,18 @@ bool plan_needs_others(const struct intent *intent)
 }
 
 /* dhclient's routes look like ones that are typed by hand, so it takes "proto static" to tell. DHCP
- * can also send a route without a gateway. */
-enum standing plan_judge(const struct route *route)
+ * can also send a route without a gateway, and a router can call half the world a connected
+ * network. */
+enum standing plan_judge(const struct route *route, bool is_local)
 {
 	const bool is_multicast =
 		!is_ipv6(&route->to) && IN_MULTICAST(load_be32(route->to.addr.bytes));
-	const bool is_network = route->to.len >= (is_ipv6(&route->to) ? NETWORK_LEN_MIN_IPV6
-								      : NETWORK_LEN_MIN_IPV4) &&
-				route->protocol != RTPROT_DHCP;
+	const bool is_network =
+		route->to.len >=
+			(is_ipv6(&route->to) ? NETWORK_LEN_MIN_IPV6 : NETWORK_LEN_MIN_IPV4) &&
+		(is_local || route->protocol == RTPROT_KERNEL || route->protocol == RTPROT_RA);
 
-	if (route->protocol == RTPROT_STATIC || route->protocol == RTPROT_KERNEL ||
-	    route->type != RTN_UNICAST)
+	if (route->protocol == RTPROT_STATIC || route->type != RTN_UNICAST)
 		return STANDING_TRUSTED;
 	return !route->has_gateway && (is_network || is_multicast) ? STANDING_TRUSTED
 								   : STANDING_DOUBTFUL;

@@ -27,8 +27,9 @@ enum standing {
 
 /* Whether the plan depends on those routes. */
 bool plan_needs_others(const struct intent *intent);
-/* What a route's own fields say of it. */
-enum standing plan_judge(const struct route *route);
+/* What a route's own fields say of it. @is_local is whether it holds an address of its own link, or
+ * that link is a tunnel or the like. */
+enum standing plan_judge(const struct route *route, bool is_local);
 
 /* Adds the items, unsorted: the first address of a subnet becomes its primary one. */
 void plan_make(struct item_list *items, const struct intent *intent,

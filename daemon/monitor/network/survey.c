@@ -15,6 +15,8 @@ static void note_route(const struct route *route, void *context)
 	if (route->type == RTN_LOCAL && route->ifindex == survey->link.ifindex) {
 		prefix_map_add(&survey->locals, &route->to, 0);
 		survey->is_in_vrf |= route->table != RT_TABLE_LOCAL;
+	} else if (route->type == RTN_LOCAL) {
+		buffer_append(&survey->hosts, route, sizeof(*route));
 	}
 	if (route->table == RT_TABLE_LOCAL)
 		return;
@@ -66,6 +68,7 @@ void survey_fini(struct survey *survey)
 {
 	buffer_fini(&survey->routes);
 	buffer_fini(&survey->rules);
+	buffer_fini(&survey->hosts);
 	item_list_fini(&survey->items);
 	prefix_map_fini(&survey->locals);
 }
@@ -118,6 +121,14 @@ uint32_t survey_free_priority(const struct survey *survey, sa_family_t family)
 		if (rule->family == family && rule->priority)
 			first = MIN(first, rule->priority);
 	return MAX(first - 1, RULE_SPAN + 1);
+}
+
+bool survey_is_connected(const struct survey *survey, const struct route *route)
+{
+	BUFFER_FOREACH (const struct route, host, &survey->hosts)
+		if (host->ifindex == route->ifindex && ip_prefix_covers(&route->to, &host->to))
+			return true;
+	return false;
 }
 
 uint32_t survey_own_table(const struct survey *survey, const char *name)

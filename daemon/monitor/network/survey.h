@@ -13,6 +13,8 @@ struct survey {
 	struct prefix_map
 		locals; /* The link's addresses that have their local route, or await it. */
 	bool is_in_vrf;
+	struct buffer
+		hosts; /* Of struct route: the local route of each address of the other links. */
 };
 
 MUST_USE bool survey_take(struct survey *survey, struct interface *interface, struct error *error);
@@ -24,6 +26,9 @@ bool survey_has(const struct survey *survey, const struct item *item, uint32_t l
 uint32_t survey_find_priority(const struct survey *survey, const struct item *item);
 /* The same for new rules. As wg-quick's do, they go ahead of all but the kernel's first. */
 uint32_t survey_free_priority(const struct survey *survey, sa_family_t family);
+
+/* Whether @route holds an address of its own link. */
+bool survey_is_connected(const struct survey *survey, const struct route *route);
 
 /* The table that the tunnel @name has claimed, or 0. */
 uint32_t survey_own_table(const struct survey *survey, const char *name);

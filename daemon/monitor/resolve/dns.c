@@ -3,8 +3,11 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "daemon/monitor/process/child.h"
+#include "tun/kernel/link.h"
+#include "tun/kernel/route.h"
 
 #include <errno.h>
+#include <net/if.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -56,6 +59,27 @@ static void read_system(struct buffer *out)
 			buffer_append_text(out, "\n");
 }
 
+/* Two tunnels that each put their own back would never rest. */
+static bool names_a_tunnels_server(const char *text, const char *own_name)
+{
+	CLEANUP(netlink_close) struct netlink netlink = {0};
+	const char *line = strstr(text, "nameserver ");
+	char word[sizeof(struct addr_text)];
+	struct link_state link;
+	struct ip_addr server;
+	struct route route;
+
+	if (!line)
+		return false;
+	line += strlen("nameserver ");
+	snprintf(word, sizeof(word), "%.*s", (int)MIN(strcspn(line, " \t\n"), sizeof(word) - 1),
+		 line);
+	return ip_addr_parse(&server, word) && netlink_open(&netlink, NETLINK_ROUTE, 0) == 0 &&
+	       route_find(&netlink, &route, &server, &(struct ip_addr){0}, 0) == 0 &&
+	       link_by_index(&netlink, &link, route.ifindex) == 0 && link.is_labelled &&
+	       link.ifindex != if_nametoindex(own_name);
+}
+
 /* Where a local cache stands between, no file names our servers. So it takes a change, too. */
 static void on_check_due(struct ev_loop *ev, ev_timer *watcher, int events)
 {
@@ -65,9 +89,10 @@ static void on_check_due(struct ev_loop *ev, ev_timer *watcher, int events)
 
 	(void)ev, (void)events;
 	read_system(&now);
-	dns->needs_repair |=
-		strcmp(buffer_text(&now), buffer_text(&dns->seen)) != 0 &&
-		!memmem(buffer_text(&now), now.len, first_server, strcspn(first_server, "\n") + 1);
+	dns->needs_repair |= strcmp(buffer_text(&now), buffer_text(&dns->seen)) != 0 &&
+			     !memmem(buffer_text(&now), now.len, first_server,
+				     strcspn(first_server, "\n") + 1) &&
+			     !names_a_tunnels_server(buffer_text(&now), dns->state->name);
 	buffer_fini(&dns->seen);
 	dns->seen = now;
 }

@@ -1,5 +1,6 @@
 #include "daemon/monitor/state/running.h"
 
+#include "base/log.h"
 #include "base/number.h"
 #include "config/edit/reload.h"
 #include "config/file/index.h"
@@ -8,6 +9,7 @@
 #include "daemon/ipc/messages.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* Bounds the model, so that an engine cannot fill our memory. A prefix weighs 1, which is under 64
@@ -61,6 +63,25 @@ static bool read_peer(void *baseline, char *value)
 	struct baseline_section section;
 
 	return read_section(&section, value) && baseline_add(baseline, &section);
+}
+
+static void write_keys(struct buffer *out, const char *key, const void *owner)
+{
+	const struct buffer *keys = owner;
+
+	BUFFER_FOREACH (const struct dh_public, each, keys)
+		buffer_printf(out, "%s=%s\n", key, key_to_hex(each->bytes).text);
+}
+
+static bool read_key(void *owner, char *value)
+{
+	struct buffer *keys = owner;
+	struct dh_public key;
+
+	if (!key_from_hex(key.bytes, value))
+		return false;
+	buffer_append(keys, &key, sizeof(key));
+	return !keys->failed;
 }
 
 static bool read_digest(void *digest, char *value)
@@ -176,6 +197,8 @@ void running_init(struct running *running, struct state_file *state)
 	model_init(&running->model);
 	state_file_add_number(state, "file_saves", &running->saves);
 	state_file_add_number(state, "unsaved", &running->is_unsaved);
+	state_file_add(state, (struct state_field){"hooks_peer", &running->hooks_peers, write_keys,
+						   read_key});
 	state_file_add(state, (struct state_field){"file_interface", &running->baseline.interface,
 						   write_interface, read_section});
 	state_file_add(state, (struct state_field){"file_peer", &running->baseline, write_peers,
@@ -190,6 +213,74 @@ void running_fini(struct running *running)
 	model_clear(&running->model);
 	baseline_fini(&running->baseline);
 	request_fini(&running->recall);
+	buffer_fini(&running->hooks_peers);
+}
+
+static int compare_keys(const void *a, const void *b)
+{
+	return memcmp(a, b, sizeof(struct dh_public));
+}
+
+static bool is_hooks_peer(const struct running *running, const struct dh_public *key)
+{
+	return bsearch(key, buffer_text(&running->hooks_peers),
+		       running->hooks_peers.len / sizeof(*key), sizeof(*key), compare_keys);
+}
+
+void running_note_hooks_peers(struct running *running, const struct config *config)
+{
+	CLEANUP(config_index_fini) struct config_index index;
+	struct buffer *keys = &running->hooks_peers;
+	const struct model_peer *peer;
+
+	buffer_fini(keys);
+	if (config_index_init(&index, config) < 0)
+		return;
+	TAILQ_FOREACH (peer, &running->model.peers, link)
+		if (!config_index_find(&index, &peer->public_key) &&
+		    !baseline_find(&running->baseline, &peer->public_key))
+			buffer_append(keys, &peer->public_key, sizeof(peer->public_key));
+	if (keys->len)
+		qsort(keys->data, keys->len / sizeof(peer->public_key), sizeof(peer->public_key),
+		      compare_keys);
+}
+
+void running_spare_hooks_peers(const struct running *running, struct request *request)
+{
+	for (size_t i = 0; i < request->peer_count; i++) {
+		struct request_peer *block = &request->peers[i];
+
+		if (block->remove && is_hooks_peer(running, &block->public_key) &&
+		    !baseline_find(&running->baseline, &block->public_key))
+			*block = (struct request_peer){.public_key = block->public_key,
+						       .update_only = true};
+	}
+}
+
+/* A state that has missed a write may have a peer that was revoked since. */
+static int distrust_peers(struct running *running, const struct config *config)
+{
+	CLEANUP(config_index_fini) struct config_index index;
+	CLEANUP(request_fini) struct request removals = {0};
+	const struct model_peer *peer;
+
+	if (config_index_init(&index, config) < 0)
+		return -ENOMEM;
+	TAILQ_FOREACH (peer, &running->model.peers, link) {
+		if (config_index_find(&index, &peer->public_key) ||
+		    is_hooks_peer(running, &peer->public_key))
+			continue;
+
+		struct request_peer *block = request_add_peer(&removals, &peer->public_key);
+
+		if (!block)
+			return -ENOMEM;
+		block->remove = true;
+		log_warning("peer %s is left out: only a state that could not be kept up to date "
+			    "has it",
+			    key_to_base64(peer->public_key.bytes).text);
+	}
+	return model_apply(&running->model, &removals);
 }
 
 static bool is_stand_in(const void *key)
@@ -233,6 +324,8 @@ int running_adopt(struct running *running, const struct config *config, const st
 		baseline_fini(&running->baseline);
 		failure = baseline_init(&running->baseline, config);
 	}
+	if (!failure && running->state->was_stale)
+		failure = distrust_peers(running, config);
 	if (!failure)
 		failure = take_keys(running, config);
 	if (!failure)
@@ -244,6 +337,16 @@ void running_forget(struct running *running)
 {
 	if (model_add_calls(&running->recall, &running->model) < 0)
 		request_fini(&running->recall);
+	/* An endpoint from the file is for the next file to give, or not. */
+	for (size_t i = 0; i < running->recall.peer_count; i++) {
+		struct request_peer *block = &running->recall.peers[i];
+		const struct baseline_section *base =
+			baseline_find(&running->baseline, &block->public_key);
+
+		if (base && (base->fingerprints[SETTING_ENDPOINT] || base->endpoint_deleted))
+			block->endpoint = (struct endpoint){0};
+	}
+	buffer_fini(&running->hooks_peers);
 	model_clear(&running->model);
 	baseline_fini(&running->baseline);
 	running->saves = running->is_unsaved = 0;

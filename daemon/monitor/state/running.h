@@ -15,6 +15,7 @@ struct running {
 	struct state_file *state;
 	struct model model;
 	struct baseline baseline;
+	struct buffer hooks_peers;     /* Of struct dh_public, sorted: those that up hooks added. */
 	struct request recall;	       /* Calls the peers that were heard before a restart. */
 	const struct request *pending; /* Is on its way to the engine, and counts as made. */
 	uint32_t saves;		       /* The file had SaveConfig when it was last read. */
@@ -29,6 +30,11 @@ void running_fini(struct running *running);
  * removes the peers that have been deleted from that. Returns 0 or -ENOMEM. */
 MUST_USE int running_adopt(struct running *running, const struct config *config,
 			   const struct key_id *digest);
+/* Counts each peer that @config lacks as added by a hook. No reload removes those. */
+void running_note_hooks_peers(struct running *running, const struct config *config);
+/* Takes their removals out of @request. */
+void running_spare_hooks_peers(const struct running *running, struct request *request);
+
 /* Forgets all but where peers were heard. */
 void running_forget(struct running *running);
 

@@ -7,6 +7,7 @@
 
 #include <assert.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <net/if.h>
 #include <stdio.h>
@@ -15,6 +16,8 @@
 
 #define VERSION_KEY "wgd-state="
 #define VERSION 2
+#define FRESH_HEAD VERSION_KEY "2\nstale=0\n"
+#define STALE_HEAD VERSION_KEY "2\nstale=1\n"
 #define STATE_FILE_MAX (1U << 29)
 #define WRITE_SHARE 10
 #define RETRY_S 1
@@ -35,12 +38,6 @@ static void on_write_due(struct ev_loop *ev, ev_timer *watcher, int events)
 {
 	(void)ev, (void)events;
 	state_file_write(CONTAINER_OF(watcher, struct state_file, timer));
-}
-
-void state_file_init(struct state_file *state, struct main_loop *loop, const char *name)
-{
-	*state = (struct state_file){.loop = loop, .name = name, .is_behind = true};
-	ev_init(&state->timer, on_write_due);
 }
 
 void state_file_add(struct state_file *state, struct state_field field)
@@ -72,6 +69,13 @@ static void write_number(struct buffer *out, const char *key, const void *number
 static bool read_number(void *number, char *value)
 {
 	return state_take_number(number, &value);
+}
+
+void state_file_init(struct state_file *state, struct main_loop *loop, const char *name)
+{
+	*state = (struct state_file){.loop = loop, .name = name, .is_behind = true};
+	ev_init(&state->timer, on_write_due);
+	state_file_add(state, (struct state_field){"stale", &state->was_stale, NULL, read_number});
 }
 
 void state_file_add_number(struct state_file *state, const char *key, uint32_t *number)
@@ -110,7 +114,7 @@ void state_file_format(const struct state_file *state, struct buffer *out)
 {
 	const struct state_field *body = find_field(state, NULL);
 
-	buffer_printf(out, VERSION_KEY "%d\n", VERSION);
+	buffer_append_text(out, FRESH_HEAD);
 	for (const struct state_field *f = state->fields; f < state->fields + state->field_count;
 	     f++)
 		if (f->key && f->write)
@@ -157,6 +161,20 @@ int state_file_read(struct state_file *state, struct error *error)
 	return -EINVAL;
 }
 
+/* Writing in place takes no room. */
+static void mark_stale(const struct state_file *state)
+{
+	const int fd = open(path_of(state).text, O_RDWR | O_CLOEXEC | O_NOFOLLOW);
+	char head[sizeof(FRESH_HEAD)] = "";
+
+	if (fd < 0)
+		return;
+	if (read(fd, head, sizeof(head) - 1) > 0 && strcmp(head, FRESH_HEAD) == 0 &&
+	    pwrite(fd, STALE_HEAD, sizeof(head) - 1, 0) < 0)
+		log_debug("cannot mark the state as stale: %m");
+	close(fd);
+}
+
 static int write_now(struct state_file *state, struct error *error)
 {
 	const uint64_t start_ns = instant_now().ns;
@@ -178,8 +196,10 @@ static int write_now(struct state_file *state, struct error *error)
 		log_info("the state is saved again");
 	state->has_warned = failure != 0;
 	ev_timer_stop(state->loop->ev, &state->timer);
-	if (failure)
+	if (failure) {
+		mark_stale(state);
 		main_loop_set_timer(state->loop, &state->timer, RETRY_S);
+	}
 	return failure;
 }
 
@@ -218,7 +238,12 @@ void state_file_remove(struct state_file *state)
 	unlink(path_of(state).text);
 }
 
+bool state_file_exists(const struct state_file *state)
+{
+	return access(path_of(state).text, F_OK) == 0;
+}
+
 bool state_file_may_exist(const struct state_file *state)
 {
-	return access(path_of(state).text, F_OK) == 0 || errno != ENOENT;
+	return state_file_exists(state) || errno != ENOENT;
 }

@@ -19,7 +19,7 @@
 struct state_field {
 	const char *key; /* NULL for the body. */
 	void *owner;
-	/* Appends whole lines. NULL for a key that only version 1 has. */
+	/* Appends whole lines. NULL for a key that is only read. */
 	void (*write)(struct buffer *out, const char *key, const void *owner);
 	/* Takes the value of one line, which it may alter. Returns false if that is damaged. */
 	bool (*read)(void *owner, char *value);
@@ -30,7 +30,8 @@ struct state_file {
 	const char *name;
 	struct state_field fields[STATE_FIELDS_MAX];
 	size_t field_count;
-	unsigned version; /* Of the file that was read, or 0. */
+	uint32_t was_stale; /* The file that was read had missed a write. */
+	unsigned version;   /* Of the file that was read, or 0. */
 
 	bool is_kept;	/* Until this is set, and without an interface, nothing is written. */
 	bool is_behind; /* The last write failed, or there has been none. */
@@ -63,5 +64,6 @@ MUST_USE int state_file_append(struct state_file *state, const struct buffer *te
 			       struct error *error);
 void state_file_remove(struct state_file *state);
 
+bool state_file_exists(const struct state_file *state);
 /* False only if there is surely no state: no tunnel of this name runs, is held or has crashed. */
 bool state_file_may_exist(const struct state_file *state);
