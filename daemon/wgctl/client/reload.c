@@ -156,7 +156,7 @@ enum reload_outcome reload_if_running(const char *name, const char *config_path)
 	struct answer answer;
 
 	if (find_owner(&owner, name, config_path) < 0)
-		return RELOAD_FAILED;
+		return RELOAD_UNANSWERED;
 	/* Such as one under wg-quick. A peer that was removed from the file is still let in. */
 	if (!owner.is_found && !owner.has_file && (owner.answers || is_run_by_another(name)))
 		log_warning("%s was not reloaded: no `wgd -c` that answers us runs it",
@@ -164,7 +164,7 @@ enum reload_outcome reload_if_running(const char *name, const char *config_path)
 	if (!owner.is_found)
 		return RELOAD_NOBODY;
 	if (!ask(&answer, owner.address.sun_path, "reload=1\n\n"))
-		return RELOAD_FAILED;
+		return RELOAD_UNANSWERED;
 	if (answer.result == -ENOKEY || answer.result == -EBUSY)
 		log_warning("%s", answer.why.text);
 	if (answer.result == -EBUSY)

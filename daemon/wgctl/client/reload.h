@@ -9,7 +9,8 @@ enum reload_outcome {
 	RELOAD_NOBODY, /* No daemon runs from the file, or it will read it by itself. */
 	RELOAD_DONE,
 	RELOAD_REFUSED, /* The file has a fault. */
-	RELOAD_FAILED,
+	RELOAD_FAILED,	/* After either of these, the peers that the file has lost are out. */
+	RELOAD_UNANSWERED,
 };
 
 /* Logs why, unless it is done. */

@@ -1,6 +1,7 @@
 /* wgctl doctor: runs the checks of this host, resolves the file's names, and has the peers
  * examined. */
 
+#include "config/request/socket.h"
 #include "crypto/encoding.h"
 #include "daemon/wgctl/cli/commands.h"
 #include "daemon/wgctl/cli/fields.h"
@@ -86,6 +87,11 @@ static void examine_absent(struct findings *findings, const struct call *call, c
 	char path[PATH_MAX];
 
 	findings_add(findings, NULL, "not_running", CAUSED_BY(NOT_RUNNING), "no daemon is running");
+	snprintf(path, sizeof(path), STATE_DIRECTORY "/%s.state", name);
+	if (access(path, F_OK) == 0)
+		findings_note(findings, NULL,
+			      "an earlier run or --block may have left its traffic blocked; a "
+			      "start or wgd -c FILE --down ends that");
 	snprintf(path, sizeof(path), "%s/%s.conf", directory ? directory : "/etc/wireguard", name);
 	if (call_has(call, "socket"))
 		return;

@@ -180,6 +180,7 @@ int dir_commit(struct interface_dir *dir, bool resolve)
 	const enum reload_outcome outcome = reload_if_running(dir->name, path);
 
 	dir->is_reloaded = outcome == RELOAD_DONE;
+	dir->daemon_has_read = outcome != RELOAD_UNANSWERED;
 	if (outcome == RELOAD_DONE || outcome == RELOAD_NOBODY)
 		return 0;
 	error_set(&dir->error,

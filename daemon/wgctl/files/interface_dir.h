@@ -34,6 +34,7 @@ struct interface_dir {
 	bool spares_daemon;	/* Set first, by a command that is never to reload. */
 	bool takes_access_away; /* The same for one whose edit stays even if the daemon refuses it.
 				 */
+	bool daemon_has_read;	/* It has answered a reload, if only to refuse it. */
 	bool is_committed, is_reloaded, has_marker;
 	struct error error;
 };

@@ -112,6 +112,11 @@ static int peer_remove(struct interface_dir *dir)
 	result = dir_commit(dir, false);
 	if (dir->is_committed)
 		dir_delete_key(dir, &dir->edit.config.peers[index]);
+	if (result && dir->is_committed)
+		error_set(&dir->error,
+			  dir->daemon_has_read
+				  ? "the peer is removed and cut off all the same"
+				  : "the peer is out of the file, but may still be connected");
 	if (result)
 		return result;
 	printf("Removed %s\n", dir_peer_label(&dir->edit.config.peers[index]).text);

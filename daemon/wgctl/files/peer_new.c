@@ -10,6 +10,7 @@
 #include "daemon/wgctl/files/keygen.h"
 
 #include <signal.h>
+#include <stdio_ext.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -162,6 +163,8 @@ static int print(struct interface_dir *dir, const struct buffer *text)
 	if (fputs(text->data, stdout) >= 0 && fflush(stdout) == 0)
 		return 0;
 	error_set(&dir->error, "the peer was not added, since its file could not be printed: %m");
+	__fpurge(stdout);
+	clearerr(stdout);
 	return -EIO;
 }
 

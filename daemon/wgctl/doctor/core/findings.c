@@ -33,9 +33,14 @@ static const struct {
 	[CAUSE_HOOKS_CHANGED] = {"hooks_changed", "a reload runs no hook", "restart the tunnel"},
 	[CAUSE_OTHER_ROUTE] =
 		{"other_route",
-		 "a route or rule that is not the tunnel's comes first, or the tunnel has none",
-		 "remove it; or, if those addresses are meant to stay outside, put them in "
-		 "ExcludedIPs"},
+		 "a route or rule that is not the tunnel's comes first, or the prefix has no route "
+		 "because only wg set it",
+		 "remove what comes first, or put the prefix into the file and reload. To leave "
+		 "addresses outside a tunnel, put them in that tunnel's ExcludedIPs"},
+	[CAUSE_OTHER_BLOCK] =
+		{"other_block",
+		 "another tunnel has crashed, or has been stopped under its kill switch",
+		 "lift its block with wgd -c FILE --down, for that tunnel's file"},
 	[CAUSE_ROUTING_LOOP] =
 		{"routing_loop",
 		 "the peer's endpoint lies within its own AllowedIPs, and nothing leads round them",

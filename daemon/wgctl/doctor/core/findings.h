@@ -17,6 +17,7 @@ enum cause {
 	CAUSE_HOOK_HANGS,
 	CAUSE_HOOKS_CHANGED,
 	CAUSE_OTHER_ROUTE,
+	CAUSE_OTHER_BLOCK,
 	CAUSE_ROUTING_LOOP,
 	CAUSE_NO_IPV6,
 	CAUSE_NO_ENDPOINT,
@@ -41,6 +42,7 @@ enum cause {
 };
 
 /* A set of causes is a sum of these. */
+_Static_assert(CAUSE_COUNT <= 32, "a set of causes needs a wider type");
 #define CAUSED_BY(name) (1U << CAUSE_##name)
 
 struct findings {

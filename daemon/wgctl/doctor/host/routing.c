@@ -46,8 +46,7 @@ static const json_t *peer_of(const struct inquiry *q, const struct prefix_entry 
 
 static bool is_full(const struct inquiry *q, sa_family_t family)
 {
-	return prefix_map_match(&q->owners, &(struct ip_prefix){{family, {0x00}}, 1}) &&
-	       prefix_map_match(&q->owners, &(struct ip_prefix){{family, {0x80}}, 1});
+	return prefix_map_covers(&q->owners, &(struct ip_prefix){.addr.family = family});
 }
 
 /* An ordinary address near the beginning of @prefix, or with @is_late near its end. */
@@ -101,6 +100,12 @@ static void report(struct inquiry *q, const struct prefix_entry *owner,
 	if (json_object_get(q->misrouted, field_text(peer, "public_key")))
 		return;
 	json_object_set_new(q->misrouted, field_text(peer, "public_key"), json_true());
+	if (q->subject->config.table != CONFIG_TABLE_AUTO) {
+		findings_note(q->findings, peer,
+			      "Table is not auto, and an ordinary packet for %s takes %s",
+			      ip_addr_format(&host->addr).text, fate);
+		return;
+	}
 	if (rule)
 		error_set(&because, ", because of the rule with priority %u", rule->priority);
 	findings_add(q->findings, peer, "misrouted", CAUSED_BY(OTHER_ROUTE),
@@ -197,9 +202,18 @@ static void check_loop(struct inquiry *q, const json_t *peer)
 	const struct ip_prefix host = ip_prefix_of_host(&endpoint.numeric.addr);
 
 	free(endpoint.host);
-	if (failure || !endpoint_is_set(&endpoint.numeric) ||
-	    route_find_entry(&q->netlink, &route, &host.addr, mark) < 0 ||
-	    route.ifindex != q->ifindex)
+	if (failure || !endpoint_is_set(&endpoint.numeric))
+		return;
+
+	const int refusal = route_find_entry(&q->netlink, &route, &host.addr, mark);
+
+	if (refusal == -EHOSTUNREACH) {
+		findings_add(q->findings, peer, "endpoint_blocked", CAUSED_BY(OTHER_BLOCK),
+			     "an unreachable route holds the datagrams for its endpoint, %s",
+			     field_text(peer, "endpoint"));
+		findings_obstruct(q->findings);
+	}
+	if (refusal || route.ifindex != q->ifindex)
 		return;
 
 	const struct prefix_entry *owner = prefix_map_match(&q->owners, &host);
@@ -294,9 +308,11 @@ void check_routing(struct findings *findings, const struct subject *subject)
 	json_array_foreach (interface_peers(subject->status), i, peer)
 		if (subject_covers(subject, peer))
 			check_loop(&q, peer);
-	if (!subject->config.path || subject->config.table != CONFIG_TABLE_AUTO)
+	if (!subject->config.path)
 		return;
 	follow_all(&q);
+	if (subject->config.table != CONFIG_TABLE_AUTO)
+		return;
 	check_ipv6(&q);
 	if (q.lacks_ipv6 && is_full(&q, AF_INET6))
 		findings_note(findings, NULL, "IPv6 is disabled, so the tunnel carries only IPv4");

@@ -245,8 +245,8 @@ static void report_peers(struct findings *findings, const struct examination *ex
 	}
 	if (absent)
 		findings_note(findings, NULL,
-			      "not connected, and expected to call us: %zu peer%s; one that has no "
-			      "endpoint for us either never will",
+			      "not connected, and expected to call us: %zu peer%s. Each needs an "
+			      "endpoint for this host",
 			      absent, absent == 1 ? "" : "s");
 	if (exam->left_out)
 		findings_note(findings, NULL,
