@@ -2,6 +2,7 @@
 
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 
 
@@ -39,5 +40,6 @@ def writable_memory(pid: int, without: str = "") -> bytes:
         for first, last, flags in re.findall(r"(?ms)^(\w+)-(\w+) rw.*?^VmFlags:(.*?)$", smaps):
             if without not in flags.split():
                 start, end = int(first, 16), int(last, 16)
-                parts.append(os.pread(memory.fileno(), end - start, start))
+                with suppress(OSError):  # It has been unmapped since.
+                    parts.append(os.pread(memory.fileno(), end - start, start))
     return b"".join(parts)

@@ -352,3 +352,20 @@ def test_kills_at_random_moments_show_no_plaintext(a, b, seed, rounds):
             back.wait_until_flowing(limit)
     assert len(capture.packets) > len(out.received) / 64
     assert not in_the_clear(capture)
+
+
+def test_a_down_hook_can_ask_wg_after_a_crash(a, b):
+    client, _ = full_tunnel(a, b, PreDown="wg show %i fwmark >mark")
+    client.kill()
+    down(client)
+    assert (a.directory / "mark").read_text() == "0xca6c\n"
+    assert not a.has_link()
+
+
+def test_a_stop_that_a_crash_cut_short_is_finished_before_the_next_start(a, b):
+    once = "test -e killed || { touch killed; kill -9 $PPID; }"
+    client, _ = full_tunnel(a, b, **HOOKS | {"PreDown": [HOOKS["PreDown"], once]})
+    assert client.process.stop() == -signal.SIGKILL
+    client.start()
+    wait_for_ping(a, WORLD[4])
+    assert calls(a) == [*HOOKS, "PreUp", "PostUp"]

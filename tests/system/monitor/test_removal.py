@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from lab import Wgd, built, config, peer, ping, random_key, wait_for_ping, wait_until
+from lab.network import snapshot
 from lab.shortage import full_disk, no_free_descriptors, small_disk
 
 
@@ -168,3 +169,35 @@ def test_a_peer_whose_file_could_not_be_printed_is_taken_out_again(a, b):
     new = f"{built('wgctl')} peer new wg0 phone --endpoint x.example:1 --dir . >/dev/full"
     assert a.run("sh", "-c", new, check=False).returncode == 1
     assert (hub.wgd.file.read_text(), a.wg("show", "wg0", "peers")) == (before, b.keys.public)
+
+
+def test_a_stale_state_brings_no_peer_back(a):
+    small_disk(a, "/run/wgd")
+    wgd = Wgd(a, config(a, SaveConfig="true")).start()
+    a.wg("set", "wg0", "peer", revoked := random_key())
+    with full_disk(a, "/run/wgd"):
+        a.wgctl("peer", "remove", "wg0", revoked, "--dir", a.directory)
+        wgd.kill()
+    wgd.start()
+    assert revoked not in wgd.file.read_text() + a.wg("show", "wg0", "peers")
+
+
+def test_down_removes_what_a_stale_state_has_missed(a, b):
+    small_disk(a, "/run/wgd")
+    before = snapshot(a)
+    wgd = Wgd(a, config(a, peer(b, pq=False))).start()
+    with full_disk(a, "/run/wgd"):
+        wgd.reload(config(a, peer(b, pq=False, AllowedIPs="0.0.0.0/0")))
+        wgd.kill()
+    a.run(*wgd.command, "--down")
+    assert snapshot(a) == before
+
+
+def test_a_peer_that_is_removed_during_preup_never_gets_in(a, b):
+    hooks = {"PreUp": "touch begun; until [ -e go ]; do sleep 0.05; done"}
+    wgd = Wgd(a, config(a, peer(b, pq=False), PostUp="wg show %i peers >peers", **hooks)).spawn()
+    wait_until((a.directory / "begun").exists, "the hook")
+    a.wgctl("peer", "remove", "wg0", b.keys.public, "--dir", a.directory)
+    a.write("go", "")
+    wait_until(lambda: wgd.notified("READY=1"), "the start")
+    assert (a.directory / "peers").read_text() == ""

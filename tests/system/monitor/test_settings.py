@@ -154,3 +154,23 @@ def test_a_reload_says_that_changed_hooks_need_a_restart(a):
     wgd.file.write_text(config(a, PostUp="touch new"))
     assert "restart" in a.wgctl("reload", "wg0").stderr
     assert not (a.directory / "new").exists()
+
+
+def test_an_endpoint_that_is_deleted_does_not_come_back_with_a_restart(a, b):
+    client, _ = tunnel(a, b, pq=False, SaveConfig="true")
+    client.file.write_text(config(a, peer(b, pq=False, Endpoint=None), SaveConfig="true"))
+    for _ in range(2):
+        client.process.stop(signal.SIGUSR2)
+        client.start()
+    client.stop()
+    assert "Endpoint" not in client.file.read_text()
+
+
+def test_a_prefix_that_an_edit_gave_away_is_not_saved_for_its_old_holder(a):
+    wgd = Wgd(a, config(a, SaveConfig="true")).start()
+    a.wg("set", "wg0", "peer", old := random_key(), "allowed-ips", "10.0.0.44/32, 10.0.0.45/32")
+    wgd.kill()
+    new_peer(a, "phone", "--address", "10.0.0.44")
+    wgd.start()
+    allowed = shown(a, "allowed-ips")
+    assert (allowed.pop(old), *allowed.values()) == ("10.0.0.45/32", "10.0.0.44/32")

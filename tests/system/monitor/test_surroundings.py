@@ -1,10 +1,11 @@
 """What the daemon must not assume of the programs and the host around it."""
 
 import os
+import re
+import select
 import signal
 import socket
 import stat
-import time
 
 from lab import (
     Wgd,
@@ -15,6 +16,7 @@ from lab import (
     random_key,
     render,
     wait_for_ping,
+    wait_until,
 )
 from lab.programs import without_socket
 
@@ -36,29 +38,20 @@ def test_a_log_that_nobody_reads_stops_nothing(a, b):
         assert "wgd_log_lines_dropped_total" in wgd.wgctl("metrics")
 
 
-def test_a_device_that_hangs_does_not_hold_up_the_monitor(lab):
-    a, b = lab.pair()
-    device = Wgd(a, config(a, peer(b, pq=False), Address=None, ListenPort=None))
-    device.start()
+def test_a_device_that_hangs_does_not_hold_up_the_monitor(a, b):
+    device = Wgd(a, config(a, peer(b, pq=False))).start()
     own = {"RosenpassSecretKey": a.keys.pqsk, "RosenpassPublicKey": a.keys.pqpk}
-    others = []
-    for number in range(10):
-        key = a.directory / f"{number}.pqpk"
-        key.write_bytes(os.urandom(a.keys.pqpk.stat().st_size))
-        others.append({"PublicKey": random_key(), "RosenpassPublicKey": key})
-        a.wg("set", "wg0", "peer", others[-1]["PublicKey"])
-    text = render(own | {"RosenpassDevice": "wg0"}, *others)
-    keys = Wgd.keys_only(a, text).start()
-    frozen = [device.process.pid, device.engine]
-    for pid in frozen:
-        os.kill(pid, signal.SIGSTOP)
-    # The engine's keys go with it, so the device is to be told of each peer: 2 s each, in vain.
-    began = time.monotonic()
-    keys.kill_engine()
-    assert len(keys.status()["peers"]) == 10
-    assert time.monotonic() - began < 10
-    for pid in frozen:
-        os.kill(pid, signal.SIGCONT)
+    other = {"PublicKey": b.keys.public, "RosenpassPublicKey": b.keys.pqpk}
+    text = render(own | {"RosenpassDevice": "wg0"}, other)
+    keys = Wgd.keys_only(a, text, env={"WATCHDOG_USEC": "100000"}).start()
+    os.kill(device.engine, signal.SIGSTOP)
+    with keys.connect() as client:
+        client.sendall(b"reload=1\n\n")
+        wait_until(lambda: keys.notified("RELOADING=1"), "the reload")
+        signs = keys.notified("WATCHDOG=1")
+        wait_until(lambda: keys.notified("WATCHDOG=1") > signs + 5, "signs of life")
+        assert select.select([client], [], [], 0)[0] == [], "the reload no longer waits"
+    os.kill(device.engine, signal.SIGCONT)
 
 
 def test_a_kernel_without_nfnetlink_runs_a_split_tunnel_and_refuses_a_full_one(a, b):
@@ -90,3 +83,22 @@ def test_down_in_another_namespace_leaves_the_tunnel_alone(a):
         wgd.check_engine()
         wgd.kill()
     assert "adopted" in wgd.start().log
+
+
+def test_another_namespaces_tunnel_of_this_name_lends_no_peer(a):
+    crashed = Wgd(a, config(a)).start()
+    a.wg("set", "wg0", "peer", random_key())
+    crashed.kill()
+    a.sh("mkdir other")
+    other = Wgd(a, config(a, SaveConfig="true"), name="other/wg0", wrapper=["unshare", "--net"])
+    other.start().stop()
+    assert "[Peer]" not in other.file.read_text()
+
+
+def test_a_name_resolves_where_the_look_up_cannot_change_its_user(a, b):
+    a.write("/etc/hosts", f"{b.outer4} hub.example\n", 0o644)
+    wrapper = ["strace", "-Dfo", "trace", "--trace=landlock_restrict_self,landlock_create_ruleset"]
+    wrapper += ["setpriv", "--bounding-set=-all,+net_admin,+dac_override"]
+    wgd = Wgd(a, config(a, peer(b, pq=False, Endpoint="hub.example:7")), wrapper=wrapper).start()
+    wgd.wait_for(endpoint=f"{b.outer4}:7")
+    assert re.search("landlock.* = (0|-1 (ENOSYS|EOPNOTSUPP))", (a.directory / "trace").read_text())

@@ -162,6 +162,8 @@ def test_cleaning_up_a_crashed_full_tunnel_leaves_another_whole(a, b, meanwhile)
     [
         "128.0.0.0/1 via 192.0.2.2",
         "128.0.0.0/1 dev eth0",
+        "198.0.0.0/8 dev eth0",
+        "10.8.0.5/32 dev eth0",
         "198.51.100.7/32 via 192.0.2.2 proto dhcp",
         "198.51.100.0/24 dev eth0 proto dhcp",
         "2000::/3 via 2001:db8::2 proto ra",
@@ -318,3 +320,114 @@ def test_an_endpoint_behind_another_peer_is_a_second_hop(lab, a, b, first_hop):
     wait_for_ping(a, "10.1.0.3")
     assert way_to(a, "10.8.1.3") == "wg0"
     assert judge.count == 0
+
+
+@pytest.mark.parametrize("address", ["192.0.2.9/1", "2001:db8::9/3"])
+def test_half_the_world_is_no_connected_network(a, b, address):
+    connect(a, b)
+    a.ip(f"addr add {address} dev eth0")
+    holds_for(lambda: {way_to(a, at) for at in WORLD.values()} == {"wg0"}, "the tunnel", 0.5)
+
+
+def test_prefixes_that_add_up_to_everything_are_a_full_tunnel(a, b):
+    connect(a, b, "0.0.0.0/1, 128.0.0.0/2, 192.0.0.0/2")
+    a.ip(f"route add 198.51.100.0/24 via {b.outer4}")
+    holds_for(lambda: way_to(a, WORLD[4]) == "wg0", "the tunnel", 0.5)
+
+
+def test_another_tunnels_routes_win(a, b):
+    connect(a, b)
+    other = {"PublicKey": random_key(), "AllowedIPs": "198.51.100.0/24"}
+    Wgd(a, config(a, other, Address="10.1.0.1/24", ListenPort=None), name="wg1").start()
+    wait_until(lambda: way_to(a, WORLD[4]) == "wg1", "the other tunnel's route")
+
+
+def test_a_route_that_came_during_a_hook_is_forgotten_at_a_restart(a, b):
+    once = "test -e ran || ip route add 198.51.100.0/24 via 192.0.2.2; touch ran"
+    wgd = connect(a, b, PostUp=f"sh {a.write('up', once)}")
+    assert way_to(a, WORLD[4]) == "eth0"
+    wgd.process.stop(signal.SIGUSR2)
+    wgd.start()
+    assert way_to(a, WORLD[4]) == "wg0"
+
+
+@pytest.mark.parametrize("hook", ["PreUp", "PostUp"])
+def test_the_subnet_of_an_address_from_a_hook_is_held_and_kept(a, b, hook):
+    before = snapshot(a)
+    keys = {hook: "ip addr add 10.8.0.1/24 dev %i"}
+    wgd = connect(a, b, "10.0.0.2", **keys)
+    judge = Judge(b)
+    with Chatter(a, SITE[4]):
+        a.ip("route flush dev wg0")
+        wait_until(lambda: "10.8.0.0/24" in routes(a), "the route")
+        wgd.process.stop(signal.SIGUSR2)
+        wgd.start()
+    assert judge.count == 0
+    wgd.stop()
+    assert snapshot(a) == before
+
+
+def test_a_private_route_does_not_take_what_a_hook_routes_into_a_full_tunnel(a, b):
+    connect(a, b, PostUp="ip route add 10.8.0.0/16 dev %i")
+    a.ip(f"route add 10.8.0.0/24 via {b.outer4}")
+    holds_for(lambda: way_to(a, SITE[4]) == "wg0", "the tunnel", 0.5)
+
+
+@pytest.mark.parametrize("rule", ["to 198.51.100.0/24", "not fwmark 7"])
+@pytest.mark.parametrize("then", ["a start", "--down"])
+def test_a_restart_holds_what_a_hooks_rule_leads_to_the_table(a, b, rule, then):
+    before = snapshot(a)
+    hooks = {
+        "PostUp": f"ip rule add {rule} table 1234",
+        "PreDown": f"ip rule del {rule} table 1234",
+    }
+    wgd = connect(a, b, Table=1234, FwMark=7, **hooks)
+    judge = Judge(b)
+    with Chatter(a, WORLD[4]):
+        assert wgd.process.stop(signal.SIGUSR2) == 0
+        if then == "a start":
+            wgd.start()
+            wait_for_ping(a, WORLD[4])
+            assert a.sh("ip rule").count("1234") == 1
+            wgd.process.stop(signal.SIGUSR2)
+    assert judge.count == 0
+    a.run(*wgd.command, "--down")
+    assert snapshot(a) == before
+
+
+def test_a_reload_keeps_the_peer_that_a_hook_added(a, b):
+    serve(b, a)
+    hook = f"wg set %i peer {b.keys.public} endpoint {FAR[4]}:51820 allowed-ips 0.0.0.0/0"
+    wgd = Wgd(a, config(a, PreUp=hook)).start()
+    a.wg("set", "wg0", "peer", random_key())
+    for _ in range(2):
+        wgd.wgctl("reload")
+        assert (a.wg("show", "wg0", "peers"), way_to(a, WORLD[4])) == (b.keys.public, "wg0")
+        wgd.kill()
+        wgd.start()
+
+
+@pytest.mark.parametrize("keys", [{}, {"FwMark": 5}])
+def test_the_rules_and_the_sockets_agree_after_wg_sets_a_mark(a, b, keys):
+    connect(a, b, **keys)
+    a.wg("set", "wg0", "fwmark", 7)
+    wait_for_ping(a, WORLD[4], timeout=5)
+
+
+def test_two_tunnels_with_dns_leave_each_other_alone(a, b):
+    connect(a, b, DNS=b.inner4)
+    other = {"PublicKey": random_key(), "AllowedIPs": "10.1.0.2"}
+    text = config(a, other, Address="10.1.0.1/24", ListenPort=None, DNS="10.1.0.2")
+    Wgd(a, text, name="wg1").start()
+    judge = Judge(b)
+    with a.socket(socket.AF_INET, socket.SOCK_DGRAM) as resolver, suppress(OSError):
+        resolver.sendto(b"query", (b.outer4, 53))
+    assert judge.count == 0
+    calls = a.path("/run/resolvconf.calls")
+    holds_for(lambda: calls.read_text().count("-a") == 2, "peace", 2.5)
+
+
+def test_dns_comes_back_when_another_program_overwrites_it(a, b):
+    connect(a, b, DNS=b.inner4)
+    a.write("/etc/resolv.conf", f"nameserver {RESOLVER}\n", 0o644)
+    wait_until(lambda: b.inner4 in a.path("/etc/resolv.conf").read_text(), "our server")

@@ -155,3 +155,28 @@ def test_excluded_prefixes_keep_their_ordinary_routes(a, b, prefixes, kill_switc
         wgd.kill()
     a.run(*wgd.command, "--down")
     assert snapshot(a) == before
+
+
+def test_a_narrower_route_needs_no_firewall_to_lose_to_a_split_tunnel(a, b):
+    a.ip(f"route add 10.8.0.0/24 via {b.outer4}")
+    wgd = connect(a, b, SITE_PREFIXES, KillSwitch="true")
+    assert ping(a, SITE[4])
+    wgd.stop()
+    a.nft("flush ruleset")
+    assert not leaks(a, b, SITE[4])
+
+
+def test_the_block_lasts_while_one_server_is_exchanged_for_another(a, b):
+    wgd = connect(a, b, KillSwitch="true")
+    a.wgctl("peer", "remove", "wg0", b.keys.public, "--dir", a.directory)
+    wgd.process.stop(signal.SIGUSR2)
+    wgd.start()
+    assert not leaks(a, b, *everywhere(b))
+    wgd.reload(config(a, far_peer(b, SITE_PREFIXES), KillSwitch="true"))
+    assert ping(a, WORLD[4])
+
+
+def test_a_key_without_its_equals_sign_blocks_too(a, b):
+    wgd = Wgd(a, config(a, far_peer(b)) + "[Interface]\nKillSwitch true\n")
+    assert a.run(*wgd.command, "--block", check=False).returncode == 2
+    assert not leaks(a, b, WORLD[4])

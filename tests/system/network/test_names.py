@@ -1,7 +1,6 @@
 """Endpoints that are names."""
 
 import socket
-import time
 from pathlib import Path
 
 import pytest
@@ -13,6 +12,7 @@ from lab import (
     Unavailable,
     Wgd,
     config,
+    holds_for,
     peer,
     ping,
     random_key,
@@ -173,8 +173,11 @@ def test_a_name_that_only_the_c_library_knows_is_resolved(a, b, dns):
     a.write("/etc/nsswitch.conf", "hosts: files myhostname dns\n", 0o644)
     section = peer(b, pq=False, Endpoint=f"_gateway:{PORT}", AllowedIPs=EVERYTHING)
     Wgd(b, config(b, peer(a, pq=False, Endpoint=None))).start()
-    Wgd(a, config(a, section)).start()
-    wait_for_ping(a, WORLD[4])
+    install_resolvconf(a)
+    dns.silent = True
+    wgd = Wgd(a, config(a, DNS=b.inner4, FwMark=7)).start()
+    wgd.reload(config(a, section, DNS=b.inner4, FwMark=7))
+    wait_for_ping(a, WORLD[4], timeout=SLOW)
 
 
 def strangers(names):
@@ -188,13 +191,14 @@ def test_no_name_waits_for_another(a, dns):
     wait_until(lambda: sum(bool(p["endpoint"]) for p in wgd.status()["peers"]) == 20, "names", 10)
 
 
-def test_absent_peers_are_asked_for_ever_more_rarely(a, dns):
-    Wgd(a, config(a, *strangers(f"absent{n}.example.net" for n in range(1000)))).start()
-    wait_until(lambda: len(set(dns.asked)) == 1000, "every name")
-    time.sleep(8)
+def test_a_thousand_absent_peers_are_asked_for_rarely(a, dns):
+    dns.names = {f"absent{n}.example.net": [ELSEWHERE] for n in range(1000)}
+    calling = [section | {"PersistentKeepalive": 1} for section in strangers(dns.names)]
+    wgd = Wgd(a, config(a, *calling)).start()
+    wait_until(lambda: all(each["endpoint"] for each in wgd.status()["peers"]), "every name")
+    wait_until(lambda: wgd.status()["peers"][-1]["reason"] == "handshake_unanswered", "silence")
     asked = len(dns.asked)
-    time.sleep(4)
-    assert len(dns.asked) - asked < 100
+    holds_for(lambda: len(dns.asked) - asked < 200, "few questions", 10)
 
 
 def test_the_process_that_reads_answers_is_confined(a, b, dns):

@@ -119,3 +119,16 @@ def test_the_mtu_is_not_blamed_when_small_packets_fail_too(a, b):
         causes = Report(a).causes
     assert ("endpoint_unreachable" in causes, "path_mtu" in causes) == (True, False)
     wait_for_ping(a, b.inner4)
+
+
+def test_another_tunnels_block_is_named(a, b):
+    stopped = Wgd(a, config(a, far_peer(b), KillSwitch="true", Address=None), name="wg1")
+    a.run(*stopped.command, "--block")
+    assert "blocked" in str(Report(a, "--dir", a.directory, name="wg1").notes)
+    Wgd(a, config(a, far_peer(b))).start()
+    assert "other_block" in Report(a).causes
+
+
+def test_a_table_that_nothing_leads_to_is_noted(a, b):
+    connect(a, b, Table=1234)
+    assert "Table is not auto" in str(Report(a).notes)
