@@ -252,7 +252,7 @@ key files, such as a unit's credentials, it says how many.
 
 It asks the kernel where a packet for each allowed prefix would go, and names the
 route or rule that takes it elsewhere. A route that has lost to a full tunnel gets a
-note.
+note. So does a prefix that goes elsewhere when *Table* is not _auto_.
 
 It sends one datagram to each peer's endpoint, which the peer counts as dropped,
 and it pings the peer through the tunnel. It changes no setting. A healthy tunnel
@@ -276,6 +276,8 @@ sees more, so run *doctor* on both while one of them tries to send.
 :  An up hook has changed since the start.
 |  other_route
 :  A packet for an allowed prefix would not enter the tunnel.
+|  other_block
+:  Another tunnel's block holds the datagrams for a peer.
 |  routing_loop
 :  Datagrams for a peer would enter that peer's own tunnel.
 |  ipv6_outside

@@ -140,7 +140,8 @@ ends its sessions at once.
 
 At a reload, whatever the file names wins, and a setting that has been deleted from it
 is cleared. A setting that the file has never named stays, such as a preshared key from
-a hook. Peers that only *wg* added are removed.
+a hook. Peers that only *wg* added are removed, but those that an up hook added stay
+until the next start.
 
 A reload that fails changes nothing, with one exception: if the file can be parsed,
 the peers that have been deleted from it are removed all the same.
