@@ -123,6 +123,8 @@ static void add_set(struct buffer *stream)
 	buffer_append(&body, &(uint64_t){1 + law_below(9)}, 8);
 	draw_request(&body);
 	add_message(stream, ENGINE_SET, body.data, body.len);
+	if (!strstr(body.data + 8, "fwmark=7")) /* That one the monitor refuses by itself. */
+		add_message(stream, ENGINE_RESULT, &(int32_t){law_below(4) ? 0 : -ENOMEM}, 4);
 	buffer_fini(&body);
 }
 
@@ -152,7 +154,6 @@ static void draw_talk(struct buffer *stream)
 		break;
 	default:
 		add_set(stream);
-		add_message(stream, ENGINE_RESULT, &(int32_t){law_below(4) ? 0 : -ENOMEM}, 4);
 	}
 }
 

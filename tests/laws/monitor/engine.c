@@ -1,6 +1,7 @@
 /* The request path: from a client's socket, to the monitor, and back to the node.
  */
 #include "crypto/init.h"
+#include "daemon/engine/control/commands.h"
 #include "daemon/engine/control/server.h"
 #include "daemon/engine/core/traffic.h"
 #include "daemon/engine/events.h"
@@ -10,6 +11,7 @@
 #include "tests/laws/monitor/heap.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -41,6 +43,7 @@ static void open_rig(void)
 
 	*engine = (struct engine){.loop = ev_loop_new(EVBACKEND_POLL | EVFLAG_NOENV)};
 
+	signal(SIGPIPE, SIG_IGN); /* As engine_main() does. */
 	TAILQ_INIT(&engine->clients);
 	LAW_CHECK(engine->loop && traffic_init(engine, -1));
 	while (!engine->node)
@@ -104,8 +107,10 @@ static bool ask(const char *request)
 		ev_run(rig.engine.loop, EVRUN_ONCE);
 	hear(fd);
 	close(fd);
+	commands_on_answer(&rig.engine, &(struct errand_answer){.errand = ENGINE_SET,
+								.last_ticket = UINT64_MAX});
 	while (rig.engine.client_count)
-		ev_run(rig.engine.loop, EVRUN_ONCE);
+ev_run(rig.engine.loop, EVRUN_NOWAIT);
 	return strstr(rig.heard, "errno=0\n\n") != NULL;
 }
 
