@@ -110,7 +110,7 @@ static bool ask(const char *request)
 	commands_on_answer(&rig.engine, &(struct errand_answer){.errand = ENGINE_SET,
 								.last_ticket = UINT64_MAX});
 	while (rig.engine.client_count)
-ev_run(rig.engine.loop, EVRUN_NOWAIT);
+		ev_run(rig.engine.loop, EVRUN_NOWAIT);
 	return strstr(rig.heard, "errno=0\n\n") != NULL;
 }
 
