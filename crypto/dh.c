@@ -1,6 +1,12 @@
 #include "crypto/dh.h"
 
 #include <sodium.h>
+#include <string.h>
+
+int dh_public_compare(const void *a, const void *b)
+{
+	return memcmp(a, b, sizeof(struct dh_public));
+}
 
 void dh_clamp(struct dh_secret *secret)
 {

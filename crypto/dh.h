@@ -18,6 +18,9 @@ struct dh_shared {
 };
 DEFINE_WIPE(dh_shared)
 
+/* For qsort() and bsearch(), of anything that begins with a struct dh_public. */
+int dh_public_compare(const void *a, const void *b);
+
 void dh_clamp(struct dh_secret *secret);
 /* Draws KEY_LEN bytes and clamps them. */
 void dh_generate(struct dh_secret *out, struct rng *rng);

@@ -10,6 +10,8 @@
 
 static_assert(sizeof(struct endpoint) == 24, "endpoints are compared and hashed as bytes");
 
+const struct ip_prefix ip_link_local = {{AF_INET6, {0xfe, 0x80}}, 64};
+
 struct ip_addr ip_addr_from(sa_family_t family, const void *bytes)
 {
 	struct ip_addr addr = {.family = family};
@@ -30,6 +32,12 @@ struct addr_text ip_addr_format(const struct ip_addr *addr)
 
 	inet_ntop(addr->family, addr->bytes, out.text, sizeof(out.text));
 	return out;
+}
+
+bool ip_addr_is_loopback(const struct ip_addr *addr)
+{
+	return addr->family == AF_INET ? addr->bytes[0] == IN_LOOPBACKNET
+				       : memcmp(addr->bytes, &in6addr_loopback, 16) == 0;
 }
 
 int ip_addr_compare(const struct ip_addr *a, const struct ip_addr *b)

@@ -35,6 +35,9 @@ struct addr_text {
 	char text[INET6_ADDRSTRLEN + sizeof("[%4294967295]:65535")];
 };
 
+/* The subnet that every IPv6 link has (RFC 4291, section 2.5.6). */
+extern const struct ip_prefix ip_link_local;
+
 static inline size_t ip_addr_len(const struct ip_addr *addr)
 {
 	return addr->family == AF_INET ? 4 : 16;
@@ -55,6 +58,8 @@ static inline bool endpoint_is_set(const struct endpoint *endpoint)
 struct ip_addr ip_addr_from(sa_family_t family, const void *bytes);
 MUST_USE bool ip_addr_parse(struct ip_addr *out, const char *text);
 struct addr_text ip_addr_format(const struct ip_addr *addr);
+bool ip_addr_is_loopback(const struct ip_addr *addr);
+
 /* Orders IPv4 before IPv6, then by value. */
 int ip_addr_compare(const struct ip_addr *a, const struct ip_addr *b);
 

@@ -92,17 +92,11 @@ struct baseline_section *baseline_add(struct baseline *baseline,
 	return &peers[baseline->peer_count++];
 }
 
-/* The key is a section's first member, so either argument may be a key or a section. */
-static int compare_keys(const void *a, const void *b)
-{
-	return memcmp(a, b, sizeof(struct dh_public));
-}
-
 void baseline_sort(struct baseline *baseline)
 {
 	if (baseline->peer_count)
 		qsort(baseline->peers, baseline->peer_count, sizeof(*baseline->peers),
-		      compare_keys);
+		      dh_public_compare);
 }
 
 struct baseline_section *baseline_find(const struct baseline *baseline, const struct dh_public *key)
@@ -110,7 +104,7 @@ struct baseline_section *baseline_find(const struct baseline *baseline, const st
 	if (baseline->peer_count == 0)
 		return NULL;
 	return bsearch(key, baseline->peers, baseline->peer_count, sizeof(*baseline->peers),
-		       compare_keys);
+		       dh_public_compare);
 }
 
 int baseline_init(struct baseline *baseline, const struct config *config)

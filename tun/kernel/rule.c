@@ -81,24 +81,18 @@ bool rule_read(struct rule *out, const struct nlmsghdr *message)
 	return true;
 }
 
-struct rule_walk {
-	rule_fn *each;
-	void *context;
-};
-
-static void pass_on(const struct nlmsghdr *reply, void *context)
+static void keep_rule(const struct nlmsghdr *reply, void *rules)
 {
-	const struct rule_walk *walk = context;
 	struct rule rule;
 
 	if (rule_read(&rule, reply))
-		walk->each(&rule, walk->context);
+		buffer_append(rules, &rule, sizeof(rule));
 }
 
-int rule_list(struct netlink *nl, rule_fn *each, void *context)
+int rule_list(struct netlink *nl, struct buffer *out)
 {
 	netlink_begin(nl, RTM_GETRULE, NLM_F_DUMP, sizeof(struct fib_rule_hdr));
-	return netlink_call(nl, pass_on, &(struct rule_walk){each, context});
+	return netlink_call(nl, keep_rule, out);
 }
 
 struct originals {

@@ -1,8 +1,11 @@
 /* Routing policy rules that look up a table, over rtnetlink. Each call returns 0 or -errno. */
 #pragma once
 
+#include "base/buffer.h"
 #include "base/net/addr.h"
 #include "tun/kernel/netlink.h"
+
+#define RULE_MAIN_PRIORITY 32766 /* That of the kernel's rule for the main table. */
 
 struct rule {
 	sa_family_t family;
@@ -26,8 +29,7 @@ MUST_USE int rule_delete(struct netlink *nl, const struct rule *rule);
 MUST_USE int rule_copy_all(struct netlink *nl, sa_family_t family, uint32_t table);
 void rule_delete_copies(struct netlink *nl, sa_family_t family, uint32_t table);
 
-typedef void rule_fn(const struct rule *rule, void *context);
-/* Every IPv4 and IPv6 rule, in the order in which the kernel tries them. */
-MUST_USE int rule_list(struct netlink *nl, rule_fn *each, void *context);
+/* Appends every IPv4 and IPv6 rule, in the order in which the kernel tries them. */
+MUST_USE int rule_list(struct netlink *nl, struct buffer *out);
 /* Reads a notice of the kernel's. False if it is about no such rule. */
 MUST_USE bool rule_read(struct rule *out, const struct nlmsghdr *message);

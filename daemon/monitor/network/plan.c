@@ -11,8 +11,6 @@
 #define NETWORK_LEN_MIN_IPV4 8
 #define NETWORK_LEN_MIN_IPV6 16
 
-static const struct ip_prefix link_local = {{AF_INET6, {0xfe, 0x80}}, 64};
-
 static bool is_ipv6(const struct ip_prefix *prefix)
 {
 	return prefix->addr.family == AF_INET6;
@@ -90,10 +88,8 @@ bool plan_carries(const struct intent *intent, const struct prefix_map *others,
 {
 	const struct ip_prefix host = ip_prefix_of_host(address);
 	const struct prefix_entry *claim = intent_claim(intent, &host);
-	const bool is_loopback = is_ipv6(&host) ? memcmp(address->bytes, &in6addr_loopback, 16) == 0
-						: address->bytes[0] == IN_LOOPBACKNET;
 
-	return claim && !is_loopback &&
+	return claim && !ip_addr_is_loopback(address) &&
 	       (intent_blocks_all(intent) || !is_next_door(others, address, claim));
 }
 
@@ -136,7 +132,7 @@ static void add_held(struct item_list *items, struct item route, enum way way)
 
 	if (way != WAY_NOWHERE)
 		item_list_add(items, &route);
-	if (!ip_prefix_covers(&link_local, &route.prefix))
+	if (!ip_prefix_covers(&ip_link_local, &route.prefix))
 		item_list_add(items, &hold);
 }
 
@@ -190,7 +186,7 @@ static void add_ways(struct item_list *items, const struct intent *intent)
 		const struct ip_prefix *prefix = &way->prefix;
 		const bool is_full = intent->is_full[is_ipv6(prefix)];
 
-		if (!intent->diverts[is_ipv6(prefix)] || ip_prefix_covers(&link_local, prefix))
+		if (!intent->diverts[is_ipv6(prefix)] || ip_prefix_covers(&ip_link_local, prefix))
 			continue;
 		if (way->value == WAY_OUTSIDE)
 			add_throw(items, prefix, guard);
@@ -245,8 +241,8 @@ static void add_rules(struct item_list *items, const struct intent *intent, sa_f
 							    .table = intent->table,
 							    .metric = intent->mark});
 	if (is_full && family == AF_INET6) {
-		add_throw(items, &link_local, guard_table(intent->table));
-		add_throw(items, &link_local, intent->table);
+		add_throw(items, &ip_link_local, guard_table(intent->table));
+		add_throw(items, &ip_link_local, intent->table);
 	}
 }
 

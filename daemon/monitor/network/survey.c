@@ -4,9 +4,6 @@
 
 #include <string.h>
 
-/* That of the rule for the main table. */
-#define MAIN_PRIORITY 32766
-
 static void note_route(const struct route *route, void *context)
 {
 	struct survey *survey = context;
@@ -35,11 +32,6 @@ static void note_address(const struct ip_prefix *address, bool is_tentative, voi
 		prefix_map_add(&survey->locals, &host, 0);
 }
 
-static void note_rule(const struct rule *rule, void *rules)
-{
-	buffer_append(rules, rule, sizeof(*rule));
-}
-
 bool survey_take(struct survey *survey, struct interface *interface, struct error *error)
 {
 	*survey = (struct survey){.link = interface_look(interface)};
@@ -51,7 +43,7 @@ bool survey_take(struct survey *survey, struct interface *interface, struct erro
 	if (!failure)
 		failure = route_list(&interface->netlink, note_route, survey);
 	if (!failure)
-		failure = rule_list(&interface->netlink, note_rule, &survey->rules);
+		failure = rule_list(&interface->netlink, &survey->rules);
 	if (failure == -EOPNOTSUPP) /* A kernel without policy routing. */
 		failure = 0;
 	if (survey->routes.failed || survey->rules.failed || survey->items.items.failed ||
@@ -115,7 +107,7 @@ uint32_t survey_find_priority(const struct survey *survey, const struct item *it
 
 uint32_t survey_free_priority(const struct survey *survey, sa_family_t family)
 {
-	uint32_t first = MAIN_PRIORITY;
+	uint32_t first = RULE_MAIN_PRIORITY;
 
 	BUFFER_FOREACH (const struct rule, rule, &survey->rules)
 		if (rule->family == family && rule->priority)

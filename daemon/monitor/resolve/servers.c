@@ -102,12 +102,6 @@ void servers_gather(struct servers *servers, const struct servers *except)
 	globfree(&files);
 }
 
-static bool is_loopback(const struct ip_addr *address)
-{
-	return address->family == AF_INET ? address->bytes[0] == IN_LOOPBACKNET
-					  : memcmp(address->bytes, &in6addr_loopback, 16) == 0;
-}
-
 struct sightings {
 	struct buffer *list;
 	const struct buffer *except;
@@ -117,7 +111,7 @@ static void note_server(const struct ip_addr *server, void *context)
 {
 	const struct sightings *sightings = context;
 
-	if (!is_loopback(server))
+	if (!ip_addr_is_loopback(server))
 		add_address(sightings->list, server, sightings->except);
 }
 
@@ -130,8 +124,8 @@ void servers_bypass_caches(struct servers *servers, const struct servers *except
 	servers->addresses = (struct buffer){0};
 	for (const char *item; (item = strsep(&rest, ","));)
 		if (ip_addr_parse(&address, item))
-			add_address(is_loopback(&address) ? &caches : &servers->addresses, &address,
-				    &(struct buffer){0});
+			add_address(ip_addr_is_loopback(&address) ? &caches : &servers->addresses,
+				    &address, &(struct buffer){0});
 	if (caches.len && !servers->addresses.len)
 		conntrack_list_asked(DNS_PORT, note_server,
 				     &(struct sightings){&servers->addresses, &except->addresses});

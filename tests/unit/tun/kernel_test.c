@@ -50,12 +50,6 @@ static void adding_and_deleting_a_route_may_be_repeated(void **state)
 	}
 }
 
-static void keep_rule(const struct rule *rule, void *out)
-{
-	if (rule->priority == 9)
-		*(struct rule *)out = *rule;
-}
-
 static void a_rule_reads_back_and_steers_what_lacks_its_mark(void **state)
 {
 	(void)state;
@@ -64,12 +58,15 @@ static void a_rule_reads_back_and_steers_what_lacks_its_mark(void **state)
 					  .not_mark = 7};
 		const struct route hold = {prefixes[i], 70000, 5, RTN_UNREACHABLE,
 					   .protocol = RTPROT_KERNEL};
+		CLEANUP(buffer_fini) struct buffer rules = {0};
 		struct rule read = {0};
 		struct route found;
 
 		assert_int_equal(route_add(&netlink, &hold, false), 0);
 		assert_int_equal(rule_add(&netlink, &rule), 0);
-		assert_int_equal(rule_list(&netlink, keep_rule, &read), 0);
+		assert_int_equal(rule_list(&netlink, &rules), 0);
+		BUFFER_FOREACH (const struct rule, each, &rules)
+			read = each->priority == 9 ? *each : read;
 		assert_true(read.table == 70000 && read.not_mark == 7 &&
 			    read.protocol == RTPROT_KERNEL);
 		assert_int_equal(

@@ -4,6 +4,7 @@
 #include "daemon/wgctl/cli/fields.h"
 
 #include <errno.h>
+#include <stdio.h>
 
 void subject_init(struct subject *subject, struct findings *findings, const json_t *status,
 		  const char *path)
@@ -50,4 +51,14 @@ json_t *subject_label(const struct config_peer *peer)
 
 	return json_pack("{s:s?, s:s?}", "name", peer->name, "public_key",
 			 is_known ? key.text : NULL);
+}
+
+bool setting_is_zero(const char *path)
+{
+	FILE *file = fopen(path, "re");
+	bool zero = file && fgetc(file) == '0';
+
+	if (file)
+		fclose(file);
+	return zero;
 }

@@ -13,7 +13,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#define MAIN_RULE_PRIORITY 32766
 #define NOTES_MAX 10
 
 struct inquiry {
@@ -82,7 +81,7 @@ static const struct rule *find_rule(const struct inquiry *q, const struct ip_pre
 				    uint32_t table)
 {
 	BUFFER_FOREACH (const struct rule, rule, &q->rules)
-		if (rule->family == host->addr.family && rule->priority < MAIN_RULE_PRIORITY &&
+		if (rule->family == host->addr.family && rule->priority < RULE_MAIN_PRIORITY &&
 		    !rule->is_selective && rule->protocol != RTPROT_KERNEL &&
 		    (!rule->to.len || ip_prefix_covers(&rule->to, host)) &&
 		    (table ? rule->table == table && !rule->skips_default
@@ -248,23 +247,12 @@ static void note_route(const struct route *route, void *context)
 		buffer_append(&q->routes, route, sizeof(*route));
 }
 
-static void note_rule(const struct rule *rule, void *rules)
-{
-	buffer_append(rules, rule, sizeof(*rule));
-}
-
 static bool has_ipv6(const char *link)
 {
 	char path[PATH_MAX];
 
 	snprintf(path, sizeof(path), "/proc/sys/net/ipv6/conf/%s/disable_ipv6", link);
-
-	FILE *file = fopen(path, "re");
-	const bool is_on = file && fgetc(file) == '0';
-
-	if (file)
-		fclose(file);
-	return is_on;
+	return setting_is_zero(path);
 }
 
 static void map_prefixes(struct inquiry *q)
@@ -302,7 +290,7 @@ void check_routing(struct findings *findings, const struct subject *subject)
 			      "network namespace");
 		return;
 	}
-	if (rule_list(&q.netlink, note_rule, &q.rules) < 0)
+	if (rule_list(&q.netlink, &q.rules) < 0)
 		buffer_truncate(&q.rules, 0); /* A kernel without policy routing. */
 	map_prefixes(&q);
 	json_array_foreach (interface_peers(subject->status), i, peer)

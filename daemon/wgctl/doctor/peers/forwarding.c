@@ -1,4 +1,5 @@
 #include "daemon/wgctl/doctor/peers/forwarding.h"
+#include "daemon/wgctl/doctor/core/subject.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -12,16 +13,6 @@ enum {
 };
 
 static const char *const settings[] = {"net.ipv4.ip_forward", "net.ipv6.conf.all.forwarding"};
-
-static bool reads_zero(const char *path)
-{
-	FILE *file = fopen(path, "re");
-	bool zero = file && fgetc(file) == '0';
-
-	if (file)
-		fclose(file);
-	return zero;
-}
 
 /* The word in place @index, counting from 0, of line @skip + 1 of those that begin with @lead. */
 static uint64_t read_counter(const char *path, const char *lead, size_t skip, size_t index)
@@ -55,8 +46,8 @@ struct forwarding forwarding_read(const char *device)
 	snprintf(v4_setting, sizeof(v4_setting), "/proc/sys/net/ipv4/conf/%s/forwarding", device);
 	snprintf(v6_counters, sizeof(v6_counters), "/proc/net/dev_snmp6/%s", device);
 	return (struct forwarding){
-		.off = {reads_zero(v4_setting),
-			reads_zero("/proc/sys/net/ipv6/conf/all/forwarding")},
+		.off = {setting_is_zero(v4_setting),
+			setting_is_zero("/proc/sys/net/ipv6/conf/all/forwarding")},
 		.discarded = {read_counter("/proc/net/snmp", "Ip:", 1, 5),
 			      read_counter(v6_counters, "Ip6InAddrErrors", 0, 1)},
 	};
