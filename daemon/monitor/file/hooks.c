@@ -32,8 +32,9 @@ static void expand(struct buffer *out, const char *hook, const char *name)
 static bool run_one(struct hooks *hooks, const char *hook, struct error *error)
 {
 	static const char *const argv[] = {
-		"bash",	    "-e", "-o",
-		"pipefail", "-c", "export -n " HOOK_VARIABLE "; eval \"$" HOOK_VARIABLE "\"",
+		"bash", "-e",
+		"-o",	"pipefail",
+		"-c",	"kill -STOP $$; export -n " HOOK_VARIABLE "; eval \"$" HOOK_VARIABLE "\"",
 		NULL};
 	struct buffer variable = {0};
 	bool ran = false;
@@ -45,16 +46,16 @@ static bool run_one(struct hooks *hooks, const char *hook, struct error *error)
 		error_set(error, "cannot be run: out of memory");
 	} else {
 		hooks->has_run = true;
-		ran = child_run(hooks->state->loop, argv, NULL, error) == 0;
+		ran = child_run_hook(hooks->state->loop, argv, &hooks->witness, error) == 0;
 	}
 	unsetenv(HOOK_VARIABLE);
 	buffer_fini(&variable);
 	return ran;
 }
 
-void hooks_init(struct hooks *hooks, struct state_file *state)
+void hooks_init(struct hooks *hooks, struct state_file *state, route_fn *on_route, void *context)
 {
-	*hooks = (struct hooks){.state = state};
+	*hooks = (struct hooks){.state = state, .witness = {on_route, context}};
 	state_file_add_number(state, "pre_up_begun", &hooks->begun[CONFIG_PRE_UP]);
 	state_file_add_number(state, "post_up_begun", &hooks->begun[CONFIG_POST_UP]);
 	state_file_add_number(state, "pre_down_begun", &hooks->begun[CONFIG_PRE_DOWN]);

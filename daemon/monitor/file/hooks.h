@@ -2,10 +2,12 @@
 #pragma once
 
 #include "config/file/config.h"
+#include "daemon/monitor/process/witness.h"
 #include "daemon/monitor/state/state_file.h"
 
 struct hooks {
 	struct state_file *state;
+	struct witness witness;
 	uint32_t begun[CONFIG_HOOK_COUNT]; /* How many of each kind. */
 	uint32_t up_digest;		   /* Of the up hooks that ran, or 0. */
 	bool has_run;			   /* This process has begun one. */
@@ -15,7 +17,8 @@ struct hooks {
 	uint64_t began_ns;
 };
 
-void hooks_init(struct hooks *hooks, struct state_file *state);
+/* @on_route is told of each route that a hook adds. */
+void hooks_init(struct hooks *hooks, struct state_file *state, route_fn *on_route, void *context);
 
 /* Runs the hooks of one kind in order, up to the first that fails. The state file counts each
  * before it starts, and those that it has counted are left out: a crash runs no hook twice. */

@@ -47,7 +47,7 @@ void monitor_init(struct monitor *m, const char *name, enum config_mode mode, un
 	state_file_add_number(&m->state, "file_id", &m->file_id);
 	state_file_add_number(&m->state, "file_mtu", &m->file_mtu);
 	item_list_keep_in(&m->pre_up_prefixes, &m->state, "from_pre_up");
-	hooks_init(&m->hooks, &m->state);
+	hooks_init(&m->hooks, &m->state, keeper_on_hooks_route, &m->keeper);
 	sidecar_init(&m->sidecar, &m->loop);
 	interface_init(&m->interface, &m->state, offloads);
 	marks_init(&m->marks, &m->state);

@@ -29,27 +29,27 @@ static bool is_held(const struct item *item)
 /* A subnet gets its route only when the link comes up, which may be between two hooks. */
 static void list_addresses(struct item_list *out, const struct survey *survey)
 {
-	static const struct ip_prefix link_local = {{AF_INET6, {0xfe, 0x80}}, 10};
 
 	ITEM_FOREACH (item, &survey->items)
 		if ((item->kind == ITEM_ADDRESS || item->kind == ITEM_SUBNET) &&
-		    !ip_prefix_covers(&link_local, &item->prefix))
+		    !ip_prefix_covers(&ip_link_local, &item->prefix))
 			item_list_add(out, item);
+}
+
+static bool is_by_hand(const struct route *route)
+{
+	return route->type == RTN_UNICAST &&
+	       (route->protocol == RTPROT_BOOT || route->protocol == RTPROT_STATIC);
 }
 
 static void list_by_hand(struct item_list *out, const struct survey *survey)
 {
 	struct item item;
 
-	BUFFER_FOREACH (const struct route, route, &survey->routes) {
-		if (route->type != RTN_UNICAST ||
-		    (route->protocol != RTPROT_BOOT && route->protocol != RTPROT_STATIC))
-			continue;
-		if (!item_from_route(&item, route, survey->link.ifindex))
-			item = way_round(&route->to);
-		if (item.kind == ITEM_ROUTE || route->table == RT_TABLE_MAIN)
+	BUFFER_FOREACH (const struct route, route, &survey->routes)
+		if (is_by_hand(route) && item_from_route(&item, route, survey->link.ifindex) &&
+		    item.kind == ITEM_ROUTE)
 			item_list_add(out, &item);
-	}
 	item_list_sort(out);
 }
 
@@ -81,6 +81,18 @@ bool from_hooks_learn(struct from_hooks *hooks, const struct survey *survey,
 	}
 	item_list_sort(&hooks->items);
 	return hooks->items.items.len != len_before;
+}
+
+bool from_hooks_trust(struct from_hooks *hooks, const struct route *route, uint32_t ifindex)
+{
+	const struct item item = way_round(&route->to);
+
+	if (!hooks->is_running || !is_by_hand(route) || route->table != RT_TABLE_MAIN ||
+	    route->ifindex == ifindex)
+		return false;
+	item_list_add(&hooks->items, &item);
+	item_list_sort(&hooks->items);
+	return true;
 }
 
 static bool is_hold(const struct item *item, const void *unused)

@@ -1,8 +1,8 @@
 /* What the file's up hooks have added to the network. It counts as asked for by the file: their
  * routes into the tunnel are held and kept, and their routes round it win.
  *
- * The kernel does not say who added a route. So it is whatever looks typed by hand, and appears
- * while a hook runs. */
+ * What appears on our link while a hook runs is the hook's. A route round the tunnel could be a
+ * DHCP server's, so it counts only if the hook was seen to add it. */
 #pragma once
 
 #include "daemon/monitor/network/survey.h"
@@ -22,6 +22,10 @@ void from_hooks_begin(struct from_hooks *hooks, const struct survey *survey);
 /* Takes in what is new, but for the keeper's own items. Returns whether there was any. */
 bool from_hooks_learn(struct from_hooks *hooks, const struct survey *survey,
 		      const struct item_list *owned);
+
+/* Takes in a route that a hook was seen to add, unless it lies on our link. Returns whether it did.
+ */
+bool from_hooks_trust(struct from_hooks *hooks, const struct route *route, uint32_t ifindex);
 
 /* The link has gone. All is for the next hooks to add again, and only the holds stay until then. */
 void from_hooks_forget_routes(struct from_hooks *hooks);

@@ -161,3 +161,13 @@ void keeper_end_hooks(struct keeper *keeper)
 	keeper->made.from_hooks.is_running = false;
 	keeper_repair(keeper);
 }
+
+void keeper_on_hooks_route(const struct route *route, void *context)
+{
+	struct keeper *keeper = context;
+
+	if (from_hooks_trust(&keeper->made.from_hooks, route, keeper->made.interface->ifindex)) {
+		state_file_write_soon(keeper->state);
+		on_change(&keeper->notices, URGENCY_SOON);
+	}
+}

@@ -37,3 +37,6 @@ void keeper_clear(struct keeper *keeper);
 /* Call these round the up hooks of each kind. */
 void keeper_begin_hooks(struct keeper *keeper);
 void keeper_end_hooks(struct keeper *keeper);
+
+/* A route_fn, for the routes that a hook adds meanwhile. */
+void keeper_on_hooks_route(const struct route *route, void *keeper);

@@ -1,1 +1,1 @@
-target_sources(wgd_monitor PRIVATE child.c main_loop.c notify.c retry.c)
+target_sources(wgd_monitor PRIVATE child.c main_loop.c notify.c retry.c witness.c)

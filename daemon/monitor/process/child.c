@@ -1,4 +1,5 @@
 #include "daemon/monitor/process/child.h"
+#include "base/log.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -36,7 +37,7 @@ static bool plan_fds(posix_spawn_file_actions_t *actions, const struct child_set
 	       posix_spawn_file_actions_addclosefrom_np(actions, EXTRA_FD + has_extra) == 0;
 }
 
-static pid_t spawn(const struct child_setup *setup, short flags)
+static pid_t spawn(const struct child_setup *setup)
 {
 	posix_spawn_file_actions_t actions;
 	posix_spawnattr_t attributes;
@@ -48,8 +49,8 @@ static pid_t spawn(const struct child_setup *setup, short flags)
 	posix_spawnattr_init(&attributes);
 	posix_spawnattr_setsigmask(&attributes, &none);
 	posix_spawnattr_setsigdefault(&attributes, &all);
-	posix_spawnattr_setflags(&attributes,
-				 (short)(flags | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF));
+	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK |
+						      POSIX_SPAWN_SETSIGDEF);
 	posix_spawn_file_actions_init(&actions);
 
 	int error = plan_fds(&actions, setup)
@@ -74,8 +75,7 @@ pid_t child_spawn_self(const char *name, int input, int output, int extra)
 			if (strncmp(*variable, kept[i], strlen(kept[i])) == 0)
 				environment[count++] = *variable;
 	return spawn(&(struct child_setup){"/proc/self/exe", (const char *[]){name, NULL},
-					   environment, input, output, extra},
-		     POSIX_SPAWN_SETPGROUP);
+					   environment, input, output, extra});
 }
 
 void child_describe_end(struct error *out, int status)
@@ -98,37 +98,51 @@ int child_open_input(const char *text)
 	return -ENOMEM;
 }
 
-static void on_exit_of_child(struct ev_loop *loop, ev_child *watcher, int events)
+/* Ctrl-Z would leave the terminal to a child that nothing could wake. */
+static void on_change_of_child(struct ev_loop *loop, ev_child *watcher, int events)
 {
+	const int status = watcher->rstatus;
+
 	(void)events;
-	ev_child_stop(loop, watcher);
-	*(bool *)watcher->data = true;
+	if (WIFSTOPPED(status) && WSTOPSIG(status) == SIGTSTP)
+		kill(-watcher->rpid, SIGCONT);
+	if (WIFEXITED(status) || WIFSIGNALED(status)) {
+		ev_child_stop(loop, watcher);
+		*(bool *)watcher->data = true;
+	}
 }
 
-static int wait_for(struct main_loop *loop, pid_t pid, pid_t signalled)
+static int wait_for(struct main_loop *loop, pid_t pid)
 {
 	const unsigned stop_count = loop->stop_count;
 	bool ended = false;
 	ev_child watcher;
 
-	ev_child_init(&watcher, on_exit_of_child, pid, 0);
+	ev_child_init(&watcher, on_change_of_child, pid, 1);
 	watcher.data = &ended;
 	ev_child_start(loop->ev, &watcher);
 	while (!ended && loop->stop_count == stop_count)
 		ev_run(loop->ev, EVRUN_ONCE);
 	for (int signal = SIGTERM; !ended; signal = SIGKILL) {
-		kill(signalled, signal);
+		kill(-pid, signal);
 		main_loop_wait(loop, &ended, GRACE_S);
 	}
 	return watcher.rstatus;
 }
 
-int child_run(struct main_loop *loop, const char *const *argv, const char *input,
-	      struct error *error)
+static void give_terminal(pid_t group)
 {
-	/* In a group of its own all of a hook can be ended, but it could not ask for a passphrase.
-	 */
-	const bool on_terminal = tcgetpgrp(STDIN_FILENO) == getpgrp();
+	sigset_t stop, before;
+
+	sigemptyset(&stop);
+	sigaddset(&stop, SIGTTOU);
+	pthread_sigmask(SIG_BLOCK, &stop, &before);
+	tcsetpgrp(STDIN_FILENO, group);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+static pid_t start(const char *const *argv, const char *input, struct error *error)
+{
 	const struct child_setup setup = {
 		.program = argv[0],
 		.argv = argv,
@@ -137,18 +151,54 @@ int child_run(struct main_loop *loop, const char *const *argv, const char *input
 		.output = STDOUT_FILENO,
 		.extra = CHILD_FD_NULL,
 	};
-	pid_t pid = setup.input < 0 ? setup.input
-				    : spawn(&setup, on_terminal ? 0 : POSIX_SPAWN_SETPGROUP);
+	const pid_t pid = setup.input < 0 ? setup.input : spawn(&setup);
 
 	if (input && setup.input >= 0)
 		close(setup.input);
-	if (pid < 0) {
+	if (pid < 0)
 		error_set(error, "cannot be run: %s: %s", argv[0], strerror(-pid));
-		return pid;
-	}
+	return pid;
+}
 
-	int status = wait_for(loop, pid, on_terminal ? pid : -pid);
-
+static int conclude(int status, struct error *error)
+{
 	child_describe_end(error, status);
 	return status == 0 ? 0 : -ECHILD;
+}
+
+int child_run(struct main_loop *loop, const char *const *argv, const char *input,
+	      struct error *error)
+{
+	const pid_t pid = start(argv, input, error);
+
+	return pid < 0 ? pid : conclude(wait_for(loop, pid), error);
+}
+
+/* It gets the terminal, to ask for a passphrase. Ctrl-C then reaches it alone, and is passed on. */
+int child_run_hook(struct main_loop *loop, const char *const *argv, struct witness *witness,
+		   struct error *error)
+{
+	const bool on_terminal = tcgetpgrp(STDIN_FILENO) == getpgrp();
+	const pid_t pid = start(argv, NULL, error);
+	siginfo_t stopped;
+
+	if (pid < 0)
+		return pid;
+	TEMP_FAILURE_RETRY(waitid(P_PID, (id_t)pid, &stopped, WSTOPPED | WEXITED | WNOWAIT));
+	if (on_terminal)
+		give_terminal(pid);
+	if (witness_start(witness, loop->ev, pid) < 0)
+		log_warning("cannot see which routes the hook adds");
+	kill(pid, SIGCONT);
+
+	const int status = wait_for(loop, pid);
+
+	witness_stop(witness, loop->ev);
+	if (on_terminal)
+		give_terminal(getpgrp());
+	if (on_terminal && WIFSIGNALED(status) && WTERMSIG(status) == SIGINT) {
+		raise(SIGINT);
+		ev_run(loop->ev, EVRUN_NOWAIT);
+	}
+	return conclude(status, error);
 }

@@ -7,6 +7,8 @@ import signal
 import socket
 import stat
 
+import pytest
+
 from lab import (
     Wgd,
     built,
@@ -102,3 +104,20 @@ def test_a_name_resolves_where_the_look_up_cannot_change_its_user(a, b):
     wgd = Wgd(a, config(a, peer(b, pq=False, Endpoint="hub.example:7")), wrapper=wrapper).start()
     wgd.wait_for(endpoint=f"{b.outer4}:7")
     assert re.search("landlock.* = (0|-1 (ENOSYS|EOPNOTSUPP))", (a.directory / "trace").read_text())
+
+
+@pytest.mark.parametrize(("typed", "is_up"), [(b"\x1aword\n", True), (b"\x03", False)])
+def test_a_hook_can_ask_at_the_terminal(a, typed, is_up):
+    keyboard, terminal = os.openpty()
+    file = a.write("wg0.conf", config(a, PostUp="touch begun; read -r w; echo $w >answer"))
+    with a.popen("setsid", "--ctty", "--wait", built("wgd"), "-c", file, stdin=terminal) as wgd:
+        wait_until((a.directory / "begun").exists, "the hook")
+        os.write(keyboard, typed)
+        if is_up:
+            answer = a.directory / "answer"
+            wait_until(lambda: answer.exists() and answer.read_text() == "word\n", "the answer")
+            wait_until(lambda: os.write(keyboard, b"\x03") and wgd.poll() is not None, "the stop")
+        wgd.wait(10)
+    assert not a.has_link()
+    os.close(keyboard)
+    os.close(terminal)

@@ -342,6 +342,21 @@ def test_another_tunnels_routes_win(a, b):
     wait_until(lambda: way_to(a, WORLD[4]) == "wg1", "the other tunnel's route")
 
 
+@pytest.mark.parametrize("hook", ["PreUp", "PostUp"])
+@pytest.mark.parametrize("add", ["ip route add $1 via $2", "route add -net $1 gw $2"])
+def test_a_route_that_comes_while_a_hook_runs_wins_only_if_it_is_the_hooks(a, b, hook, add):
+    serve(b, a)
+    script = a.write("add", add)
+    wait = "touch begun; until [ -e go ]; do sleep 0.02; done"
+    line = f"n=198.18; sh {script} $n.0.0/24 {b.outer4}; {wait}"
+    wgd = Wgd(a, config(a, far_peer(b), **{hook: line})).spawn()
+    wait_until((a.directory / "begun").exists, "the hook")
+    a.run("sh", script, "198.51.100.0/24", b.outer4)
+    a.write("go", "")
+    wait_until(lambda: wgd.notified("READY=1"), "the start")
+    assert (way_to(a, "198.18.0.1"), way_to(a, WORLD[4])) == ("eth0", "wg0")
+
+
 def test_a_route_that_came_during_a_hook_is_forgotten_at_a_restart(a, b):
     once = "test -e ran || ip route add 198.51.100.0/24 via 192.0.2.2; touch ran"
     wgd = connect(a, b, PostUp=f"sh {a.write('up', once)}")
