@@ -286,12 +286,8 @@ static int add_engine_rules(scmp_filter_ctx filter)
 
 static int add_lookup_rules(scmp_filter_ctx filter)
 {
-	const struct scmp_arg_cmp to_read =
-		SCMP_A2(SCMP_CMP_MASKED_EQ, O_ACCMODE | O_CREAT | O_TRUNC, O_RDONLY);
 	int error = allow_all(filter, lookup_calls, ARRAY_LEN(lookup_calls));
 
-	if (!error)
-		error = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(openat), 1, to_read);
 	if (!error)
 		error = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(ioctl), 1,
 					 SCMP_A1(SCMP_CMP_EQ, FIONREAD, 0));
@@ -299,6 +295,16 @@ static int add_lookup_rules(scmp_filter_ctx filter)
 		error = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(ioctl), 1,
 					 SCMP_A1(SCMP_CMP_EQ, SIOCGIFINDEX, 0));
 	return error;
+}
+
+static int add_reading_lookup_rules(scmp_filter_ctx filter)
+{
+	const struct scmp_arg_cmp to_read =
+		SCMP_A2(SCMP_CMP_MASKED_EQ, O_ACCMODE | O_CREAT | O_TRUNC, O_RDONLY);
+	const int error = add_lookup_rules(filter);
+
+	return error ? error
+		     : seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(openat), 1, to_read);
 }
 
 /* A refused call fails instead of killing, so that a newer C library's probe for a newer call does
@@ -377,7 +383,8 @@ bool sandbox_confine_lookup(struct error *error)
 		become(&(struct sandbox_user){NOBODY, NOBODY});
 	if (!finish_dropping(&sandbox, error))
 		return false;
-	if (getuid() != NOBODY && !read_only_the_resolvers_files())
-		log_debug("the look-up can read the files of wgd's user");
-	return load_filter(add_lookup_rules, error);
+
+	const bool may_read = getuid() == NOBODY || read_only_the_resolvers_files();
+
+	return load_filter(may_read ? add_reading_lookup_rules : add_lookup_rules, error);
 }

@@ -31,7 +31,7 @@
 struct question {
 	const char *host;
 	atomic_uint sources_left;
-	bool library_asked;
+	bool is_in_hosts, library_asked;
 	char failure[sizeof(((struct lookup_answer *)0)->failure)];
 };
 
@@ -125,11 +125,40 @@ static void on_dns_answer(void *context, int status, int timeouts, struct ares_a
 	conclude(question, &answer, ares_strerror(status));
 }
 
+static void on_hosts_answer(void *context, int status, int timeouts, struct ares_addrinfo *found)
+{
+	struct question *question = context;
+
+	question->is_in_hosts = found && found->nodes;
+	if (question->is_in_hosts)
+		on_dns_answer(question, status, timeouts, found);
+	else if (found)
+		ares_freeaddrinfo(found);
+}
+
+/* Comes before the confinement, which may leave us no files. */
+static void ask_hosts_file(void)
+{
+	char file_only[] = "f";
+	ares_channel channel;
+
+	if (ares_init_options(&channel, &(struct ares_options){.lookups = file_only},
+			      ARES_OPT_LOOKUPS) != ARES_SUCCESS)
+		return;
+	for (size_t i = 0; i < batch.count; i++)
+		ares_getaddrinfo(channel, batch.questions[i].host, NULL,
+				 &(struct ares_addrinfo_hints){.ai_socktype = SOCK_DGRAM},
+				 on_hosts_answer, &batch.questions[i]);
+	ares_destroy(channel);
+}
+
 static void ask(ares_channel channel, struct question *question)
 {
 	const char *suffix = strrchr(question->host, '.');
 	const bool has_scope = strchr(question->host, '%') != NULL;
 
+	if (question->is_in_hosts)
+		return;
 	question->sources_left = !has_scope;
 	if (has_scope || (suffix && strcmp(suffix, ".local") == 0))
 		ask_library(question);
@@ -260,15 +289,16 @@ int lookup_main(void)
 											: NULL;
 	const int status = rest ? set_up(&channel, &rest) : ARES_EFILE;
 
+	for (const char *host;
+	     rest && batch.count < LOOKUP_NAMES_MAX && (host = strsep(&rest, "\n")) && *host;)
+		batch.questions[batch.count++].host = host;
+	ask_hosts_file();
 	if (rest && status != ARES_SUCCESS)
 		error_set(&error, "%s", ares_strerror(status));
 	if (status != ARES_SUCCESS || !sandbox_confine_lookup(&error)) {
 		log_error("%s", error.text);
 		return EXIT_FAILURE;
 	}
-	for (const char *host;
-	     batch.count < LOOKUP_NAMES_MAX && (host = strsep(&rest, "\n")) && *host;)
-		batch.questions[batch.count++].host = host;
 	ask_all(channel);
 	while (batch.thread_count)
 		usleep(10000);

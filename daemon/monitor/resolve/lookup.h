@@ -1,8 +1,8 @@
 /* Looks up a batch of names, all at once, in a confined process that holds no secret.
  *
- * Each name goes to DNS, and what that does not find goes to the C library, which may know other
- * sources. Once the tunnel has taken over routes or DNS, the questions go to the servers that the
- * system had without it, over sockets that stay out of it. */
+ * Each name goes to the hosts file and to DNS, and what that does not find goes to the C library,
+ * which may know other sources. Once the tunnel has taken over routes or DNS, the questions go to
+ * the servers that the system had without it, over sockets that stay out of it. */
 #pragma once
 
 #include "daemon/monitor/resolve/names.h"

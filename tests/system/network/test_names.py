@@ -1,5 +1,6 @@
 """Endpoints that are names."""
 
+import re
 import socket
 from pathlib import Path
 
@@ -212,3 +213,17 @@ def test_the_process_that_reads_answers_is_confined(a, b, dns):
     child = wait_until(find, "a confined look-up")
     assert "0" not in status_field(child, "Uid").split()
     assert (int(status_field(child, "CapEff"), 16), status_field(child, "NoNewPrivs")) == (0, "1")
+
+
+@pytest.mark.parametrize("source", ["hosts", "dns"])
+def test_a_look_up_that_stays_root_without_landlock_opens_no_file(a, b, dns, source):
+    if source == "hosts":
+        a.sh(f"mount --bind {a.write('hosts', f'{dns.names.pop(NAME)[0]} {NAME}')} /etc/hosts")
+    Wgd(b, config(b, peer(a, pq=False, Endpoint=None))).start()
+    trace = "strace -Df -o trace -e inject=landlock_create_ruleset,setgroups:error=ENOSYS"
+    absent = {"PublicKey": random_key(), "Endpoint": "absent.example.net:1"}
+    text = config(a, peer(b, pq=False, Endpoint=f"{NAME}:{PORT}"), absent)
+    Wgd(a, text, wrapper=trace.split()).start()
+    wait_for_ping(a, b.inner4)
+    refused = re.compile(r"openat.*EPERM")
+    wait_until(lambda: refused.search((a.directory / "trace").read_text()), "a refusal")
