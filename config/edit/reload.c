@@ -1,8 +1,16 @@
 #include "config/edit/reload.h"
 
 #include "config/file/index.h"
+#include "crypto/encoding.h"
 
+#include <ctype.h>
 #include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* So many characters at one end of a key are enough to know it by, whatever is mistyped elsewhere.
+ */
+#define END_LEN 12
 
 static bool applies(enum reload_scope scope, enum setting setting,
 		    const struct baseline_section *before, const struct baseline_section *after)
@@ -73,21 +81,89 @@ int reload_plan(struct request *request, const struct reload *reload)
 	return 0;
 }
 
+typedef bool names_fn(const void *file, const struct dh_public *key);
+
+static int plan_removals(struct request *request, struct baseline *baseline, names_fn *names,
+			 const void *file)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < baseline->peer_count; i++)
+		if (!names(file, &baseline->peers[i].public_key) &&
+		    !add_removal(request, &baseline->peers[i].public_key))
+			return -ENOMEM;
+	for (size_t i = 0; i < baseline->peer_count; i++)
+		if (names(file, &baseline->peers[i].public_key))
+			baseline->peers[kept++] = baseline->peers[i];
+	baseline->peer_count = kept;
+	return 0;
+}
+
+static bool index_names(const void *index, const struct dh_public *key)
+{
+	return config_index_find(index, key) != NULL;
+}
+
 int reload_plan_removals(struct request *request, struct baseline *baseline,
 			 const struct config *config)
 {
 	CLEANUP(config_index_fini) struct config_index index;
-	size_t kept = 0;
 
 	if (config_index_init(&index, config) < 0)
 		return -ENOMEM;
-	for (size_t i = 0; i < baseline->peer_count; i++)
-		if (!config_index_find(&index, &baseline->peers[i].public_key) &&
-		    !add_removal(request, &baseline->peers[i].public_key))
-			return -ENOMEM;
-	for (size_t i = 0; i < baseline->peer_count; i++)
-		if (config_index_find(&index, &baseline->peers[i].public_key))
-			baseline->peers[kept++] = baseline->peers[i];
-	baseline->peer_count = kept;
-	return 0;
+	return plan_removals(request, baseline, index_names, &index);
+}
+
+static int compare_ends(const void *a, const void *b)
+{
+	return memcmp(a, b, END_LEN);
+}
+
+static bool ends_name(const void *context, const struct dh_public *key)
+{
+	const struct buffer *ends = context;
+	const struct key_text text = key_to_base64(key->bytes);
+	const char *first = buffer_text(ends),
+		   *tail = text.text + strcspn(text.text, "=") - END_LEN;
+
+	return bsearch(text.text, first, ends->len / END_LEN, END_LEN, compare_ends) ||
+	       bsearch(tail, first, ends->len / END_LEN, END_LEN, compare_ends);
+}
+
+/* Appends both ends of each word of base64 that comes before a comment. */
+static void add_ends(struct buffer *ends, struct span text)
+{
+	for (size_t at = 0, len = 0; at <= text.len; at++) {
+		const char c = at < text.len ? text.at[at] : '#';
+
+		if (isalnum((unsigned char)c) || c == '+' || c == '/') {
+			len++;
+			continue;
+		}
+		if (len >= END_LEN) {
+			buffer_append(ends, text.at + at - len, END_LEN);
+			buffer_append(ends, text.at + at - END_LEN, END_LEN);
+		}
+		if (c == '#')
+			return;
+		len = 0;
+	}
+}
+
+int reload_plan_removals_by_text(struct request *request, struct baseline *baseline,
+				 struct span text)
+{
+	CLEANUP(buffer_fini) struct buffer ends = {0};
+	bool is_a_configuration = false;
+
+	for (struct line line = {0}; line_next(&line, &text);) {
+		is_a_configuration |=
+			line.kind == LINE_HEADER && span_spells(line.key, "[Interface]");
+		add_ends(&ends, line.text);
+	}
+	if (ends.failed || !is_a_configuration)
+		return ends.failed ? -ENOMEM : 0;
+	if (ends.len)
+		qsort(ends.data, ends.len / END_LEN, END_LEN, compare_ends);
+	return plan_removals(request, baseline, ends_name, &ends);
 }

@@ -7,6 +7,7 @@
 
 #include "config/edit/baseline.h"
 #include "config/request/model.h"
+#include "config/value/lines.h"
 
 enum reload_scope {
 	RELOAD_WHOLE_FILE,
@@ -28,3 +29,8 @@ MUST_USE int reload_plan(struct request *request, const struct reload *reload);
  * peers out of @baseline. Returns 0, or -ENOMEM and then @baseline has not changed. */
 MUST_USE int reload_plan_removals(struct request *request, struct baseline *baseline,
 				  const struct config *config);
+
+/* The same for a file that does not parse. A peer stays if either end of its key stands anywhere
+ * outside a comment, so that no slip of the hand removes one. Without [Interface], all stay. */
+MUST_USE int reload_plan_removals_by_text(struct request *request, struct baseline *baseline,
+					  struct span text);

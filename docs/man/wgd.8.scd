@@ -92,8 +92,7 @@ or hangs.
 The interface of *wgd -c* stays, without carrier, and its traffic is held. The next
 start adopts it, with its endpoints and what *wg* had set, and runs no hook twice. If
 the file has changed, the interface follows it as in a reload. *--down* removes the
-interface. If _/run_ was too full to keep the record up to date, peers that only *wg*
-had added are left out, since they may have been revoked.
+interface. If _/run_ is full, *wg* can only take access away, and that is recorded.
 
 If _/run/wgd_ has been lost, as when a container is restarted, wgd finds its
 interface in the kernel. It then runs the down hooks and the up hooks, as for a

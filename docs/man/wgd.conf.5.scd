@@ -143,8 +143,9 @@ is cleared. A setting that the file has never named stays, such as a preshared k
 a hook. Peers that only *wg* added are removed, but those that an up hook added stay
 until the next start.
 
-A reload that fails changes nothing, with one exception: if the file can be parsed,
-the peers that have been deleted from it are removed all the same.
+A reload that fails changes nothing, with one exception: the peers that have been
+deleted from the file are removed all the same. If the file cannot be parsed, a peer
+counts as deleted only when no line outside a comment has either end of its key.
 
 With *SaveConfig*, wgd first merges the interface into the file. It does so before each
 reload and each edit by *wgctl*, at a stop, and at a start after a crash. The peers that

@@ -1,6 +1,9 @@
 #include "daemon/monitor/mode/apply_file.h"
 
+#include "base/file.h"
+#include "base/log.h"
 #include "config/file/flaws.h"
+#include "crypto/encoding.h"
 
 #include <string.h>
 
@@ -153,6 +156,21 @@ static int blame_file(int failure)
 											 : failure;
 }
 
+static void plan_removals_despite_fault(struct monitor *m, struct request *request)
+{
+	CLEANUP(buffer_fini) struct buffer text = {0};
+	struct error unread;
+
+	if (m->mode != CONFIG_KEYS_ONLY &&
+	    file_read(&text, NULL, path_of(m), CONFIG_FILE_MAX, &unread) == 0 &&
+	    reload_plan_removals_by_text(request, &m->running.baseline,
+					 (struct span){buffer_text(&text), text.len}) == 0)
+		for (size_t i = 0; i < request->peer_count; i++)
+			log_warning(
+				"peer %s is removed: the file has a fault, but no longer names it",
+				key_to_base64(request->peers[i].public_key.bytes).text);
+}
+
 /* With keys only, a peer may be known by its key file, which parsing does not open. */
 int apply_removals(struct monitor *m, struct config *out, struct error *error)
 {
@@ -162,9 +180,11 @@ int apply_removals(struct monitor *m, struct config *out, struct error *error)
 	for (size_t i = 0; !failure && i < out->peer_count; i++)
 		if (!out->peers[i].has_public_key)
 			return 0;
-	if (!failure && reload_plan_removals(&change.request, &m->running.baseline, out) < 0)
+	if (failure)
+		plan_removals_despite_fault(m, &change.request);
+	else if (reload_plan_removals(&change.request, &m->running.baseline, out) < 0)
 		failure = value_fail(error, path_of(m), 0, -ENOMEM, "");
-	if (!failure && change.request.peer_count) {
+	if (change.request.peer_count) {
 		changes_submit(&m->changes, &change);
 		state_file_write(&m->state);
 	}

@@ -20,6 +20,10 @@
 /* Differs from the fingerprint of any value, and from that of none. */
 #define UNKNOWN_FINGERPRINT 2
 
+#define BLOCK_LEAD "public_key="
+#define PREFIX_LEAD "allowed_ip="
+#define STRUCK '#'
+
 static const char stand_in[KEY_LEN] = "this key is in the config file.";
 
 static void put_section(struct buffer *out, const char *key, const struct baseline_section *section)
@@ -169,10 +173,69 @@ static bool read_request(struct running *running, const char *text, size_t len, 
 	return true;
 }
 
+static bool begins(const char *text, const char *lead)
+{
+	return strncmp(text, lead, strlen(lead)) == 0;
+}
+
+static bool holds(const struct model *model, const struct model_peer *peer, const char *text)
+{
+	struct ip_prefix prefix;
+
+	if (ip_prefix_parse(&prefix, text) < 0)
+		return true; /* It is a removal. */
+
+	const struct model_prefix *held = model_find_prefix(model, &prefix);
+
+	return held && held->holder == peer;
+}
+
+/* One byte strikes out a prefix or a whole block, so a kill cannot leave that half done. */
+static void strike_revoked(const void *owner, char *text, size_t len)
+{
+	const struct model *model = &((const struct running *)owner)->model;
+	const struct model_peer *peer = NULL;
+	struct dh_public key;
+
+	for (char *at = text, *end; (end = memchr(at, '\n', len - (size_t)(at - text)));
+	     at = end + 1) {
+		char line[sizeof(BLOCK_LEAD) + KEY_HEX_LEN];
+		bool stands = true;
+
+		snprintf(line, sizeof(line), "%.*s", (int)(end - at), at);
+		if (begins(line, BLOCK_LEAD) && key_from_hex(key.bytes, line + strlen(BLOCK_LEAD)))
+			stands = (peer = model_find(model, &key)) != NULL;
+		else if (begins(line, PREFIX_LEAD))
+			stands = holds(model, peer, line + strlen(PREFIX_LEAD));
+		if (!stands)
+			*at = STRUCK;
+		secret_wipe(line, sizeof(line));
+	}
+}
+
+static void drop_struck(char *text)
+{
+	bool block_stands = true;
+	char *out = text;
+
+	for (size_t len; *text; text += len) {
+		len = strcspn(text, "\n");
+		len += text[len] == '\n';
+		if (*text == '\n' || begins(text + 1, &BLOCK_LEAD[1]))
+			block_stands = *text != STRUCK;
+		if (block_stands && *text != STRUCK)
+			out = (char *)memmove(out, text, len) + len;
+	}
+	*out = '\0';
+}
+
 /* A request without its empty line was cut short by a kill, and so was never acknowledged. */
 static bool read_body(void *owner, char *text)
 {
 	struct running *running = owner;
+
+	drop_struck(text);
+
 	bool is_whole =
 		running->state->version > 1 ||
 		(read_request(running, text, strlen(text), false) && guess_baseline(running));
@@ -206,6 +269,7 @@ void running_init(struct running *running, struct state_file *state)
 	state_file_add(state, (struct state_field){"file_digest", &running->old_digest, NULL,
 						   read_digest});
 	state_file_add(state, (struct state_field){NULL, running, write_body, read_body});
+	state->strike = strike_revoked;
 }
 
 void running_fini(struct running *running)
@@ -216,15 +280,10 @@ void running_fini(struct running *running)
 	buffer_fini(&running->hooks_peers);
 }
 
-static int compare_keys(const void *a, const void *b)
-{
-	return memcmp(a, b, sizeof(struct dh_public));
-}
-
 static bool is_hooks_peer(const struct running *running, const struct dh_public *key)
 {
 	return bsearch(key, buffer_text(&running->hooks_peers),
-		       running->hooks_peers.len / sizeof(*key), sizeof(*key), compare_keys);
+		       running->hooks_peers.len / sizeof(*key), sizeof(*key), dh_public_compare);
 }
 
 void running_note_hooks_peers(struct running *running, const struct config *config)
@@ -242,7 +301,7 @@ void running_note_hooks_peers(struct running *running, const struct config *conf
 			buffer_append(keys, &peer->public_key, sizeof(peer->public_key));
 	if (keys->len)
 		qsort(keys->data, keys->len / sizeof(peer->public_key), sizeof(peer->public_key),
-		      compare_keys);
+		      dh_public_compare);
 }
 
 void running_spare_hooks_peers(const struct running *running, struct request *request)
@@ -255,32 +314,6 @@ void running_spare_hooks_peers(const struct running *running, struct request *re
 			*block = (struct request_peer){.public_key = block->public_key,
 						       .update_only = true};
 	}
-}
-
-/* A state that has missed a write may have a peer that was revoked since. */
-static int distrust_peers(struct running *running, const struct config *config)
-{
-	CLEANUP(config_index_fini) struct config_index index;
-	CLEANUP(request_fini) struct request removals = {0};
-	const struct model_peer *peer;
-
-	if (config_index_init(&index, config) < 0)
-		return -ENOMEM;
-	TAILQ_FOREACH (peer, &running->model.peers, link) {
-		if (config_index_find(&index, &peer->public_key) ||
-		    is_hooks_peer(running, &peer->public_key))
-			continue;
-
-		struct request_peer *block = request_add_peer(&removals, &peer->public_key);
-
-		if (!block)
-			return -ENOMEM;
-		block->remove = true;
-		log_warning("peer %s is left out: only a state that could not be kept up to date "
-			    "has it",
-			    key_to_base64(peer->public_key.bytes).text);
-	}
-	return model_apply(&running->model, &removals);
 }
 
 static bool is_stand_in(const void *key)
@@ -324,8 +357,7 @@ int running_adopt(struct running *running, const struct config *config, const st
 		baseline_fini(&running->baseline);
 		failure = baseline_init(&running->baseline, config);
 	}
-	if (!failure && running->state->was_stale)
-		failure = distrust_peers(running, config);
+
 	if (!failure)
 		failure = take_keys(running, config);
 	if (!failure)

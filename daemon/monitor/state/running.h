@@ -2,7 +2,9 @@
  *
  * In the state file it is the body: `set` requests, each ended by an empty line. The first makes
  * the model, the second says where peers were heard, and any others are changes made since. A key
- * that the configuration file has is written as a stand-in. Exchanged keys never reach the
+ * that the configuration file has is written as a stand-in. When there is no room for a new file,
+ * a '#' over the first byte of a block or a prefix strikes out what has been revoked.
+ * Exchanged keys never reach the
  * monitor's model. Version 1 has only the first request, and a digest of the file in place of a
  * baseline. */
 #pragma once

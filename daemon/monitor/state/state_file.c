@@ -12,6 +12,7 @@
 #include <net/if.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #define VERSION_KEY "wgd-state="
@@ -164,15 +165,22 @@ int state_file_read(struct state_file *state, struct error *error)
 /* Writing in place takes no room. */
 static void mark_stale(const struct state_file *state)
 {
+	const struct state_field *body = find_field(state, NULL);
 	const int fd = open(path_of(state).text, O_RDWR | O_CLOEXEC | O_NOFOLLOW);
-	char head[sizeof(FRESH_HEAD)] = "";
 
 	if (fd < 0)
 		return;
-	if (read(fd, head, sizeof(head) - 1) > 0 && strcmp(head, FRESH_HEAD) == 0 &&
-	    pwrite(fd, STALE_HEAD, sizeof(head) - 1, 0) < 0)
-		log_debug("cannot mark the state as stale: %m");
+
+	const size_t len = (size_t)lseek(fd, 0, SEEK_END), head_len = strlen(STALE_HEAD);
+	char *text = mmap(NULL, len, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+
 	close(fd);
+	if (text == MAP_FAILED)
+		return;
+	if (strncmp(text, FRESH_HEAD, head_len) == 0)
+		memcpy(text, STALE_HEAD, head_len);
+	state->strike(body->owner, text, len);
+	munmap(text, len);
 }
 
 static int write_now(struct state_file *state, struct error *error)

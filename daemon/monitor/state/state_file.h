@@ -30,12 +30,15 @@ struct state_file {
 	const char *name;
 	struct state_field fields[STATE_FIELDS_MAX];
 	size_t field_count;
+	/* Amends the old file in place, when a new one cannot be written. Takes the body's owner.
+	 */
+	void (*strike)(const void *owner, char *text, size_t len);
 	uint32_t was_stale; /* The file that was read had missed a write. */
 	unsigned version;   /* Of the file that was read, or 0. */
 
-	bool is_kept;	/* Until this is set, and without an interface, nothing is written. */
-	bool is_behind; /* The last write failed, or there has been none. */
-	bool has_warned;
+	bool is_kept;	 /* Until this is set, and without an interface, nothing is written. */
+	bool is_behind;	 /* The last write failed, or there has been none. */
+	bool has_warned; /* The last write failed. */
 	ev_timer timer;
 	uint64_t next_write_ns;
 };

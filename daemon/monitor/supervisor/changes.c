@@ -52,7 +52,7 @@ static void finish_first(struct changes *changes, int error, const struct error 
 	running->model.listen_port = changes->sockets->ports[PORT_MAIN].number;
 	running->model.fwmark = changes->sockets->mark;
 	running->pending = NULL;
-	if (is_taken_back)
+	if (is_taken_back || (counts && running->state->has_warned))
 		state_file_write(running->state);
 	else if (counts)
 		state_file_write_soon(running->state);

@@ -1,5 +1,6 @@
 """A removed peer is out, whatever else is wrong; and an edit that is refused is undone."""
 
+import base64
 import os
 import shutil
 import signal
@@ -201,3 +202,48 @@ def test_a_peer_that_is_removed_during_preup_never_gets_in(a, b):
     a.write("go", "")
     wait_until(lambda: wgd.notified("READY=1"), "the start")
     assert (a.directory / "peers").read_text() == ""
+
+
+def test_a_full_run_and_a_crash_lose_only_what_was_revoked(a):
+    small_disk(a, "/run/wgd")
+    wgd = Wgd(a, config(a)).start()
+    gone, kept = random_key(), random_key()
+    a.wg("set", "wg0", "peer", gone, "allowed-ips", "10.0.0.7")
+    a.wg("set", "wg0", "peer", kept, "allowed-ips", "10.0.0.8,10.0.0.9")
+    with full_disk(a, "/run/wgd"):
+        wait_until(lambda: "cannot save the state" in wgd.log or fill_state(a, kept), "no room")
+        a.wg("set", "wg0", "peer", gone, "remove")
+        hexed = base64.b64decode(kept).hex()
+        assert wgd.request("set=1", f"public_key={hexed}", "allowed_ip=-10.0.0.9/32") == ["errno=0"]
+        wgd.kill()
+    wgd.start()
+    assert a.wg("show", "wg0", "allowed-ips") == f"{kept}\t10.0.0.8/32"
+
+
+def fill_state(host, key):
+    host.run("wg", "set", "wg0", "peer", key, "persistent-keepalive", "0", check=False)
+    return False
+
+
+@pytest.mark.parametrize(
+    "slip",
+    [
+        lambda text, key: text + "AlowedIPs = 10.0.0.9\n",
+        lambda text, key: text.replace(key, key[:30] + key[31:]),
+        lambda text, key: text.replace(key, "!" + key[1:]),
+        lambda text, key: text.replace(f"PublicKey = {key}", f"PublicKy {key}"),
+    ],
+)
+def test_the_file_has_a_typing_error(a, b, slip):
+    other = {"PublicKey": random_key()}
+    hub = Hub(a, b, other)
+    text = config(a, other) + f"# {b.keys.public}\n"
+    hub.wgd.file.write_text(slip(text, other["PublicKey"]))
+    assert a.wgctl("reload", "wg0", check=False).returncode == 2
+    assert a.wg("show", "wg0", "peers") == other["PublicKey"]
+
+
+def test_a_file_that_is_no_configuration_removes_no_peer(a, b):
+    Hub(a, b).wgd.file.write_text("not found\n")
+    assert a.wgctl("reload", "wg0", check=False).returncode == 2
+    assert ping(b, a.inner4)
