@@ -9,7 +9,9 @@ add_library(wgd_crypto STATIC
   keccak.c
   kem/kyber.c
   kem/kyber_poly.c
+  kem/lattice.c
   kem/mceliece.c
+  kem/mlkem.c
   secret.c
   short_hash.c
   vector/batch.c)

@@ -1,4 +1,4 @@
-/* The ring of Kyber, Z_q[X] / (X^256 + 1), for kyber.c alone. Every coefficient is kept below q.
+/* The ring of Kyber and ML-KEM, Z_q[X] / (X^256 + 1). Every coefficient is kept below q.
  * Nothing divides, and nothing but kyber_poly_uniform() branches on a value. */
 #pragma once
 
