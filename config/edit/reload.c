@@ -158,7 +158,8 @@ int reload_plan_removals_by_text(struct request *request, struct baseline *basel
 
 	for (struct line line = {0}; line_next(&line, &text);) {
 		is_a_configuration |=
-			line.kind == LINE_HEADER && span_spells(line.key, "[Interface]");
+			line.kind == LINE_HEADER &&
+			(span_spells(line.key, "[Interface]") || span_spells(line.key, "[Peer]"));
 		add_ends(&ends, line.text);
 	}
 	if (ends.failed || !is_a_configuration)

@@ -31,6 +31,6 @@ MUST_USE int reload_plan_removals(struct request *request, struct baseline *base
 				  const struct config *config);
 
 /* The same for a file that does not parse. A peer stays if either end of its key stands anywhere
- * outside a comment, so that no slip of the hand removes one. Without [Interface], all stay. */
+ * outside a comment, so that no slip of the hand removes one. Without a section, all stay. */
 MUST_USE int reload_plan_removals_by_text(struct request *request, struct baseline *baseline,
 					  struct span text);

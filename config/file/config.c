@@ -14,12 +14,13 @@ static int add_settings(struct request_peer *block, const struct config *config,
 {
 	const bool rosenpass = peer->rosenpass_key.file.text != NULL;
 
-	if (!rosenpass && !peer->name)
+	if (!rosenpass && !peer->name && !peer->hybrid)
 		return 0;
 	block->settings = malloc(sizeof(*block->settings));
 	if (!block->settings)
 		return -ENOMEM;
 	*block->settings = (struct request_settings){
+		.hybrid = peer->hybrid,
 		.rosenpass = rosenpass,
 		.key = peer->rosenpass_key.id,
 		.profile = peer->profile,
@@ -68,6 +69,7 @@ int config_to_request(struct request *out, const struct config *config)
 		.has_fwmark = config->fwmark != 0,
 		.fwmark = config->fwmark,
 		.replace_settings = true,
+		.hybrid = config->hybrid,
 		.rosenpass_public = config->rosenpass_key.id,
 		.has_rosenpass_port = config->rosenpass_port || config->mode == CONFIG_KEYS_ONLY,
 		.rosenpass_port = config->rosenpass_port,

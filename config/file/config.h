@@ -65,6 +65,7 @@ struct config_peer {
 	struct config_loss loss;	    /* The first of those that looks like a mistake. */
 	struct config_endpoint endpoint;
 	uint16_t keepalive_s;
+	enum hybrid hybrid;
 
 	/* For merging the sections of one key. */
 	bool names_preshared_key, names_keepalive;
@@ -118,6 +119,7 @@ struct config {
 	char *table_name;
 	unsigned table_line;
 	struct config_texts hooks[CONFIG_HOOK_COUNT]; /* With "%i" still in them. */
+	enum hybrid hybrid;
 	bool save_config;
 	bool kill_switch;
 	struct config_prefixes excluded;

@@ -33,6 +33,8 @@ static void merge(struct config_peer *first, struct config_peer *later)
 		first->preshared_key = later->preshared_key;
 	if (later->names_keepalive)
 		first->keepalive_s = later->keepalive_s;
+	if (later->hybrid)
+		first->hybrid = later->hybrid;
 	if (later->endpoint.host)
 		SWAP(first->endpoint, later->endpoint);
 	if (!later->rosenpass_key.file.text)

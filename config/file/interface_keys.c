@@ -278,6 +278,16 @@ static void show_save_config(const struct shown_key *key)
 	key_show_text(key, key->config->save_config ? "true" : NULL);
 }
 
+static int read_hybrid(struct reader *reader, char *value)
+{
+	return key_read_hybrid(reader, &reader->config->hybrid, value);
+}
+
+static void show_hybrid(const struct shown_key *key)
+{
+	key_show_hybrid(key, key->config->hybrid);
+}
+
 static int read_kill_switch(struct reader *reader, char *value)
 {
 	struct config *config = reader->config;
@@ -375,6 +385,7 @@ const struct key interface_keys[] = {
 	{"SaveConfig", read_save_config, show_save_config, 0},
 	{"KillSwitch", read_kill_switch, show_kill_switch, 0},
 	{"ExcludedIPs", read_excluded, show_excluded, KEY_MAY_BE_EMPTY | KEY_TUNNEL},
+	{"Hybrid", read_hybrid, show_hybrid, KEY_TUNNEL},
 	{"RosenpassSecretKey", read_rosenpass_secret, show_rosenpass_secret, 0},
 	{"RosenpassPublicKey", read_rosenpass_public, show_rosenpass_public, 0},
 	{"RosenpassListenPort", read_rosenpass_port, show_rosenpass_port, KEY_SQUEEZED},

@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 int key_read_text(char **out, const char *value)
 {
@@ -45,4 +46,24 @@ void key_show_id(const struct shown_key *key, const struct config_key_file *file
 		key_show_text(key, "(unusable)");
 	else if (file->file.text)
 		buffer_printf(key->out, "(BLAKE2b-256 %s)", key_to_hex(file->id.bytes).text);
+}
+
+static const char *const hybrid_words[] = {
+	[HYBRID_AUTO] = "auto",
+	[HYBRID_TRUE] = "true",
+	[HYBRID_FALSE] = "false",
+};
+
+int key_read_hybrid(struct reader *reader, enum hybrid *out, const char *value)
+{
+	for (*out = HYBRID_AUTO; *out < ARRAY_LEN(hybrid_words); ++*out)
+		if (strcasecmp(value, hybrid_words[*out]) == 0)
+			return 0;
+	error_set(&reader->why, "%s is not auto, true or false", value_quote(value).text);
+	return -EINVAL;
+}
+
+void key_show_hybrid(const struct shown_key *key, enum hybrid hybrid)
+{
+	key_show_text(key, hybrid_words[hybrid]);
 }

@@ -63,3 +63,5 @@ void key_path_fini(struct config_path *path);
 void key_show_text(const struct shown_key *key, const char *text); /* Accepts NULL. */
 void key_show_number(const struct shown_key *key, uint32_t number);
 void key_show_id(const struct shown_key *key, const struct config_key_file *file);
+MUST_USE int key_read_hybrid(struct reader *reader, enum hybrid *out, const char *value);
+void key_show_hybrid(const struct shown_key *key, enum hybrid hybrid);

@@ -122,6 +122,16 @@ static void show_keepalive(const struct shown_key *key)
 	key_show_number(key, key->peer->keepalive_s);
 }
 
+static int read_hybrid(struct reader *reader, char *value)
+{
+	return key_read_hybrid(reader, &peer_of(reader)->hybrid, value);
+}
+
+static void show_hybrid(const struct shown_key *key)
+{
+	key_show_hybrid(key, key->peer->hybrid);
+}
+
 static int read_rosenpass_key(struct reader *reader, char *value)
 {
 	struct config_path *file = &peer_of(reader)->rosenpass_key.file;
@@ -230,6 +240,7 @@ const struct key peer_keys[] = {
 	{"AllowedIPs", read_allowed_ips, show_allowed_ips, KEY_SQUEEZED | KEY_TUNNEL},
 	{"Endpoint", read_endpoint, show_endpoint, KEY_SQUEEZED},
 	{"PersistentKeepalive", read_keepalive, show_keepalive, KEY_SQUEEZED | KEY_TUNNEL},
+	{"Hybrid", read_hybrid, show_hybrid, KEY_TUNNEL},
 	{"RosenpassPublicKey", read_rosenpass_key, show_rosenpass_key, 0},
 	{"RosenpassEndpoint", read_rosenpass_endpoint, show_rosenpass_endpoint,
 	 KEY_SQUEEZED | KEY_ROSENPASS},

@@ -25,6 +25,8 @@ static void put_block(struct buffer *out, const struct request_peer *block)
 		buffer_printf(out, "endpoint=%s\n", endpoint_format(&block->endpoint).text);
 	if (block->has_keepalive)
 		buffer_printf(out, "persistent_keepalive_interval=%u\n", block->keepalive_s);
+	if (block->has_hybrid)
+		buffer_printf(out, "hybrid=%s\n", block->needs_hybrid ? "true" : "false");
 	put_flag(out, "replace_allowed_ips", block->replace_prefixes);
 	for (size_t i = 0; i < block->prefix_count; i++)
 		buffer_printf(out, "allowed_ip=%s%s\n", block->prefixes[i].remove ? "-" : "",

@@ -188,6 +188,8 @@ static void apply_block(struct model *model, struct spares *spares,
 		peer->preshared_key = block->preshared_key;
 	if (block->has_keepalive)
 		peer->keepalive_s = block->keepalive_s;
+	if (block->has_hybrid)
+		peer->needs_hybrid = block->needs_hybrid;
 	apply_endpoint(peer, block);
 	if (block->replace_prefixes)
 		remove_prefixes(model, peer);
@@ -254,6 +256,7 @@ int model_to_request(struct request *out, const struct model *model)
 		block->has_preshared_key = block->has_keepalive = true;
 		block->preshared_key = peer->preshared_key;
 		block->keepalive_s = peer->keepalive_s;
+		block->has_hybrid = block->needs_hybrid = peer->needs_hybrid;
 		block->endpoint = peer->endpoint;
 		TAILQ_FOREACH (held, &peer->prefixes, link)
 			if (!request_add_prefix(block, &held->prefix, false))

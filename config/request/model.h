@@ -22,6 +22,7 @@ struct model_peer {
 	struct dh_public public_key;
 	struct sym_key preshared_key;
 	uint16_t keepalive_s;
+	bool needs_hybrid;
 	struct endpoint endpoint; /* As it was last set. */
 	struct endpoint heard;	  /* Where the peer has been since, if it has had a session. */
 	TAILQ_HEAD(model_prefixes, model_prefix) prefixes; /* Oldest first. */

@@ -128,6 +128,11 @@ static int peer_line(struct request_parser *parser, struct request_peer *block, 
 		block->prefix_count = 0;
 		return read_flag(&block->replace_prefixes, value);
 	}
+	if (is(key, "hybrid") && !parser->origin.has_file) {
+		block->has_hybrid = true;
+		block->needs_hybrid = is(value, "true");
+		return verdict(block->needs_hybrid || is(value, "false"));
+	}
 	if (is(key, "protocol_version"))
 		return verdict(is(value, "1"));
 	return -EINVAL;

@@ -58,7 +58,7 @@ static bool block_only_removes(const struct request_peer *block)
 		if (!block->prefixes[i].remove)
 			return false;
 	return (block->prefix_count || block->replace_prefixes) && !block->has_preshared_key &&
-	       !block->has_keepalive && !endpoint_is_set(&block->endpoint);
+	       !block->has_keepalive && !block->has_hybrid && !endpoint_is_set(&block->endpoint);
 }
 
 bool request_only_removes(const struct request *request)

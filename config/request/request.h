@@ -20,6 +20,14 @@ struct key_id {
 	uint8_t bytes[KEY_LEN];
 };
 
+/* The key Hybrid. A peer that has none follows the interface, whose default is HYBRID_AUTO. */
+enum hybrid {
+	HYBRID_UNSET,
+	HYBRID_AUTO,
+	HYBRID_TRUE,
+	HYBRID_FALSE,
+};
+
 struct request_prefix {
 	struct ip_prefix prefix; /* Host bits cleared. */
 	bool remove;
@@ -29,6 +37,7 @@ struct request_prefix {
  * request that has @replace_settings. */
 struct request_settings {
 	char *name; /* Or NULL. */
+	enum hybrid hybrid;
 	bool rosenpass;
 	struct key_id key;
 	enum rp_profile profile;
@@ -45,6 +54,8 @@ struct request_peer {
 	bool remove, update_only;
 	bool has_preshared_key, has_keepalive;
 	bool replace_prefixes; /* Comes before @prefixes, which holds only those named after it. */
+	bool has_hybrid,
+		needs_hybrid; /* Tailscale's `hybrid`, for an interface that has no file. */
 	uint16_t keepalive_s;
 	struct sym_key preshared_key;
 	struct endpoint endpoint; /* Unset leaves it alone. */
@@ -68,9 +79,10 @@ struct request {
 	size_t peer_count;
 	size_t peer_capacity; /* For request_add_peer(). May be left 0. */
 
-	/* Monitor only: this request carries our Rosenpass key pair, the second port and every
-	 * peer's settings, in place of those before. */
+	/* Monitor only: this request carries Hybrid, our Rosenpass key pair, the second port and
+	 * every peer's settings, in place of those before. */
 	bool replace_settings;
+	enum hybrid hybrid;
 	struct mceliece_secret *rosenpass_secret; /* NULL for no key pair. */
 	struct key_id rosenpass_public;
 	bool has_rosenpass_port;

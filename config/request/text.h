@@ -19,6 +19,7 @@
 /* Who sent a request. A zeroed struct is an untrusted client whose scopes must be numbers. */
 struct request_origin {
 	bool unlimited;
+	bool has_file; /* Which alone may choose the handshake. */
 	/* The index of the interface in "[fe80::1%name]:5", or 0 if there is none. May be NULL. */
 	uint32_t (*scope_index)(void *context, const char *name);
 	void *context;

@@ -104,6 +104,11 @@ void events_on_node(void *context, const struct node_event *event)
 		tell_clients(engine, "state", peer);
 		tell_endpoint(engine, peer);
 		break;
+	case NODE_EVENT_DOWNGRADED:
+		log_peer(engine, LOG_LEVEL_WARNING, peer,
+			 "its handshake was hybrid, and is now classical", "");
+		tell_clients(engine, "downgraded", peer);
+		break;
 	case NODE_EVENT_ROTATED:
 		log_peer(engine, LOG_LEVEL_DEBUG, peer, "new key", "");
 		tell_clients(engine, "rotated", peer);

@@ -183,6 +183,10 @@ static void commit_block(struct node *node, const struct request_peer *block, st
 		*spare = NULL;
 		peer_attach(peer, node, now);
 	}
+	if (block->has_hybrid) {
+		peer->needs_hybrid = block->needs_hybrid;
+		peer_choose_handshake(peer, settings, now);
+	}
 	configure_peer(peer, block, now);
 }
 

@@ -40,9 +40,17 @@ static enum reason why_no_session(const struct peer *peer, const struct peer_sta
 {
 	bool unanswered = peer->unanswered_ns != TIME_NEVER;
 
+	/* Every offer has a hybrid initiation, so it takes a second to show that its twin was no
+	 * use. */
+	if (status->wireguard.hybrid == WG_HYBRID_NEVER && peer->wrong_kinds > 1)
+		return REASON_HYBRID_ONLY;
+	if (status->wireguard.hybrid == WG_HYBRID_ONLY && peer->wrong_kinds)
+		return REASON_CLASSICAL_ONLY;
 	if (peer->refused_ns != TIME_NEVER &&
 	    (!unanswered || peer->unanswered_ns < peer->refused_ns + REFUSAL_OUTWEIGHS_NS))
 		return REASON_HANDSHAKE_REFUSED;
+	if (peer->lone_twins > 1)
+		return REASON_HYBRID_LOST;
 	if (unanswered)
 		return REASON_HANDSHAKE_UNANSWERED;
 	if (status->wireguard.initiating || peer->exchange)
@@ -58,7 +66,7 @@ static enum reason why(const struct peer *peer, const struct peer_status *status
 
 	if (peer->blocked)
 		return REASON_KEY_UNUSABLE;
-	if (status->protection == (exchange ? PROTECTION_POST_QUANTUM : PROTECTION_CLASSICAL))
+	if (status->layers[exchange ? LAYER_ROSENPASS : LAYER_X25519])
 		return REASON_NONE;
 	if (!node->up)
 		return REASON_LINK_DOWN;
@@ -74,8 +82,9 @@ static void describe_exchange(const struct exchange *exchange, struct peer_statu
 {
 	const struct held_key *key = exchange_key_in_use(exchange, now);
 
-	if (key)
-		out->protection = PROTECTION_POST_QUANTUM;
+	out->layers[LAYER_ROSENPASS] = key != NULL;
+	if (key) /* The configured key went into the exchange. */
+		out->layers[LAYER_PRESHARED_KEY] = !secret_is_zero(out->preshared_key, KEY_LEN);
 	else
 		key = keyring_newest(&exchange->handover.keys, now);
 	out->rosenpass = rp_peer_report(exchange->rosenpass);
@@ -85,7 +94,7 @@ static void describe_exchange(const struct exchange *exchange, struct peer_statu
 	out->exchanges = exchange->peer->exchange_count;
 	out->key_expired = exchange->handover.rotated_key_id &&
 			   !keyring_newest_confirmed(&exchange->handover.keys, now) &&
-			   out->protection != PROTECTION_POST_QUANTUM;
+			   !out->layers[LAYER_ROSENPASS];
 	out->key_born_ns = key ? key->born_ns : TIME_NEVER;
 	out->next_exchange_ns = schedule_timed_ns(exchange, now);
 }
@@ -114,14 +123,20 @@ void peer_status(const struct peer *peer, struct peer_status *out, const struct 
 		.name = peer->name,
 		.preshared_key = &peer->preshared_key,
 		.prefixes = peer->wireguard,
+		.needs_hybrid = peer->needs_hybrid,
 	};
 	wg_peer_report(peer->wireguard, &out->wireguard, now);
-	if (out->wireguard.sending)
-		out->protection = PROTECTION_CLASSICAL;
+	out->layers[LAYER_X25519] = out->wireguard.sending;
+	out->layers[LAYER_ML_KEM] = out->wireguard.is_hybrid;
+	out->layers[LAYER_PRESHARED_KEY] = out->wireguard.has_psk;
 	if (peer->exchange)
 		describe_exchange(peer->exchange, out, now);
 	if (peer->blocked)
 		describe_blocked(peer, out);
+	if (out->layers[LAYER_ML_KEM] || out->layers[LAYER_ROSENPASS])
+		out->protection = PROTECTION_POST_QUANTUM;
+	else if (out->layers[LAYER_X25519])
+		out->protection = PROTECTION_CLASSICAL;
 	out->reason = why(peer, out, now);
 }
 

@@ -10,6 +10,7 @@
 static void forget_failures(struct peer *peer)
 {
 	peer->unanswered_ns = peer->refused_ns = TIME_NEVER;
+	peer->wrong_kinds = peer->lone_twins = 0;
 }
 
 static void on_wireguard_event(void *owner, enum wg_event event, const struct instant *now)
@@ -20,6 +21,8 @@ static void on_wireguard_event(void *owner, enum wg_event event, const struct in
 		forget_failures(peer);
 	if (event == WG_EVENT_REFUSED || event == WG_EVENT_UNCONFIRMED)
 		peer->refused_ns = now->ns;
+	peer->wrong_kinds += event == WG_EVENT_WRONG_KIND;
+	peer->lone_twins += event == WG_EVENT_LONE_TWIN;
 	if (event == WG_EVENT_UNANSWERED) {
 		peer->unanswered_ns = now->ns;
 		peer->unreachable = true;
@@ -86,6 +89,28 @@ struct peer *peer_find(const struct node *node, const struct dh_public *key)
 	return found ? wg_peer_owner(found) : NULL;
 }
 
+void peer_choose_handshake(struct peer *peer, const struct settings *settings,
+			   const struct instant *now)
+{
+	static const enum wg_hybrid choices[] = {
+		[HYBRID_UNSET] = WG_HYBRID_AUTO,
+		[HYBRID_AUTO] = WG_HYBRID_AUTO,
+		[HYBRID_TRUE] = WG_HYBRID_ONLY,
+		[HYBRID_FALSE] = WG_HYBRID_NEVER,
+	};
+	const enum hybrid in_file =
+		settings && settings->hybrid ? settings->hybrid : peer->node->settings.hybrid;
+	const enum wg_hybrid choice = peer->needs_hybrid ? WG_HYBRID_ONLY : choices[in_file];
+	struct wg_peer_report wireguard;
+
+	wg_peer_report(peer->wireguard, &wireguard, now);
+	if (choice == wireguard.hybrid)
+		return;
+	wg_peer_set_hybrid(peer->wireguard, choice, now);
+	forget_failures(peer);
+	peer_wake(peer, now);
+}
+
 void peer_adopt(struct peer *peer, const struct settings *settings, const struct instant *now)
 {
 	struct exchange *exchange = settings ? settings->exchange : NULL;
@@ -93,6 +118,7 @@ void peer_adopt(struct peer *peer, const struct settings *settings, const struct
 
 	peer->name = settings ? settings->name : NULL;
 	peer->blocked = exchange && exchange->settings.fault ? &exchange->settings : NULL;
+	peer_choose_handshake(peer, settings, now);
 	if (was_blocked)
 		forget_failures(peer);
 	if (exchange && !peer->blocked && !peer->exchange)
@@ -136,6 +162,11 @@ static void tell_changes(struct peer *peer, const struct instant *now)
 		peer->told_protection = status.protection;
 		peer->told_reason = worth_telling(status.reason);
 		peer_tell(peer, NODE_EVENT_STATE, NULL, now);
+	}
+	if (status.wireguard.sending && peer->was_hybrid != status.wireguard.is_hybrid) {
+		peer->was_hybrid = status.wireguard.is_hybrid;
+		if (!peer->was_hybrid)
+			peer_tell(peer, NODE_EVENT_DOWNGRADED, NULL, now);
 	}
 	if (peer->unreachable) {
 		peer->unreachable = false;

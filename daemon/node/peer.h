@@ -22,6 +22,10 @@ struct peer *peer_find(const struct node *node, const struct dh_public *key);
 /* Takes on @settings, which may be NULL. An exchange that it had must be this one, or stopped. */
 void peer_adopt(struct peer *peer, const struct settings *settings, const struct instant *now);
 
+/* The part of that which follows Hybrid. */
+void peer_choose_handshake(struct peer *peer, const struct settings *settings,
+			   const struct instant *now);
+
 /* Leaves the peer with no endpoint, neither configured nor learned, until it next writes. */
 void peer_forget_endpoint(struct peer *peer, const struct instant *now);
 

@@ -60,18 +60,12 @@ static int fill(struct settings *item, const struct request_settings *wanted,
 	return item->exchange ? 0 : -ENOMEM;
 }
 
-/* The key is an item's first member, so either argument may be a key or an item. */
-static int compare_keys(const void *a, const void *b)
-{
-	return memcmp(a, b, sizeof(struct dh_public));
-}
-
 int settings_init(struct settings_list *list, const struct request *request,
 		  struct public_keys *keys)
 {
 	size_t count = 0;
 
-	*list = (struct settings_list){0};
+	*list = (struct settings_list){.hybrid = request->hybrid};
 	for (size_t i = 0; i < request->peer_count; i++)
 		count += request->peers[i].settings != NULL;
 	if (count == 0)
@@ -95,11 +89,12 @@ int settings_init(struct settings_list *list, const struct request *request,
 		if (error)
 			return error;
 		item->key = block->public_key;
+		item->hybrid = block->settings->hybrid;
 	}
 
-	qsort(list->items, count, sizeof(*list->items), compare_keys);
+	qsort(list->items, count, sizeof(*list->items), dh_public_compare);
 	for (size_t i = 1; i < count; i++)
-		if (compare_keys(&list->items[i - 1], &list->items[i]) == 0)
+		if (dh_public_compare(&list->items[i - 1], &list->items[i]) == 0)
 			return -EINVAL;
 	return 0;
 }
@@ -118,7 +113,7 @@ struct settings *settings_find(const struct settings_list *list, const struct dh
 {
 	if (list->count == 0)
 		return NULL;
-	return bsearch(key, list->items, list->count, sizeof(*list->items), compare_keys);
+	return bsearch(key, list->items, list->count, sizeof(*list->items), dh_public_compare);
 }
 
 /* Hand-over rule 6 lists what revokes. The PresharedKey is the peer's part. */

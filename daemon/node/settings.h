@@ -1,5 +1,5 @@
-/* What the file says of each WireGuard public key beyond WireGuard's own settings: a name, and
- * Rosenpass. The list is replaced whole, and only by the monitor (hand-over rule 7). */
+/* What the file says of each WireGuard public key beyond WireGuard's own settings: a name,
+ * Hybrid and Rosenpass. The list is replaced whole, and only by the monitor (hand-over rule 7). */
 #pragma once
 
 #include "daemon/node/state.h"

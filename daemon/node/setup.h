@@ -6,6 +6,7 @@
 enum node_event_kind {
 	NODE_EVENT_STATE,	/* The peer's protection or reason has changed. */
 	NODE_EVENT_ROTATED,	/* A new key is confirmed and, with a tunnel, a session uses it. */
+	NODE_EVENT_DOWNGRADED,	/* Its last session was hybrid, and the new one is not. */
 	NODE_EVENT_ROAMED,	/* The peer wrote from a new endpoint, or from its first. */
 	NODE_EVENT_UNREACHABLE, /* The peer does not answer: its names may have new addresses. */
 	NODE_EVENT_KEY,		/* An exchange gave @key. Only for peers with `key_out`. */

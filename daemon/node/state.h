@@ -24,12 +24,14 @@ struct settings {
 	struct dh_public key;
 	char *name;		   /* Or NULL. */
 	struct exchange *exchange; /* Or NULL. */
+	enum hybrid hybrid;
 };
 
 /* A zeroed list is empty. */
 struct settings_list {
 	struct settings *items; /* Sorted by key. */
 	size_t count;
+	enum hybrid hybrid; /* The interface's. */
 };
 
 struct node {
@@ -60,6 +62,7 @@ struct peer {
 
 	struct sym_key preshared_key; /* The configured one. */
 	bool has_endpoint;	      /* One was configured, and not just learned. */
+	bool needs_hybrid;	      /* By the control socket. */
 	bool call_wanted;	      /* And not yet begun. */
 	const char *name;	      /* These three belong to the node's settings. */
 	struct exchange *exchange;    /* NULL for a classical peer, and for a blocked one. */
@@ -68,12 +71,14 @@ struct peer {
 
 	/* Failures since the last complete handshake, or TIME_NEVER. */
 	uint64_t unanswered_ns, refused_ns;
+	uint64_t wrong_kinds, lone_twins; /* These are counts. */
 
 	/* What the node's owner was last told, and what it has yet to be told. */
 	enum protection told_protection;
 	enum reason told_reason;
 	struct endpoint told_endpoint;
 	bool unreachable;
+	bool was_hybrid; /* The last session that sent. */
 };
 
 /* Hand-over rule 4. The exchange's initiator begins at the first step and its responder at the

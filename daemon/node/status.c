@@ -34,6 +34,15 @@ static const struct {
 	[REASON_HANDSHAKE_REFUSED] = {"handshake_refused",
 				      "WireGuard handshakes begin but do not finish: the preshared "
 				      "keys differ, or datagrams are lost in one direction"},
+	[REASON_CLASSICAL_ONLY] =
+		{"classical_only",
+		 "the peer makes only classical handshakes, and the hybrid one is required"},
+	[REASON_HYBRID_ONLY] = {"hybrid_only",
+				"the peer keeps offering the hybrid handshake, which Hybrid = "
+				"false refuses: it requires that, or the preshared keys differ"},
+	[REASON_HYBRID_LOST] =
+		{"hybrid_lost",
+		 "the peer calls, but the path loses hybrid handshakes, whole and in parts"},
 };
 
 const char *protection_name(enum protection protection)
@@ -45,6 +54,18 @@ const char *protection_name(enum protection protection)
 	};
 
 	return names[protection];
+}
+
+const char *layer_name(enum layer layer)
+{
+	static const char *const names[LAYER_COUNT] = {
+		[LAYER_X25519] = "x25519",
+		[LAYER_ML_KEM] = "ml-kem-768",
+		[LAYER_ROSENPASS] = "rosenpass",
+		[LAYER_PRESHARED_KEY] = "preshared-key",
+	};
+
+	return names[layer];
 }
 
 const char *reason_name(enum reason reason)

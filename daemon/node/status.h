@@ -12,6 +12,15 @@ enum protection {
 	PROTECTION_POST_QUANTUM,
 };
 
+/* The secrets that such a session rests on. It is safe from a recorder while any one holds. */
+enum layer {
+	LAYER_X25519,
+	LAYER_ML_KEM,
+	LAYER_ROSENPASS,
+	LAYER_PRESHARED_KEY,
+	LAYER_COUNT,
+};
+
 /* Why a peer lacks the protection that it is configured for. */
 enum reason {
 	REASON_NONE,
@@ -29,6 +38,9 @@ enum reason {
 	REASON_HANDSHAKING,
 	REASON_HANDSHAKE_UNANSWERED,
 	REASON_HANDSHAKE_REFUSED,
+	REASON_CLASSICAL_ONLY,
+	REASON_HYBRID_ONLY,
+	REASON_HYBRID_LOST,
 };
 
 /* The pointers are good until the next call of the node that is not const. */
@@ -39,6 +51,8 @@ struct peer_status {
 		*preshared_key;		/* The configured one, zero for none; never exchanged. */
 	const struct wg_peer *prefixes; /* For wg_peer_next_prefix(). */
 	struct wg_peer_report wireguard;
+	bool needs_hybrid; /* The control socket has asked for that. */
+	bool layers[LAYER_COUNT];
 	enum protection protection;
 	enum reason reason;
 	const char *fault; /* The cause of REASON_KEY_UNUSABLE. */
@@ -55,6 +69,7 @@ struct peer_status {
 
 /* Stable names: "post-quantum", "exchange_unanswered" and so on. */
 const char *protection_name(enum protection protection);
+const char *layer_name(enum layer layer);
 const char *reason_name(enum reason reason);
 
 struct reason_text {

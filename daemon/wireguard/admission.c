@@ -1,17 +1,12 @@
 #include "daemon/wireguard/admission.h"
 
 #include "daemon/wireguard/endpoints.h"
+#include <stdlib.h>
 
 static void note_load(struct wg_device *device, const struct instant *now)
 {
 	if (device->backlog->count + device->express->count >= LOAD_THRESHOLD)
 		device->loaded_ns = now->ns;
-}
-
-static enum wg_verdict enqueue(struct wg_backlog *backlog, const struct datagram *datagram,
-			       const struct instant *now)
-{
-	return wg_backlog_push(backlog, datagram, now) ? WG_OK : WG_DROP_BACKLOG_FULL;
 }
 
 static enum wg_verdict ask_for_cookie(struct wg_device *device, const struct datagram *datagram,
@@ -30,8 +25,9 @@ static enum wg_verdict ask_for_cookie(struct wg_device *device, const struct dat
 	return WG_DROP_COOKIE_NEEDED;
 }
 
-static enum wg_verdict offer_under_load(struct wg_device *device, const struct datagram *datagram,
-					const struct instant *now)
+/* Sets @backlog to the queue that the message may join. */
+static enum wg_verdict admit_under_load(struct wg_device *device, struct wg_backlog **backlog,
+					const struct datagram *datagram, const struct instant *now)
 {
 	const struct endpoint *from = &datagram->from->remote;
 	struct wg_peer *known = wg_endpoints_find(device, from);
@@ -42,30 +38,75 @@ static enum wg_verdict offer_under_load(struct wg_device *device, const struct d
 	if (known ? !rate_take(&known->bucket, RATELIMIT_COST_NS, RATELIMIT_BURST, now)
 		  : !wg_ratelimit_allow(&device->ratelimit, &from->addr, now))
 		return WG_DROP_RATE_LIMITED;
-	return enqueue(known ? device->express : device->backlog, datagram, now);
+	*backlog = known ? device->express : device->backlog;
+	return WG_OK;
 }
 
-enum wg_verdict wg_admission_offer(struct wg_device *device, const struct datagram *datagram,
-				   const struct instant *now)
+static enum wg_verdict offer(struct wg_device *device, const struct datagram *datagram,
+			     bool was_in_parts, const struct instant *now)
 {
+	struct wg_backlog *backlog = device->backlog;
+	enum wg_verdict verdict = WG_OK;
+
 	if (!device->has_identity)
 		return WG_DROP_NO_IDENTITY;
 	if (!wg_cookie_check_mac1(&device->cookies, datagram->packet.data, datagram->packet.len))
 		return WG_DROP_BAD_MAC1;
 	note_load(device, now);
 	if (age_ns(device->loaded_ns, now) < LOAD_LINGER_NS)
-		return offer_under_load(device, datagram, now);
-	return enqueue(device->backlog, datagram, now);
+		verdict = admit_under_load(device, &backlog, datagram, now);
+	if (verdict == WG_OK && !wg_backlog_push(backlog, datagram, was_in_parts, now))
+		return WG_DROP_BACKLOG_FULL;
+	return verdict;
 }
 
-const struct wg_waiting *wg_admission_next(struct wg_device *device, const struct instant *now)
+enum wg_verdict wg_admission_offer(struct wg_device *device, const struct datagram *datagram,
+				   const struct instant *now)
+{
+	return offer(device, datagram, false, now);
+}
+
+static struct wg_half *half_for(struct wg_device *device, const struct endpoint *from)
+{
+	struct wg_peer *known = wg_endpoints_find(device, from);
+
+	if (known && !known->half)
+		known->half = calloc(1, sizeof(*known->half));
+	return known && known->half ? known->half : wg_parts_place(device->halves, from);
+}
+
+enum wg_verdict wg_admission_offer_part(struct wg_device *device, const struct datagram *datagram,
+					const struct instant *now)
+{
+	const struct wg_part *part = (const void *)datagram->packet.data;
+	const struct endpoint *from = &datagram->from->remote;
+	uint8_t whole[WG_HYBRID_INITIATION_LEN];
+	enum wg_type type;
+
+	if (!device->has_identity)
+		return WG_DROP_NO_IDENTITY;
+	if (!wg_cookie_check_part(&device->cookies, part))
+		return WG_DROP_BAD_MAC1;
+	if (!wg_parts_join(half_for(device, from), whole, part, from, now))
+		return WG_OK;
+	if (wg_gate(&type, whole, sizeof(whole)) != WG_OK || type != WG_MSG_INITIATION)
+		return WG_DROP_BAD_TYPE;
+	return offer(device,
+		     &(struct datagram){{.data = whole, .len = sizeof(whole)}, datagram->from},
+		     true, now);
+}
+
+bool wg_admission_next(struct wg_device *device, struct wg_waiting *out, const struct instant *now)
 {
 	note_load(device, now);
-	return wg_backlog_pop(device->express->count ? device->express : device->backlog);
+	return wg_backlog_pop(device->express, out) || wg_backlog_pop(device->backlog, out);
 }
 
 void wg_admission_discard(struct wg_device *device, enum wg_verdict reason)
 {
-	while (wg_backlog_pop(device->express) || wg_backlog_pop(device->backlog))
+	struct wg_waiting dropped;
+
+	while (wg_backlog_pop(device->express, &dropped) ||
+	       wg_backlog_pop(device->backlog, &dropped))
 		wg_count(device, reason);
 }

@@ -21,7 +21,12 @@
 MUST_USE enum wg_verdict wg_admission_offer(struct wg_device *device,
 					    const struct datagram *datagram,
 					    const struct instant *now);
-/* The next message to process, good until the next offer; or NULL. */
-const struct wg_waiting *wg_admission_next(struct wg_device *device, const struct instant *now);
+/* Keeps a part that has passed the gate, or else offers the initiation that it completes. */
+MUST_USE enum wg_verdict wg_admission_offer_part(struct wg_device *device,
+						 const struct datagram *datagram,
+						 const struct instant *now);
+/* Takes the next message to process. Returns false if there is none. */
+MUST_USE bool wg_admission_next(struct wg_device *device, struct wg_waiting *out,
+				const struct instant *now);
 /* Drops all that waits. */
 void wg_admission_discard(struct wg_device *device, enum wg_verdict reason);

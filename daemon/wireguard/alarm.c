@@ -1,6 +1,6 @@
 #include "daemon/wireguard/alarm.h"
 
-#include "daemon/wireguard/handshake.h"
+#include "daemon/wireguard/initiator.h"
 #include "daemon/wireguard/lifetime.h"
 #include "daemon/wireguard/send.h"
 #include "daemon/wireguard/timers.h"
@@ -13,7 +13,7 @@ static void on_retry(struct wg_peer *peer, const struct instant *now)
 
 	if (again) {
 		path_forget_source(&peer->path);
-		wg_handshake_initiate(peer, now);
+		wg_initiator_begin(peer, now);
 	} else {
 		wg_timers_arm(peer, WG_TIMER_KEEPALIVE, TIME_NEVER);
 		wg_send_discard(peer, WG_DROP_GAVE_UP);
@@ -34,7 +34,7 @@ static void on_dead(struct wg_peer *peer, const struct instant *now)
 {
 	wg_timers_draw_dead_jitter(peer);
 	path_forget_source(&peer->path);
-	wg_handshake_request(peer, now);
+	wg_initiator_request(peer, now);
 	wg_tell(peer, WG_EVENT_SILENT, now);
 }
 
@@ -48,7 +48,8 @@ void wg_alarm_ring(struct wg_peer *peer, const struct instant *now)
 {
 	static void (*const handlers[WG_TIMER_COUNT])(struct wg_peer *, const struct instant *) = {
 		[WG_TIMER_WIPE] = wg_lifetime_expire,
-		[WG_TIMER_INITIATE] = wg_handshake_initiate,
+		[WG_TIMER_INITIATE] = wg_initiator_begin,
+		[WG_TIMER_LONE_TWIN] = wg_initiator_send_parts,
 		[WG_TIMER_RETRY] = on_retry,
 		[WG_TIMER_KEEPALIVE] = on_keepalive,
 		[WG_TIMER_DEAD] = on_dead,

@@ -1,13 +1,15 @@
 /* The device as a whole: its identity, its link, and the work that it does between packets. */
 #include "daemon/wireguard/admission.h"
 #include "daemon/wireguard/alarm.h"
-#include "daemon/wireguard/handshake.h"
+#include "daemon/wireguard/initiator.h"
 #include "daemon/wireguard/peer.h"
+#include "daemon/wireguard/responder.h"
 #include "daemon/wireguard/send.h"
 
 #include <stdlib.h>
 
-/* The slice of one tick. A handshake message costs up to five DHs, and an alarm up to three. */
+/* The slice of one tick. A handshake message costs up to five DHs and ML-KEM, and an alarm as much.
+ */
 #define HANDSHAKES_PER_TICK 4
 #define ALARMS_PER_TICK 8
 
@@ -26,7 +28,8 @@ struct wg_device *wg_device_new(struct wire *wire, struct rng *rng, const struct
 	wg_ratelimit_init(&device->ratelimit, rng);
 	device->backlog = calloc(1, sizeof(*device->backlog));
 	device->express = calloc(1, sizeof(*device->express));
-	if (!device->backlog || !device->express) {
+	device->halves = calloc(STRANGERS_HALVES, sizeof(*device->halves));
+	if (!device->backlog || !device->express || !device->halves) {
 		wg_device_free(device);
 		return NULL;
 	}
@@ -45,6 +48,7 @@ void wg_device_free(struct wg_device *device)
 	table_fini(&device->indices);
 	free(device->backlog);
 	free(device->express);
+	free(device->halves);
 	secret_free(device, sizeof(*device));
 }
 
@@ -108,13 +112,17 @@ void wg_device_set_mtu(struct wg_device *device, uint32_t mtu)
 
 void wg_device_tick(struct wg_device *device, const struct instant *now)
 {
-	for (size_t i = 0; i < HANDSHAKES_PER_TICK; i++) {
-		const struct wg_waiting *waiting = wg_admission_next(device, now);
+	struct wg_waiting waiting;
+
+	for (size_t i = 0; i < HANDSHAKES_PER_TICK && wg_admission_next(device, &waiting, now);
+	     i++) {
 		struct wg_peer *answered = NULL;
 
-		if (!waiting)
-			break;
-		wg_count(device, wg_handshake_take(device, &answered, waiting, now));
+		if (waiting.message.type[0] == WG_MSG_INITIATION)
+			wg_count(device, wg_responder_take(device, &waiting, now));
+		else
+			wg_count(device,
+				 wg_initiator_take_response(device, &answered, &waiting, now));
 		if (answered) /* The responder may not send until we have. */
 			wg_send_keepalive(answered, now);
 	}

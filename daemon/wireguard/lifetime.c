@@ -4,8 +4,12 @@
 
 static void arm_wipe(struct wg_peer *peer)
 {
-	uint64_t due_ns = peer->pending.index.peer ? peer->pending.expires_ns : TIME_NEVER;
+	uint64_t due_ns = TIME_NEVER;
 
+	for (enum wg_kind kind = 0; kind < WG_KIND_COUNT; kind++) {
+		if (peer->pending[kind].index.peer)
+			due_ns = MIN(due_ns, peer->pending[kind].expires_ns);
+	}
 	for (enum wg_slot slot = 0; slot < WG_SLOT_COUNT; slot++) {
 		if (peer->slots.at[slot])
 			due_ns = MIN(due_ns, peer->slots.at[slot]->expires_ns);
@@ -26,19 +30,23 @@ void wg_lifetime_add_session(struct wg_peer *peer, struct wg_session *session, u
 	session->born_ns = now->ns;
 	session->expires_ns = MIN(now->ns + REJECT_AFTER_TIME_NS, psk->expires_ns);
 	session->psk_id = psk->id;
+	session->has_psk = !secret_is_zero(psk->key, KEY_LEN);
 	session->index.is_session = true;
 	wg_index_add(&peer->device->indices, &session->index, index, peer);
 	destroy(peer->device, wg_slots_add(&peer->slots, session, now));
 	arm_wipe(peer);
 }
 
-void wg_lifetime_add_pending(struct wg_peer *peer, const struct noise_initiator *noise,
-			     uint32_t index)
+void wg_lifetime_add_pending(struct wg_peer *peer, enum wg_kind kind,
+			     const struct noise_initiator *noise, uint32_t index,
+			     uint64_t expires_ns)
 {
-	wg_lifetime_end_pending(peer);
-	peer->pending.noise = *noise;
-	peer->pending.expires_ns = peer->timers.due_ns[WG_TIMER_RETRY];
-	wg_index_add(&peer->device->indices, &peer->pending.index, index, peer);
+	struct wg_pending *pending = &peer->pending[kind];
+
+	wg_lifetime_end_pending(peer, kind);
+	pending->noise = *noise;
+	pending->expires_ns = expires_ns;
+	wg_index_add(&peer->device->indices, &pending->index, index, peer);
 	arm_wipe(peer);
 }
 
@@ -48,10 +56,16 @@ void wg_lifetime_end_session(struct wg_peer *peer, enum wg_slot slot)
 	peer->slots.at[slot] = NULL;
 }
 
-void wg_lifetime_end_pending(struct wg_peer *peer)
+void wg_lifetime_end_pending(struct wg_peer *peer, enum wg_kind kind)
 {
-	wg_index_remove(&peer->device->indices, &peer->pending.index);
-	secret_wipe(&peer->pending, sizeof(peer->pending));
+	wg_index_remove(&peer->device->indices, &peer->pending[kind].index);
+	secret_wipe(&peer->pending[kind], sizeof(peer->pending[kind]));
+}
+
+void wg_lifetime_end_all_pending(struct wg_peer *peer)
+{
+	wg_lifetime_end_pending(peer, WG_CLASSICAL);
+	wg_lifetime_end_pending(peer, WG_HYBRID);
 }
 
 void wg_lifetime_expire(struct wg_peer *peer, const struct instant *now)
@@ -62,8 +76,10 @@ void wg_lifetime_expire(struct wg_peer *peer, const struct instant *now)
 		if (!wg_session_is_live(peer->slots.at[slot], now))
 			wg_lifetime_end_session(peer, slot);
 	}
-	if (peer->pending.expires_ns <= now->ns)
-		wg_lifetime_end_pending(peer);
+	for (enum wg_kind kind = 0; kind < WG_KIND_COUNT; kind++) {
+		if (peer->pending[kind].expires_ns <= now->ns)
+			wg_lifetime_end_pending(peer, kind);
+	}
 	arm_wipe(peer);
 	if (had_current && !peer->slots.at[WG_SLOT_CURRENT])
 		wg_tell(peer, WG_EVENT_EXPIRED, now);

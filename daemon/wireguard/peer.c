@@ -1,7 +1,7 @@
 #include "daemon/wireguard/peer.h"
 
 #include "daemon/wireguard/endpoints.h"
-#include "daemon/wireguard/handshake.h"
+#include "daemon/wireguard/initiator.h"
 #include "daemon/wireguard/lifetime.h"
 #include "daemon/wireguard/send.h"
 #include "daemon/wireguard/timers.h"
@@ -46,6 +46,7 @@ void wg_peer_free(struct wg_peer *peer)
 		wg_endpoints_set(peer, &(struct path){0});
 		table_remove(&peer->device->by_key, &peer->by_key);
 		LIST_REMOVE(peer, link);
+		free(peer->half);
 	}
 	secret_free(peer, sizeof(*peer));
 }
@@ -68,7 +69,7 @@ void wg_peer_stop(struct wg_peer *peer)
 {
 	for (enum wg_slot slot = 0; slot < WG_SLOT_COUNT; slot++)
 		wg_lifetime_end_session(peer, slot);
-	wg_lifetime_end_pending(peer);
+	wg_lifetime_end_all_pending(peer);
 	wg_send_discard(peer, WG_DROP_LINK_DOWN);
 	wg_timers_stop(peer);
 	peer->handshake_sent_ns = TIME_NEVER;
@@ -80,7 +81,7 @@ void wg_peer_forget_identity(struct wg_peer *peer)
 		if (peer->slots.at[slot])
 			peer->slots.at[slot]->barred = true;
 	}
-	wg_lifetime_end_pending(peer);
+	wg_lifetime_end_all_pending(peer);
 	dh_shared_wipe(&peer->static_shared);
 	peer->has_static_shared = false;
 	peer->handshake_sent_ns = TIME_NEVER;
@@ -105,7 +106,7 @@ void wg_peer_forget_endpoint(struct wg_peer *peer)
 {
 	wg_endpoints_set(peer, &(struct path){0});
 	wg_send_discard(peer, WG_DROP_NO_ENDPOINT);
-	wg_lifetime_end_pending(peer);
+	wg_lifetime_end_all_pending(peer);
 	wg_timers_arm(peer, WG_TIMER_RETRY, TIME_NEVER);
 }
 
@@ -124,6 +125,22 @@ void wg_peer_set_keepalive(struct wg_peer *peer, uint16_t interval_s, const stru
 	if (interval_s && !peer->keepalive_s && peer->device->up)
 		keepalive_soon(peer, now);
 	peer->keepalive_s = interval_s;
+}
+
+void wg_peer_set_hybrid(struct wg_peer *peer, enum wg_hybrid hybrid, const struct instant *now)
+{
+	const struct wg_session *current = peer->slots.at[WG_SLOT_CURRENT];
+
+	peer->hybrid = hybrid;
+	if (hybrid != WG_HYBRID_ONLY)
+		return;
+	/* The peer would go on sending under it for 15 s. */
+	if (wg_session_is_live(current, now) && current->kind == WG_CLASSICAL)
+		wg_timers_arm(peer, WG_TIMER_INITIATE, now->ns);
+	for (enum wg_slot slot = 0; slot < WG_SLOT_COUNT; slot++) {
+		if (peer->slots.at[slot] && peer->slots.at[slot]->kind == WG_CLASSICAL)
+			wg_lifetime_end_session(peer, slot);
+	}
 }
 
 void wg_peer_add_prefix(struct wg_peer *peer, const struct ip_prefix *prefix)
@@ -149,9 +166,9 @@ const struct ip_prefix *wg_peer_next_prefix(const struct wg_peer *peer,
 
 void wg_peer_initiate_now(struct wg_peer *peer, const struct instant *now)
 {
-	peer->timers.retries = 0;
+	peer->timers.retries = peer->timers.offers = 0;
 	peer->timers.only_calling = false;
-	wg_handshake_initiate(peer, now);
+	wg_initiator_begin(peer, now);
 }
 
 void wg_peer_call(struct wg_peer *peer, const struct instant *now)
@@ -159,7 +176,7 @@ void wg_peer_call(struct wg_peer *peer, const struct instant *now)
 	if (wg_session_can_send(peer->slots.at[WG_SLOT_CURRENT], now) ||
 	    peer->timers.due_ns[WG_TIMER_RETRY] != TIME_NEVER)
 		return;
-	wg_handshake_request(peer, now);
+	wg_initiator_request(peer, now);
 	peer->timers.only_calling = !peer->staged.count && !peer->keepalive_s;
 }
 
@@ -197,10 +214,15 @@ void wg_peer_report(const struct wg_peer *peer, struct wg_peer_report *out,
 		.staged = peer->staged.count,
 		.sending = sending,
 		.psk_id = sending ? current->psk_id : 0,
-		.initiating = now->ns < peer->pending.expires_ns,
+		.is_hybrid = sending && current->kind == WG_HYBRID,
+		.has_psk = sending && current->has_psk,
+		.hybrid = peer->hybrid,
+		.initiating = now->ns < MAX(peer->pending[WG_CLASSICAL].expires_ns,
+					    peer->pending[WG_HYBRID].expires_ns),
 		.heard_ns = peer->heard_ns,
 		.old_timestamp_ns = peer->old_timestamp_ns,
 		.foreign_source_ns = peer->foreign_source_ns,
 		.foreign_source = peer->foreign_source,
+		.loses_large = peer->loses_large,
 	};
 }

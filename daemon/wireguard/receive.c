@@ -6,6 +6,7 @@
 #include "daemon/wireguard/admission.h"
 #include "daemon/wireguard/endpoints.h"
 #include "daemon/wireguard/handshake.h"
+#include "daemon/wireguard/initiator.h"
 #include "daemon/wireguard/packet/ecn.h"
 #include "daemon/wireguard/packet/inner.h"
 #include "daemon/wireguard/timers.h"
@@ -78,6 +79,8 @@ static enum wg_verdict dispatch(struct wg_device *device, struct inbox *box,
 		return inbox_add(box, device, datagram, now);
 	if (type == WG_MSG_COOKIE_REPLY)
 		return wg_handshake_take_cookie(device, (const void *)datagram->packet.data, now);
+	if (type == WG_MSG_PART)
+		return wg_admission_offer_part(device, datagram, now);
 	return wg_admission_offer(device, datagram, now);
 }
 
@@ -92,7 +95,7 @@ static void note_peer_alive(const struct arrival *arrival, const struct instant 
 		wg_peer_flush(peer, now);
 	}
 	if (wg_timers_transport_received(peer, now))
-		wg_handshake_request(peer, now);
+		wg_initiator_request(peer, now);
 }
 
 static enum wg_verdict check_inner(struct wg_peer *peer, struct wg_last_lookup *lookup,

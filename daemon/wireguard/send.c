@@ -1,6 +1,6 @@
 #include "daemon/wireguard/send.h"
 
-#include "daemon/wireguard/handshake.h"
+#include "daemon/wireguard/initiator.h"
 #include "daemon/wireguard/packet/ecn.h"
 #include "daemon/wireguard/packet/icmp.h"
 #include "daemon/wireguard/packet/inner.h"
@@ -79,7 +79,7 @@ static void outbox_send(struct outbox *box, struct wg_device *device, const stru
 		/* A keepalive always goes alone. */
 		if (wg_timers_transport_sent(peer, burst->packets[0].len > WG_TRANSPORT_OVERHEAD,
 					     now))
-			wg_handshake_request(peer, now);
+			wg_initiator_request(peer, now);
 	}
 }
 
@@ -104,7 +104,7 @@ void wg_peer_flush(struct wg_peer *peer, const struct instant *now)
 	outbox_send(&box, peer->device, now);
 	wg_staged_drop(&peer->staged, &peer->device->staged_len, taken);
 	if (peer->staged.count || peer->keepalive_staged)
-		wg_handshake_request(peer, now);
+		wg_initiator_request(peer, now);
 }
 
 void wg_send_keepalive(struct wg_peer *peer, const struct instant *now)
@@ -187,7 +187,7 @@ void wg_device_send(struct wg_device *device, struct packet *packets, size_t cou
 			verdict = wg_staged_push(&peer->staged, &device->staged_len,
 						 &device->drops[WG_DROP_STAGE_FULL], packet);
 			if (peer != asked)
-				wg_handshake_request(peer, now);
+				wg_initiator_request(peer, now);
 			asked = peer;
 		}
 		if (verdict == WG_DROP_NO_ROUTE || verdict == WG_DROP_NO_ENDPOINT)

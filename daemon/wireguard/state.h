@@ -4,6 +4,7 @@
 #include "base/time/timer.h"
 #include "daemon/wireguard/handshake/backlog.h"
 #include "daemon/wireguard/handshake/cookie.h"
+#include "daemon/wireguard/handshake/parts.h"
 #include "daemon/wireguard/handshake/ratelimit.h"
 #include "daemon/wireguard/packet/allowed_ips.h"
 #include "daemon/wireguard/packet/staged.h"
@@ -14,8 +15,9 @@
 
 /* Timers that are due together fire in this order. */
 enum wg_timer {
-	WG_TIMER_WIPE,	   /* A session or our pending initiation expires. */
-	WG_TIMER_INITIATE, /* An initiation was held back, for the responder's sake. */
+	WG_TIMER_WIPE,	    /* A session or our pending initiation expires. */
+	WG_TIMER_INITIATE,  /* An initiation was held back, for the responder's sake. */
+	WG_TIMER_LONE_TWIN, /* A twin has waited in vain for its hybrid. */
 	WG_TIMER_RETRY,
 	WG_TIMER_KEEPALIVE,
 	WG_TIMER_DEAD,
@@ -28,6 +30,8 @@ struct wg_timers {
 	struct timer alarm;
 	uint64_t dead_jitter_ns; /* Drawn ahead, to keep the random source off the packet path. */
 	unsigned retries;
+	unsigned offers; /* In a row and unanswered, however often traffic has renewed the attempt.
+			  */
 	bool only_calling;    /* Nothing waits for the attempt under way. */
 	bool keepalive_again; /* More data came while the keepalive timer ran. */
 	bool last_minute;     /* We have already asked to replace the current session. */
@@ -39,6 +43,7 @@ struct wg_pending {
 	struct wg_index index;
 	struct noise_initiator noise;
 	uint64_t expires_ns;
+	bool is_in_parts;
 };
 
 struct wg_peer {
@@ -59,17 +64,20 @@ struct wg_peer {
 	struct dh_public key;
 	struct dh_shared static_shared; /* Computed at the first handshake. */
 	bool has_static_shared;
-	struct wg_pending pending;
+	enum wg_hybrid hybrid;
+	struct wg_pending pending[WG_KIND_COUNT]; /* An offer is one of each. */
+	struct wg_half *half; /* From the first part that came from its endpoint. */
 	struct wg_cookie_jar cookies;
 	uint64_t handshake_sent_ns;  /* Our last initiation or response. */
 	uint64_t initiation_sent_ns; /* Our last initiation. */
 	uint64_t initiation_taken_ns;
-	struct noise_timestamp greatest_timestamp;
+	struct noise_timestamp greatest_timestamp, greatest_twin;
 	struct rate bucket; /* For handshakes from its endpoint, under load. */
 
 	struct timespec last_handshake;
 	uint64_t old_timestamp_ns, foreign_source_ns;
 	struct ip_addr foreign_source;
+	bool had_lone_twin, loses_large; /* Both since a hybrid initiation last went whole. */
 
 	void *owner;
 	LIST_ENTRY(wg_peer) link;
@@ -101,12 +109,18 @@ struct wg_device {
 	struct wg_ratelimit ratelimit;
 	struct wg_backlog *backlog;
 	struct wg_backlog *express; /* Under load, for peers at their known endpoints. */
+	struct wg_half *halves;	    /* STRANGERS_HALVES of them. */
 };
 static_assert(sizeof(struct wg_device) < SECRET_HEAP_MAX, "the private key must be lockable");
 
 static inline uint64_t wg_hash_of_key(const struct wg_device *device, const struct dh_public *key)
 {
 	return short_hash(&device->hash_key, key, sizeof(*key));
+}
+
+static inline bool wg_takes_kind(const struct wg_peer *peer, enum wg_kind kind)
+{
+	return peer->hybrid != (kind == WG_HYBRID ? WG_HYBRID_NEVER : WG_HYBRID_ONLY);
 }
 
 static inline void wg_count(struct wg_device *device, enum wg_verdict verdict)

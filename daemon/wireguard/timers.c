@@ -59,10 +59,10 @@ void wg_timers_initiation_sent(struct wg_peer *peer, const struct instant *now)
 	arm_retry(peer, now);
 }
 
-void wg_timers_response_sent(struct wg_peer *peer, const struct instant *now)
+void wg_timers_aside_sent(struct wg_peer *peer, const struct instant *now)
 {
 	anything_sent(peer, now);
-	/* A retry within REKEY_TIMEOUT of this response would send nothing, and be the last. */
+	/* A retry within REKEY_TIMEOUT of this message would send nothing, and be the last. */
 	if (is_armed(peer, WG_TIMER_RETRY))
 		arm_retry(peer, now);
 }
@@ -70,7 +70,7 @@ void wg_timers_response_sent(struct wg_peer *peer, const struct instant *now)
 void wg_timers_handshake_complete(struct wg_peer *peer, const struct instant *now)
 {
 	cancel(peer, WG_TIMER_RETRY);
-	peer->timers.retries = 0;
+	peer->timers.retries = peer->timers.offers = 0;
 	peer->timers.last_minute = false;
 	wg_timers_draw_dead_jitter(peer);
 	peer->last_handshake = now->wall;

@@ -16,7 +16,8 @@ void wg_timers_draw_dead_jitter(struct wg_peer *peer);
 void wg_timers_persist(struct wg_peer *peer, const struct instant *now);
 
 void wg_timers_initiation_sent(struct wg_peer *peer, const struct instant *now);
-void wg_timers_response_sent(struct wg_peer *peer, const struct instant *now);
+/* A handshake message that has no retry of its own: a response, or an initiation in parts. */
+void wg_timers_aside_sent(struct wg_peer *peer, const struct instant *now);
 /* We took a response, or the peer confirmed the session that ours made. */
 void wg_timers_handshake_complete(struct wg_peer *peer, const struct instant *now);
 /* Under the current session. @data is false for a keepalive. This and the same for receiving return

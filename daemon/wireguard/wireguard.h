@@ -23,6 +23,13 @@ struct wg_psk {
 	uint64_t expires_ns; /* Or TIME_NEVER. */
 };
 
+/* Which handshakes are made with a peer (docs/hybrid.md). */
+enum wg_hybrid {
+	WG_HYBRID_AUTO,
+	WG_HYBRID_ONLY,
+	WG_HYBRID_NEVER,
+};
+
 enum wg_event {
 	WG_EVENT_ESTABLISHED, /* A handshake completed: wg_peer_report() shows a new session. */
 	WG_EVENT_EXPIRED,     /* The session that was sending has ended. */
@@ -33,6 +40,8 @@ enum wg_event {
 	WG_EVENT_UNANSWERED,  /* An initiation went unanswered for 5 s. */
 	WG_EVENT_CALL_ENDED,  /* Nobody answered wg_peer_call(). That is no failure. */
 	WG_EVENT_REFUSED,     /* A response to our initiation opened under no key. */
+	WG_EVENT_LONE_TWIN,   /* We have called back a peer whose hybrid initiation did not come. */
+	WG_EVENT_WRONG_KIND,  /* The peer made a handshake of the kind that is not taken from it. */
 	WG_EVENT_UNCONFIRMED, /* The peer initiated again without having used our last response. */
 };
 
@@ -82,7 +91,7 @@ MUST_USE int wg_device_reserve_prefixes(struct wg_device *device, size_t count);
 struct wg_peer *wg_device_find(const struct wg_device *device, const struct dh_public *key);
 
 /* Allocates a peer that belongs to no device yet, so that a change can get all of its memory before
- * it commits. Does no DH. The policy is called with @owner. */
+ * it commits. Does no DH. It starts as WG_HYBRID_AUTO. The policy is called with @owner. */
 struct wg_peer *wg_peer_new(const struct dh_public *key, void *owner);
 /* @device must not have a peer with this key. */
 void wg_peer_attach(struct wg_peer *peer, struct wg_device *device);
@@ -98,6 +107,9 @@ void wg_peer_forget_endpoint(struct wg_peer *peer);
 void wg_peer_forget_source(struct wg_peer *peer);
 /* Turning it on, like bringing the link up, sends the first keepalive in the next ticks. */
 void wg_peer_set_keepalive(struct wg_peer *peer, uint16_t interval_s, const struct instant *now);
+
+/* WG_HYBRID_ONLY ends the classical sessions, and replaces the one that was sending. */
+void wg_peer_set_hybrid(struct wg_peer *peer, enum wg_hybrid hybrid, const struct instant *now);
 
 /* Prefixes have their host bits cleared. Adding one takes it from its former owner. */
 void wg_peer_add_prefix(struct wg_peer *peer, const struct ip_prefix *prefix);
@@ -129,8 +141,10 @@ struct wg_peer_report {
 	struct timespec last_handshake; /* Zero for never. */
 	size_t staged;
 
-	bool sending;	 /* There is a session that can send now. */
-	uint64_t psk_id; /* If so, the key that made it. */
+	bool sending;		 /* There is a session that can send now. */
+	uint64_t psk_id;	 /* If so, the key that made it. */
+	bool is_hybrid, has_psk; /* If so, whether it had ML-KEM, and a key that is not zero. */
+	enum wg_hybrid hybrid;
 	bool initiating; /* An initiation of ours awaits its response. */
 
 	/* Evidence for a diagnosis. Times are TIME_NEVER for what has not happened. */
@@ -138,6 +152,7 @@ struct wg_peer_report {
 	uint64_t old_timestamp_ns;     /* An authentic initiation was older than the newest seen. */
 	uint64_t foreign_source_ns;    /* A packet came from outside the peer's prefixes... */
 	struct ip_addr foreign_source; /* ...from this address. */
+	bool loses_large;	       /* The path loses whole hybrid initiations. */
 };
 
 void wg_peer_report(const struct wg_peer *peer, struct wg_peer_report *out,

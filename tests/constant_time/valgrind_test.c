@@ -6,11 +6,13 @@
 #include "crypto/kdf.h"
 #include "crypto/keccak.h"
 #include "crypto/kem/kyber.h"
+#include "crypto/kem/mlkem.h"
 #include "crypto/vector/batch.h"
 #include "daemon/wireguard/handshake/cookie.h"
 #include "rosenpass/answers.h"
 #include "rosenpass/handshake/cookie.h"
 #include "tests/constant_time/taint.h"
+#include <valgrind/memcheck.h>
 
 #define LEN_MAX 1420
 
@@ -48,6 +50,27 @@ static void kyber_hides_its_seeds_and_whether_it_refused(void **state)
 	taint_expect_secret_result(&shared);
 	for (int attempt = 0; attempt < 2; attempt++, ct.bytes[0] ^= 1) {
 		kyber_decaps(&shared, &ct, &secret);
+		taint_expect_secret_result(&shared);
+	}
+}
+
+static void ml_kem_hides_its_seeds_and_whether_it_refused(void **state)
+{
+	struct mlkem_seed seed;
+	struct mlkem_secret secret;
+	struct mlkem_ciphertext ct;
+	struct sym_key m, shared;
+
+	(void)state;
+	taint_draw(&seed, sizeof(seed));
+	mlkem_generate(&secret, &seed);
+	taint_expect_secret_result(secret.s);
+	(void)VALGRIND_MAKE_MEM_DEFINED(&secret.public, sizeof(secret.public));
+	taint_draw(&m, sizeof(m));
+	assert_true(mlkem_encaps(&shared, &ct, &secret.public, &m));
+	taint_expect_secret_result(&shared);
+	for (int attempt = 0; attempt < 2; attempt++, ct.bytes[0] ^= 1) {
+		mlkem_decaps(&shared, &ct, &secret);
 		taint_expect_secret_result(&shared);
 	}
 }
@@ -226,6 +249,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_setup(a_branch_an_index_and_memcmp_are_all_noticed, taint_reset),
 		cmocka_unit_test_setup(kyber_hides_its_seeds_and_whether_it_refused, taint_reset),
+		cmocka_unit_test_setup(ml_kem_hides_its_seeds_and_whether_it_refused, taint_reset),
 		cmocka_unit_test_setup(hashes_hide_their_keys_and_input, taint_reset),
 		cmocka_unit_test_setup(encoding_hides_the_key, taint_reset),
 		cmocka_unit_test_setup(the_avx2_cipher_hides_keys_text_and_tags, taint_reset),

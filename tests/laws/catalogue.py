@@ -18,7 +18,7 @@ DEFINITIONS = {
 
 
 def laws_of(harness: str) -> list[str]:
-    """A name begins with the laws that it checks: K3_R10_no_fault..., or rule1_R10_nothing..."""
+    """A name begins with the laws that it checks: K3_R10_Y7_no_fault..., or rule1_R10_nothing..."""
     prefix = re.match(rf"(?:rule\d_)?((?:{LAW_ID}_)*)", harness)
     return re.findall(LAW_ID, prefix[1]) if prefix else []
 

@@ -2,9 +2,10 @@ add_library(sim STATIC hosts.c oracle.c sim.c world.c)
 target_link_libraries(sim PUBLIC wgd_node test_support)
 target_link_options(sim INTERFACE
   LINKER:--wrap=kdf2,--wrap=kdf3,--wrap=aead_seal_batch,--wrap=aead_open_batch
+  LINKER:--wrap=kdf1,--wrap=mlkem_encaps,--wrap=mlkem_decaps
   LINKER:--wrap=rp_key_hash,--wrap=blake2b)
 
-foreach(name IN ITEMS handover rotation recovery changes endpoints blocked requests load memory)
+foreach(name IN ITEMS handover rotation recovery changes endpoints blocked requests load memory hybrid)
   wgd_test(sim_${name} SOURCES ${name}_test.c LIBS sim)
 endforeach()
 target_link_options(sim_memory PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=strdup,--wrap=free)
@@ -25,3 +26,6 @@ foreach(seed RANGE 101 104)
   set_tests_properties(sim_chaos_${seed} PROPERTIES
     ENVIRONMENT "WGD_TEST_SEED=${seed};WGD_TEST_ROTATIONS=25000" TIMEOUT 3600)
 endforeach()
+# It also searches two steps deeper for a downgrade.
+add_test(NAME sim_hybrid_deep CONFIGURATIONS full COMMAND sim_hybrid)
+set_tests_properties(sim_hybrid_deep PROPERTIES ENVIRONMENT WGD_TEST_DEPTH=6 TIMEOUT 3600)

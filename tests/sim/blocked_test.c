@@ -48,7 +48,7 @@ static void a_fault_blocks_one_peer_until_it_is_mended(void **state)
 
 	set_fault(sim, NULL);
 	assert_int_not_equal(sim_time_to_reach(sim, BOB, ALICE, SECONDS(1)), TIME_NEVER);
-	world_assert_protection(sim, PROTECTION_POST_QUANTUM);
+	world_assert_rosenpass(sim, true);
 }
 
 static void a_peer_can_start_with_a_fault(void **state)
@@ -133,7 +133,7 @@ static void a_key_that_runs_out_is_told_as_that(void **state)
 
 	world_mute_rosenpass(sim, false);
 	sim_advance(sim, SECONDS(11));
-	world_assert_protection(sim, PROTECTION_POST_QUANTUM);
+	world_assert_rosenpass(sim, true);
 	assert_false(was_told_of_expiry(sim, ALICE) || was_told_of_expiry(sim, BOB));
 }
 

@@ -88,7 +88,7 @@ static void start_classical(struct sim *sim)
 	sim->hosts[ALICE].peers[BOB].rosenpass = sim->hosts[BOB].peers[ALICE].rosenpass = false;
 	world_start(sim);
 	assert_true(world_carries_traffic(sim));
-	world_assert_protection(sim, PROTECTION_CLASSICAL);
+	world_assert_rosenpass(sim, false);
 }
 
 static void a_live_link_converts_one_end_at_a_time(void **state)
@@ -101,15 +101,15 @@ static void a_live_link_converts_one_end_at_a_time(void **state)
 		assert_true(world_carries_traffic(sim));
 		sim_advance(sim, SECONDS(1));
 	}
-	world_assert_protection(sim, PROTECTION_CLASSICAL);
+	world_assert_rosenpass(sim, false);
 	assert_int_equal(sim_status(sim, BOB, ALICE).reason, REASON_WIREGUARD_ONLY);
 
 	convert(sim, ALICE, true);
 	sim_advance(sim, SECONDS(1));
-	world_assert_protection(sim, PROTECTION_POST_QUANTUM);
+	world_assert_rosenpass(sim, true);
 	convert(sim, ALICE, false);
 	convert(sim, BOB, false);
-	world_assert_protection(sim, PROTECTION_POST_QUANTUM);
+	world_assert_rosenpass(sim, true);
 	assert_true(world_carries_traffic(sim));
 }
 
@@ -127,7 +127,7 @@ static void a_post_quantum_session_wipes_the_classical_ones(void **state)
 	convert(sim, BOB, true);
 	convert(sim, ALICE, true);
 	sim_advance(sim, SECONDS(3));
-	world_assert_protection(sim, PROTECTION_POST_QUANTUM);
+	world_assert_rosenpass(sim, true);
 	assert_int_equal(sim->hosts[BOB].tally[ALICE].received, received);
 }
 
@@ -148,11 +148,11 @@ static void an_optional_exchange_that_fails_falls_back_and_says_so(void **state)
 
 	sim->hosts[ALICE].peers[BOB].optional = sim->hosts[BOB].peers[ALICE].optional = true;
 	world_start(sim);
-	world_assert_protection(sim, PROTECTION_POST_QUANTUM);
+	world_assert_rosenpass(sim, true);
 	world_mute_rosenpass(sim, true);
 	sim_advance(sim, SECONDS(181));
 	assert_true(world_carries_traffic(sim));
-	world_assert_protection(sim, PROTECTION_CLASSICAL);
+	world_assert_rosenpass(sim, false);
 	assert_int_not_equal(sim_status(sim, ALICE, BOB).reason, REASON_NONE);
 }
 

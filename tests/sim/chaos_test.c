@@ -145,7 +145,7 @@ static uint64_t run_world(struct chaos *chaos)
 	return *rotations;
 }
 
-static void K3_R10_no_fault_breaks_the_rules_or_outlasts_its_cause(void **state)
+static void K3_R10_Y7_no_fault_breaks_the_rules_or_outlasts_its_cause(void **state)
 {
 	const uint64_t wanted = world_rotations(400);
 	struct chaos chaos = {0};
@@ -166,7 +166,7 @@ static void K3_R10_no_fault_breaks_the_rules_or_outlasts_its_cause(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		WORLD_TEST(K3_R10_no_fault_breaks_the_rules_or_outlasts_its_cause),
+		WORLD_TEST(K3_R10_Y7_no_fault_breaks_the_rules_or_outlasts_its_cause),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -163,7 +163,7 @@ static void a_client_without_rosenpass_answers_the_call_of_an_optional_one(void 
 	sim_start(sim, ALICE);
 	restart_bob_and_call(sim);
 	sim_advance(sim, SECONDS(1));
-	world_assert_protection(sim, PROTECTION_CLASSICAL);
+	world_assert_rosenpass(sim, false);
 }
 
 static void the_calls_of_a_thousand_clients_take_turns(void **state)

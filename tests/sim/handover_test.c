@@ -25,7 +25,7 @@ static void rule1_a_packet_waits_for_the_first_key(void **state)
 	sim_send(sim, ALICE, BOB);
 	sim_advance(sim, SECONDS(1));
 	assert_int_equal(sim->hosts[BOB].tally[ALICE].received, 1);
-	world_assert_protection(sim, PROTECTION_POST_QUANTUM);
+	world_assert_rosenpass(sim, true);
 }
 
 static void rule1_a_packet_does_not_outwait_an_abandoned_exchange(void **state)
@@ -39,7 +39,7 @@ static void rule1_a_packet_does_not_outwait_an_abandoned_exchange(void **state)
 	sim_advance(sim, SECONDS(2));
 	sim_start(sim, BOB);
 	sim_advance(sim, SECONDS(70));
-	world_assert_protection(sim, PROTECTION_POST_QUANTUM);
+	world_assert_rosenpass(sim, true);
 	assert_int_equal(sim->hosts[BOB].tally[ALICE].received, 0);
 }
 
@@ -117,7 +117,7 @@ static void rule2_with_none_confirmed_the_answer_uses_the_newest(void **state)
 	world_start(sim);
 	sim_advance(sim, MS(500));
 	assert_int_equal(sim->hosts[ALICE].datagrams[INITIATION], 0);
-	world_assert_protection(sim, PROTECTION_POST_QUANTUM);
+	world_assert_rosenpass(sim, true);
 }
 
 static void rule3_a_response_opens_under_any_held_key(void **state)
@@ -163,6 +163,7 @@ static void rule4_the_responder_follows_after_one_second_and_repeats(void **stat
 
 	world_start(sim);
 	sim->hosts[ALICE].mute[INITIATION] = bob->mute[INITIATION] = true;
+	bob->mute[INIT_HELLO] = true; /* Or he would heal, and take up that key too. */
 	sim_rekey(sim, ALICE, BOB);
 	sim_advance(sim, SECONDS(2));
 
@@ -332,7 +333,7 @@ static void rule7_a_peer_that_wg_removes_and_adds_is_still_post_quantum(void **s
 	world_assert_blocked(sim, SECONDS(30));
 	world_mute_rosenpass(sim, false);
 	sim_advance(sim, SECONDS(11));
-	world_assert_protection(sim, PROTECTION_POST_QUANTUM);
+	world_assert_rosenpass(sim, true);
 }
 
 static void rule7_only_the_configured_preshared_key_is_shown(void **state)
@@ -343,7 +344,7 @@ static void rule7_only_the_configured_preshared_key_is_shown(void **state)
 	memset(&configured, 7, sizeof(configured));
 	sim->hosts[ALICE].peers[BOB].psk = sim->hosts[BOB].peers[ALICE].psk = 7;
 	world_start(sim);
-	world_assert_protection(sim, PROTECTION_POST_QUANTUM);
+	world_assert_rosenpass(sim, true);
 	assert_memory_equal(sim_status(sim, ALICE, BOB).preshared_key, &configured, KEY_LEN);
 }
 

@@ -115,6 +115,7 @@ struct request_peer sim_block(struct sim *sim, size_t host, size_t peer,
 static struct request_settings settings_of(const struct sim_section *section)
 {
 	return (struct request_settings){
+		.hybrid = section->hybrid,
 		.rosenpass = true,
 		.key = key_pair(section->key_pair)->id,
 		.profile = section->profile,
@@ -145,9 +146,13 @@ static int add_section(struct file *file, struct sim *sim, size_t host, size_t p
 	struct request_peer *block = &file->request.peers[peer];
 
 	*block = sim_block(sim, host, peer, &file->prefixes[peer]);
-	if (!section->present || !section->rosenpass)
+	sim->had_hybrid_false |= section->hybrid == HYBRID_FALSE;
+	if (!section->present || (!section->rosenpass && !section->hybrid))
 		return 0;
 	block->settings = &file->settings[peer];
+	block->settings->hybrid = section->hybrid;
+	if (!section->rosenpass)
+		return 0;
 	*block->settings = settings_of(section);
 	if (section->rosenpass_endpoint && !section->unresolved)
 		block->rosenpass_endpoint = sim_endpoint(peer, SIM_SECOND_PORT);

@@ -1,6 +1,7 @@
 #include "tests/sim/oracle.h"
 
 #include "crypto/kdf.h"
+#include "crypto/kem/mlkem.h"
 #include "crypto/vector/batch.h"
 #include "tests/sim/sim.h"
 #include "tests/support/test.h"
@@ -11,17 +12,19 @@
 #define ANY_PEER SIZE_MAX /* A keepalive has no address. */
 
 static struct sim_host *running;
-static enum protection last_sealed;
+static struct layers {
+	bool has[LAYER_COUNT];
+} last_sealed;
 
 void oracle_enter(struct sim_host *host)
 {
 	running = host;
-	last_sealed = PROTECTION_NONE;
+	last_sealed = (struct layers){0};
 }
 
-enum protection oracle_last_sealed(void)
+bool oracle_last_sealed(enum layer layer)
 {
-	return last_sealed;
+	return last_sealed.has[layer];
 }
 
 static bool same(const struct sym_key *a, const struct sym_key *b)
@@ -35,7 +38,8 @@ void oracle_note_key(struct sim_host *host, size_t peer, const struct sym_key *k
 
 	if (key) {
 		w->keys[w->key_count++ % WITNESS_RING_LEN] =
-			(struct seen_key){*key, peer, host->sim->now_ns + KEY_LIFETIME_NS};
+			(struct seen_key){*key, peer, host->sim->now_ns + KEY_LIFETIME_NS,
+					  host->peers[peer].psk != 0};
 		return;
 	}
 	for (size_t i = 0; i < WITNESS_RING_LEN; i++)
@@ -48,12 +52,49 @@ typeof(kdf2) __real_kdf2, __wrap_kdf2;
 typeof(aead_seal_batch) __real_aead_seal_batch, __wrap_aead_seal_batch;
 typeof(aead_open_batch) __real_aead_open_batch, __wrap_aead_open_batch;
 
+typeof(kdf1) __real_kdf1, __wrap_kdf1;
+typeof(mlkem_encaps) __real_mlkem_encaps, __wrap_mlkem_encaps;
+typeof(mlkem_decaps) __real_mlkem_decaps, __wrap_mlkem_decaps;
+
+static void note_kem_secret(struct sym_key *shared)
+{
+	shared->bytes[0] ^= running->witness.spoils_kem;
+	running->witness.kem_secret = *shared;
+}
+
+bool __wrap_mlkem_encaps(struct sym_key *shared, struct mlkem_ciphertext *ct,
+			 const struct mlkem_public *public, const struct sym_key *m)
+{
+	assert_true(__real_mlkem_encaps(shared, ct, public, m));
+	note_kem_secret(shared);
+	return true;
+}
+
+void __wrap_mlkem_decaps(struct sym_key *shared, const struct mlkem_ciphertext *ct,
+			 const struct mlkem_secret *secret)
+{
+	__real_mlkem_decaps(shared, ct, secret);
+	note_kem_secret(shared);
+}
+
+void __wrap_kdf1(struct sym_key *first, const struct sym_key *key, const void *in, size_t len)
+{
+	struct witness *w = &running->witness;
+	const bool follows = same(in, &w->kem_secret) || same(key, &w->kem_chain);
+
+	assert_int_equal(len, KEY_LEN);
+	__real_kdf1(first, key, in, len);
+	if (follows)
+		w->kem_chain = *first;
+}
+
 /* Only the psk step has three outputs. */
 void __wrap_kdf3(struct sym_key *first, struct sym_key *second, struct sym_key *third,
 		 const struct sym_key *key, const void *in, size_t len)
 {
 	assert_int_equal(len, KEY_LEN);
 	memcpy(&running->witness.psk, in, KEY_LEN);
+	running->witness.is_hybrid = same(key, &running->witness.kem_chain);
 	__real_kdf3(first, second, third, key, in, len);
 	running->witness.chaining_key = *first;
 }
@@ -68,10 +109,10 @@ void __wrap_kdf2(struct sym_key *first, struct sym_key *second, const struct sym
 	__real_kdf2(first, second, key, in, len);
 	if (len == 0)
 		w->sessions[w->session_count++ % WITNESS_RING_LEN] =
-			(struct seen_session){{*first, *second}, w->psk};
+			(struct seen_session){{*first, *second}, w->psk, w->is_hybrid};
 }
 
-static const struct sym_key *psk_behind(const struct sym_key *session_key)
+static const struct seen_session *session_of(const struct sym_key *session_key)
 {
 	const struct witness *w = &running->witness;
 
@@ -80,7 +121,7 @@ static const struct sym_key *psk_behind(const struct sym_key *session_key)
 			&w->sessions[(w->session_count - back) % WITNESS_RING_LEN];
 
 		if (same(&s->keys[0], session_key) || same(&s->keys[1], session_key))
-			return &s->psk;
+			return s;
 	}
 	fail_msg("a packet has a key that came from no handshake");
 	return NULL;
@@ -110,33 +151,45 @@ static bool may_be_classical(size_t peer, const struct sym_key *psk)
 }
 
 /* @address_at is where a packet names its peer. */
-static enum protection judge(const struct aead_job *job, size_t address_at)
+static struct layers judge(const struct aead_job *job, size_t address_at)
 {
 	const struct sim *sim = running->sim;
-	const struct sym_key *psk = psk_behind(job->key);
+	const struct seen_session *session = session_of(job->key);
+	const struct sym_key *psk = &session->psk;
 	const struct seen_key *exchanged = find_exchanged(psk);
 	size_t peer = job->len ? job->data[address_at] : ANY_PEER;
 
+	const struct layers layers = {{
+		[LAYER_X25519] = true,
+		[LAYER_ML_KEM] = session->is_hybrid,
+		[LAYER_ROSENPASS] = exchanged != NULL,
+		[LAYER_PRESHARED_KEY] =
+			exchanged ? exchanged->had_psk : !secret_is_zero(psk, KEY_LEN),
+	}};
+
+	assert_true(session->is_hybrid ||
+		    (sim->had_hybrid_false &&
+		     (peer == ANY_PEER || running->peers[peer].hybrid != HYBRID_TRUE)));
 	if (exchanged) {
 		assert_true(sim->now_ns < exchanged->expires_ns);
 		assert_true(peer == ANY_PEER || peer == exchanged->peer);
-		return PROTECTION_POST_QUANTUM;
+		return layers;
 	}
 	for (size_t i = 0; i < sim->host_count; i++)
 		if ((peer == ANY_PEER || peer == i) && may_be_classical(i, psk))
-			return PROTECTION_CLASSICAL;
+			return layers;
 	fail_msg("host %td moved a packet without an exchanged key at %ju ns", running - sim->hosts,
 		 (uintmax_t)sim->now_ns);
-	return PROTECTION_NONE;
+	return layers;
 }
 
 void __wrap_aead_seal_batch(struct aead_job *jobs, size_t count)
 {
 	for (const struct aead_job *job = jobs; job < jobs + count; job++) {
-		enum protection protection = judge(job, SIM_DESTINATION_AT);
+		const struct layers layers = judge(job, SIM_DESTINATION_AT);
 
 		if (job->len)
-			last_sealed = protection;
+			last_sealed = layers;
 	}
 	__real_aead_seal_batch(jobs, count);
 }

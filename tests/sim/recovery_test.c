@@ -73,7 +73,7 @@ static void a_link_that_is_down_is_silent_and_comes_back(void **state)
 	assert_int_equal(sim_status(sim, ALICE, BOB).reason, REASON_LINK_DOWN);
 	sim_set_link(sim, ALICE, true);
 	sim_advance(sim, SECONDS(1));
-	world_assert_protection(sim, PROTECTION_POST_QUANTUM);
+	world_assert_rosenpass(sim, true);
 }
 
 static void an_unanswered_exchange_gives_up_its_sticky_source(void **state)

@@ -142,7 +142,7 @@ static void a_request_can_take_one_prefix_away(void **state)
 	block.replace_prefixes = block.has_preshared_key = block.has_keepalive = false;
 	sim_set(sim, BOB, &(struct request){.peers = &block, .peer_count = 1});
 	assert_null(wg_peer_next_prefix(sim_status(sim, BOB, ALICE).prefixes, NULL));
-	world_assert_protection(sim, PROTECTION_POST_QUANTUM);
+	world_assert_rosenpass(sim, true);
 }
 
 static void padding_stops_at_the_mtu(void **state)

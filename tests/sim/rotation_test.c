@@ -25,7 +25,7 @@ static void R7_a_peer_with_an_endpoint_is_greeted_at_start(void **state)
 	world_start(sim);
 	assert_int_equal(sim->hosts[ALICE].datagrams[INIT_HELLO], 1);
 	assert_int_equal(sim->hosts[BOB].datagrams[INIT_HELLO], 0);
-	world_assert_protection(sim, PROTECTION_POST_QUANTUM);
+	world_assert_rosenpass(sim, true);
 }
 
 static void R7_the_last_responder_rekeys_at_120_s_so_roles_alternate(void **state)
@@ -92,7 +92,7 @@ static void keepalives_to_an_absent_peer_cost_under_16_MB_a_day(void **state)
 	assert_in_range(sim->hosts[ALICE].bytes, 1, 16000000);
 }
 
-static void an_idle_live_peer_costs_under_3_MB_a_day(void **state)
+static void an_idle_live_peer_costs_under_4_MB_a_day(void **state)
 {
 	struct sim *sim = *state;
 
@@ -103,8 +103,8 @@ static void an_idle_live_peer_costs_under_3_MB_a_day(void **state)
 	uint64_t bytes = 8 * (sim->hosts[ALICE].bytes + sim->hosts[BOB].bytes);
 
 	printf("idle for a day, both ways: %ju bytes\n", (uintmax_t)bytes);
-	assert_in_range(bytes, 1, 3000000);
-	world_assert_protection(sim, PROTECTION_POST_QUANTUM);
+	assert_in_range(bytes, 1, 4000000);
+	world_assert_rosenpass(sim, true);
 }
 
 static void exchanges_use_the_second_port_where_one_is_named(void **state)
@@ -136,7 +136,7 @@ static void R10_without_a_tunnel_keys_are_given_out_and_go_stale(void **state)
 	assert_int_equal(alice->events[NODE_EVENT_KEY], 3);
 	assert_int_equal(alice->events[NODE_EVENT_ROTATED], 3);
 	world_assert_one_key(sim);
-	world_assert_protection(sim, PROTECTION_POST_QUANTUM);
+	world_assert_rosenpass(sim, true);
 	assert_int_equal(sim->hosts[ALICE].datagrams[INITIATION], 0);
 
 	sim_stop(sim, BOB);
@@ -169,8 +169,7 @@ static void R1_one_interface_serves_every_profile_and_plain_peers(void **state)
 	sim_advance(sim, SECONDS(300));
 	for (size_t i = 1; i <= PLAIN; i++) {
 		assert_int_not_equal(sim_time_to_reach(sim, i, HUB, SECONDS(1)), TIME_NEVER);
-		assert_int_equal(sim_status(sim, HUB, i).protection,
-				 i == PLAIN ? PROTECTION_CLASSICAL : PROTECTION_POST_QUANTUM);
+		assert_int_equal(sim_status(sim, HUB, i).layers[LAYER_ROSENPASS], i != PLAIN);
 	}
 }
 
@@ -202,7 +201,7 @@ static void a_hub_spreads_its_exchanges(void **state)
 	assert_int_equal(hub->datagrams[INIT_HELLO], 10);
 	sim_advance(sim, SECONDS(1));
 	for (size_t i = 1; i <= SPOKES; i++)
-		assert_int_equal(sim_status(sim, HUB, i).protection, PROTECTION_POST_QUANTUM);
+		assert_true(sim_status(sim, HUB, i).layers[LAYER_ROSENPASS]);
 }
 
 int main(void)
@@ -214,7 +213,7 @@ int main(void)
 		WORLD_TEST(a_server_forgets_a_client_that_has_left),
 		WORLD_TEST(a_peer_that_is_absent_for_a_day_costs_under_5_MB_and_no_memory),
 		WORLD_TEST(keepalives_to_an_absent_peer_cost_under_16_MB_a_day),
-		WORLD_TEST(an_idle_live_peer_costs_under_3_MB_a_day),
+		WORLD_TEST(an_idle_live_peer_costs_under_4_MB_a_day),
 		WORLD_TEST(exchanges_use_the_second_port_where_one_is_named),
 		WORLD_TEST(R10_without_a_tunnel_keys_are_given_out_and_go_stale),
 		WORLD_TEST(R1_one_interface_serves_every_profile_and_plain_peers),

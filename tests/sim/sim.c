@@ -91,7 +91,7 @@ static void launch(struct sim_host *host, const struct path *path, const struct 
 		take_off(sim, &from, &path->remote, packet->data, packet->len);
 	uint64_t delay_ns = sim->delay_ns + (sim->jitter_ns ? sim_draw(sim, sim->jitter_ns) : 0);
 
-	if (!sim->hold_rosenpass || !rp_claims(packet->data[0]))
+	if (!sim->holds_all && (!sim->hold_rosenpass || !rp_claims(packet->data[0])))
 		timer_set(&sim->arrivals, &datagram->timer, sim->now_ns + delay_ns);
 }
 
@@ -99,7 +99,10 @@ static void send_datagram(struct sim_host *host, const struct path *path,
 			  const struct packet *packet)
 {
 	struct sim *sim = host->sim;
-	uint8_t type = packet->data[0];
+	const uint8_t first = packet->data[0];
+	const uint8_t type = first == INITIATION && packet->len == 1348 ? HYBRID : first;
+	const bool is_muted =
+		host->mute[type] || (host->mute[INITIATION] && (type == HYBRID || type == PART));
 
 	assert_true(endpoint_is_set(&path->remote));
 	host->datagrams[type]++;
@@ -110,7 +113,8 @@ static void send_datagram(struct sim_host *host, const struct path *path,
 		sim->outsider_bytes += packet->len;
 		return;
 	}
-	if (host->mute[type] || chance(sim, sim->loss_percent))
+	if (is_muted || (sim->len_max && packet->len > sim->len_max) ||
+	    chance(sim, sim->loss_percent))
 		return;
 	launch(host, path, packet);
 	if (chance(sim, sim->repeat_percent))
@@ -248,11 +252,14 @@ uint64_t sim_send(struct sim *sim, size_t from, size_t to)
 	memcpy(packet.data, header, sizeof(header));
 	store_le64(packet.data + NUMBER_AT, number);
 
-	enum protection claimed = sim_status(sim, from, to).protection;
+	const struct peer_status claimed = sim_status(sim, from, to);
 
 	oracle_enter(host);
 	node_send(host->node, &packet, 1, &now);
-	assert_int_equal(oracle_last_sealed(), claimed); /* Status tells the truth. */
+	for (enum layer layer = 0; layer < LAYER_COUNT; layer++) /* Status tells the truth. */
+		assert_int_equal(oracle_last_sealed(layer), claimed.layers[layer]);
+	assert_int_equal(claimed.protection == PROTECTION_POST_QUANTUM,
+			 oracle_last_sealed(LAYER_ML_KEM) || oracle_last_sealed(LAYER_ROSENPASS));
 	return number;
 }
 

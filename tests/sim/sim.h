@@ -28,10 +28,12 @@ enum {
 	INITIATION = 1,
 	RESPONSE = 2,
 	TRANSPORT = 4,
+	PART = 0x41,
 	INIT_HELLO = 0x81,
 	RESP_HELLO = 0x82,
 	INIT_CONF = 0x83,
 	EMPTY_DATA = 0x84,
+	HYBRID = 0xff, /* Stands for a hybrid initiation, so that INITIATION counts tries. */
 };
 
 /* One [Peer] section. */
@@ -40,6 +42,7 @@ struct sim_section {
 	bool endpoint;
 	bool rosenpass;
 	bool optional;
+	enum hybrid hybrid;
 	bool rosenpass_endpoint; /* Names the peer's second port. */
 	bool unresolved;	 /* It does so by a name, for which the request has no address. */
 	enum rp_profile profile;
@@ -105,6 +108,8 @@ struct sim {
 	uint64_t delay_ns;
 	uint64_t jitter_ns; /* Each datagram takes up to this much longer, which reorders them. */
 	unsigned loss_percent, repeat_percent;
+	size_t len_max; /* Unless 0, longer datagrams are lost. */
+	bool holds_all, had_hybrid_false;
 	bool hold_rosenpass; /* Such datagrams wait in @flying until the test decides their fate. */
 
 	uint64_t outsider_bytes; /* Of payloads sent to addresses that are no host's. */

@@ -50,10 +50,15 @@ void world_assert_blocked(struct sim *sim, uint64_t duration_ns)
 	assert_int_equal(received(sim), before);
 }
 
-void world_assert_protection(struct sim *sim, enum protection protection)
+void world_assert_rosenpass(struct sim *sim, bool has_it)
 {
-	assert_int_equal(sim_status(sim, ALICE, BOB).protection, protection);
-	assert_int_equal(sim_status(sim, BOB, ALICE).protection, protection);
+	for (size_t host = ALICE; host <= BOB; host++) {
+		const struct peer_status status =
+			sim_status(sim, host, host == ALICE ? BOB : ALICE);
+
+		assert_int_equal(status.protection, PROTECTION_POST_QUANTUM);
+		assert_int_equal(status.layers[LAYER_ROSENPASS], has_it);
+	}
 }
 
 void world_assert_one_key(struct sim *sim)

@@ -20,7 +20,8 @@ void world_start(struct sim *sim);
 bool world_carries_traffic(struct sim *sim);
 /* Both try to send for @duration_ns, and not one packet may arrive. */
 void world_assert_blocked(struct sim *sim, uint64_t duration_ns);
-void world_assert_protection(struct sim *sim, enum protection protection);
+/* Both have a session, with or without the layer of Rosenpass. */
+void world_assert_rosenpass(struct sim *sim, bool has_it);
 /* The newest keys of Alice and Bob are the same. */
 void world_assert_one_key(struct sim *sim);
 

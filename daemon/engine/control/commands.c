@@ -124,7 +124,9 @@ static uint32_t scope_index(void *context, const char *name)
 /* As wireguard-go does, we hang up on a request that we do not know. */
 static void begin(struct client *client, const char *line, size_t len)
 {
-	const struct request_origin origin = {.scope_index = scope_index,
+	const struct request_origin origin = {.has_file =
+						      client->engine->setup.config_path[0] != '\0',
+					      .scope_index = scope_index,
 					      .context = client->engine};
 
 	client->phase = CLIENT_LEAVING;

@@ -40,6 +40,8 @@ void report_peer(struct buffer *out, const struct peer_status *peer, const struc
 		      "\npersistent_keepalive_interval=%u\n",
 		      (intmax_t)wg->last_handshake.tv_sec, wg->last_handshake.tv_nsec, wg->tx_bytes,
 		      wg->rx_bytes, wg->keepalive_s);
+	if (peer->needs_hybrid)
+		buffer_append_text(out, "hybrid=true\n");
 	for (const struct ip_prefix *p = NULL; (p = wg_peer_next_prefix(peer->prefixes, p));)
 		buffer_printf(out, "allowed_ip=%s\n", ip_prefix_format(p).text);
 }

@@ -102,6 +102,20 @@ static json_t *prefixes_json(const struct peer_status *peer)
 	return list;
 }
 
+static json_t *layers_json(const struct peer_status *peer)
+{
+	const char *names[LAYER_COUNT];
+
+	for (enum layer layer = 0; layer < LAYER_COUNT; layer++)
+		names[layer] = peer->layers[layer] ? layer_name(layer) : NULL;
+	return json_pack("[s* s* s* s*]", names[0], names[1], names[2], names[3]);
+}
+
+static const char *hybrid_name(enum wg_hybrid hybrid)
+{
+	return hybrid == WG_HYBRID_AUTO ? "auto" : hybrid == WG_HYBRID_ONLY ? "true" : "false";
+}
+
 /* Takes over @prefixes, and leaves them out if that is NULL. */
 static json_t *peer_json(const struct peer_status *peer, json_t *prefixes,
 			 const struct instant *now)
@@ -112,14 +126,17 @@ static json_t *peer_json(const struct peer_status *peer, json_t *prefixes,
 	const struct addr_text foreign = ip_addr_format(&wg->foreign_source);
 
 	/* clang-format off */
-	return json_pack("{so ss? so? so* so? sb ss ss? so? so? so? sI sI sI so? so? ss? so? so}",
+	return json_pack("{so ss? so? so* so? sb ss ss so sb ss? so? so? so? sI sI sI so? so? ss? so? so}",
 		"public_key", key_or_null(peer->public_key->bytes),
 		"name", peer->name,
 		"endpoint", endpoint_or_null(&wg->path.remote),
 		"allowed_ips", prefixes,
 		"persistent_keepalive", count_or_null(wg->keepalive_s),
 		"has_preshared_key", !secret_is_zero(peer->preshared_key, KEY_LEN),
+		"hybrid", hybrid_name(wg->hybrid),
 		"protection", protection_name(peer->protection),
+		"layers", layers_json(peer),
+		"loses_large_handshakes", wg->loses_large,
 		"reason", has_reason ? reason_name(peer->reason) : NULL,
 		"reason_text", text_or_null(has_reason ? words.text : NULL),
 		"fault", text_or_null(peer->fault),

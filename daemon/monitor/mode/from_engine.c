@@ -70,9 +70,9 @@ static bool on_set(void *owner, struct message *message)
 
 	memcpy(&change.ticket, message->body, skipped);
 
-	const int failure =
-		request_parse(&change.request, message->body + skipped,
-			      message->header.len - skipped, &(struct request_origin){0});
+	const int failure = request_parse(
+		&change.request, message->body + skipped, message->header.len - skipped,
+		&(struct request_origin){.has_file = m->config_path != NULL});
 
 	if (!change.request.fwmark && intent_needs_mark(&m->keeper.intent))
 		change.request.has_fwmark = false;

@@ -110,17 +110,30 @@ struct shown peer_label(const json_t *peer)
 	return show_text(*name ? name : field_text(peer, "public_key"));
 }
 
+bool peer_has_layer(const json_t *peer, const char *name)
+{
+	const json_t *layer;
+	size_t i;
+
+	json_array_foreach (json_object_get(peer, "layers"), i, layer)
+		if (json_is_string(layer) && strcmp(json_string_value(layer), name) == 0)
+			return true;
+	return false;
+}
+
+/* The daemon has checked the session against the file, and gives a reason only if it falls short.
+ */
 bool peer_is_up(const json_t *peer)
 {
-	return field_equals(peer, "protection", "post-quantum") ||
-	       (field_equals(peer, "protection", "classical") &&
-		!field_is_true(peer_rosenpass(peer), "required"));
+	return (field_equals(peer, "protection", "post-quantum") ||
+		field_equals(peer, "protection", "classical")) &&
+	       !(field_is_true(peer_rosenpass(peer), "required") && *field_text(peer, "reason"));
 }
 
 enum style peer_style(const json_t *peer)
 {
 	if (field_equals(peer, "protection", "post-quantum"))
-		return STYLE_GOOD;
+		return *field_text(peer, "reason") ? STYLE_WARNING : STYLE_GOOD;
 	if (field_equals(peer, "protection", "classical"))
 		return STYLE_WARNING;
 	if (field_equals(peer, "reason", "idle") || field_equals(peer, "reason", "no_endpoint"))

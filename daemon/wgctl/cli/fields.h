@@ -28,6 +28,7 @@ bool peer_has_rosenpass(const json_t *peer);
 MUST_USE bool peer_allowed_ip(struct ip_prefix *out, const json_t *peer, size_t index);
 /* Its name, or else its key. */
 struct shown peer_label(const json_t *peer);
+bool peer_has_layer(const json_t *peer, const char *name);
 /* Whether it is up with the protection that it requires. */
 bool peer_is_up(const json_t *peer);
 /* Good if it has all that it is configured for, bad if it is being called in vain. */

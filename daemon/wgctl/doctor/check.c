@@ -8,15 +8,15 @@
 /* @obstacle is a finding, or NULL. It says more than the daemon's own reason can. */
 static json_t *judge_peer(const json_t *peer, const json_t *obstacle)
 {
-	return json_pack("{s:O?, s:O?, s:b, s:O?, s:O?, s:O?}", "name",
-			 json_object_get(peer, "name"), "public_key",
-			 json_object_get(peer, "public_key"), "ok", peer_is_up(peer) && !obstacle,
-			 "protection", json_object_get(peer, "protection"), "reason",
-			 obstacle ? json_object_get(obstacle, "symptom")
-				  : json_object_get(peer, "reason"),
-			 "reason_text",
-			 obstacle ? json_object_get(obstacle, "text")
-				  : json_object_get(peer, "reason_text"));
+	return json_pack(
+		"{s:O?, s:O?, s:b, s:O?, s:O?, s:O?, s:O?}", "name", json_object_get(peer, "name"),
+		"public_key", json_object_get(peer, "public_key"), "ok",
+		peer_is_up(peer) && !obstacle, "protection", json_object_get(peer, "protection"),
+		"layers", json_object_get(peer, "layers"), "reason",
+		obstacle ? json_object_get(obstacle, "symptom") : json_object_get(peer, "reason"),
+		"reason_text",
+		obstacle ? json_object_get(obstacle, "text")
+			 : json_object_get(peer, "reason_text"));
 }
 
 /* An interface with no peers is not healthy: the check would hold whatever had gone wrong. */
@@ -99,11 +99,11 @@ const struct command check_command = {
 	.operands = "[NAME [PEER]]",
 	.operands_max = 2,
 	.summary = "exit 0 only if the peers are up with the protection they require",
-	.details =
-		"Sends nothing to the peers. An idle classical peer has no session and counts as\n"
-		"down, so give it a PersistentKeepalive. With no daemon or no peer it fails.\n"
-		"It also fails for a peer whose traffic the file or the routes keep from "
-		"flowing.\n",
+	.details = "Sends nothing to the peers. An idle peer without Rosenpass has no session and\n"
+		   "counts as down, so give it a PersistentKeepalive. With no daemon or no peer it "
+		   "fails.\n"
+		   "It also fails for a peer whose traffic the file or the routes keep from "
+		   "flowing.\n",
 	.examples = "  wgctl check\n"
 		    "  wgctl check wg0 hub || echo 'the tunnel is down'\n",
 	.options = {JSON_OPTION, SOCKET_OPTION},

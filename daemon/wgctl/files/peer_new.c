@@ -220,6 +220,10 @@ static int peer_new(struct interface_dir *dir)
 		return result;
 	log_info("added %s at %s as a classical peer: it has no post-quantum protection",
 		 client.name, ip_addr_format(&client.addresses.items[0].addr).text);
+	if (client.config->hybrid == HYBRID_TRUE)
+		log_warning("%s has Hybrid = true, which keeps a stock client out: add Hybrid = "
+			    "auto to this peer's section",
+			    client.config->path);
 	if (!client.config->listen_port)
 		log_warning("%s has no ListenPort, so its port changes at every start",
 			    client.config->path);

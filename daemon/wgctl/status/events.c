@@ -42,6 +42,8 @@ static void print_event(const json_t *event)
 			printf(" (%s)", show_text(field_text(peer, "reason_text")).text);
 	} else if (field_equals(event, "event", "rotated")) {
 		fputs("new key in use", stdout);
+	} else if (field_equals(event, "event", "downgraded")) {
+		fputs("its handshake was hybrid, and is now classical", stdout);
 	} else if (field_equals(event, "event", "roamed")) {
 		printf("now at %s", show_text(field_text(peer, "endpoint")).text);
 	} else {

@@ -114,6 +114,15 @@ static void print_protection(const struct family *family, const struct subject *
 			     field_equals(subject->peer, "protection", protections[i]));
 }
 
+static void print_layers(const struct family *family, const struct subject *subject)
+{
+	static const char *const layers[] = {"x25519", "ml-kem-768", "rosenpass", "preshared-key"};
+
+	for (size_t i = 0; i < ARRAY_LEN(layers); i++)
+		print_sample(family, subject, LABELS({"layer", layers[i]}),
+			     peer_has_layer(subject->peer, layers[i]));
+}
+
 static void print_blocked(const struct family *family, const struct subject *subject)
 {
 	const char *reason = field_text(subject->peer, "reason");
@@ -149,6 +158,8 @@ static const struct family peer_families[] = {
 	 NULL},
 	{"wgd_peer_protection", "gauge", "1 for the protection of the session that sends now.",
 	 print_protection, NULL},
+	{"wgd_peer_layer", "gauge", "1 for each layer of the session that sends now.", print_layers,
+	 NULL},
 	{"wgd_peer_blocked", "gauge", "Why the peer lacks its configured protection, if it does.",
 	 print_blocked, NULL},
 	{"wgd_peer_received_bytes_total", "counter", "Bytes received.", print_field, "rx_bytes"},

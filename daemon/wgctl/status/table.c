@@ -57,14 +57,36 @@ static void print_interface(const json_t *interface)
 	putchar('\n');
 }
 
+static void print_layers(const json_t *peer)
+{
+	static const struct {
+		const char *name, *word;
+	} layers[] = {
+		{"x25519", "X25519"},
+		{"ml-kem-768", "ML-KEM"},
+		{"rosenpass", "Rosenpass"},
+		{"preshared-key", "PSK"},
+	};
+	const char *lead = "  ";
+
+	for (size_t i = 0; i < ARRAY_LEN(layers); i++) {
+		if (peer_has_layer(peer, layers[i].name)) {
+			printf("%s%s", lead, layers[i].word);
+			lead = " + ";
+		}
+	}
+}
+
 size_t table_print_totals(const json_t *peer, const void *context)
 {
 	(void)context;
-	if (peer)
-		printf("  %10s  %10s", show_bytes(field_count(peer, "rx_bytes")).text,
-		       show_bytes(field_count(peer, "tx_bytes")).text);
-	else
-		printf("  %10s  %10s", "RECEIVED", "SENT");
+	if (!peer) {
+		printf(" %10s %10s  LAYERS", "RECEIVED", "SENT");
+		return 0;
+	}
+	printf(" %10s %10s", show_bytes(field_count(peer, "rx_bytes")).text,
+	       show_bytes(field_count(peer, "tx_bytes")).text);
+	print_layers(peer);
 	return 0;
 }
 

@@ -56,6 +56,12 @@ bool wg_cookie_check_mac1(const struct wg_cookie_issuer *issuer, const uint8_t *
 	return mac_is_right(issuer->mac1_key.bytes, KEY_LEN, message, mac1_at(len));
 }
 
+bool wg_cookie_check_part(const struct wg_cookie_issuer *issuer, const struct wg_part *part)
+{
+	return mac_is_right(issuer->mac1_key.bytes, KEY_LEN, (const uint8_t *)part,
+			    offsetof(struct wg_part, mac1));
+}
+
 static void make_cookie(struct wg_cookie_issuer *issuer, struct cookie *out,
 			const struct endpoint *from, struct rng *rng, const struct instant *now)
 {
@@ -103,11 +109,12 @@ void wg_cookie_add_macs(struct wg_cookie_jar *jar, uint8_t *message, size_t len,
 			const struct dh_public *theirs, const struct instant *now)
 {
 	const struct sym_key key = labelled_key(LABEL_MAC1, theirs);
+	const enum wg_kind kind = wg_kind_of(len);
 	uint8_t *mac2 = &message[mac2_at(len)];
 
-	blake2s(jar->last_mac1, WG_MAC_LEN, key.bytes, KEY_LEN, message, mac1_at(len));
-	memcpy(&message[mac1_at(len)], jar->last_mac1, WG_MAC_LEN);
-	jar->reply_allowed = true;
+	blake2s(jar->last_mac1[kind], WG_MAC_LEN, key.bytes, KEY_LEN, message, mac1_at(len));
+	memcpy(&message[mac1_at(len)], jar->last_mac1[kind], WG_MAC_LEN);
+	jar->reply_allowed[kind] = true;
 
 	if (now->ns < jar->expires_ns)
 		blake2s(mac2, WG_MAC_LEN, jar->cookie, WG_MAC_LEN, message, mac2_at(len));
@@ -115,20 +122,31 @@ void wg_cookie_add_macs(struct wg_cookie_jar *jar, uint8_t *message, size_t len,
 		memset(mac2, 0, WG_MAC_LEN);
 }
 
+void wg_cookie_sign_part(struct wg_part *part, const struct dh_public *theirs)
+{
+	const struct sym_key key = labelled_key(LABEL_MAC1, theirs);
+
+	blake2s(part->mac1, WG_MAC_LEN, key.bytes, KEY_LEN, part, offsetof(struct wg_part, mac1));
+}
+
 enum wg_verdict wg_cookie_take_reply(struct wg_cookie_jar *jar, const struct wg_cookie_reply *reply,
 				     const struct dh_public *theirs, const struct instant *now)
 {
-	if (!jar->reply_allowed)
+	if (!jar->reply_allowed[WG_CLASSICAL] && !jar->reply_allowed[WG_HYBRID])
 		return WG_DROP_UNASKED_COOKIE;
 
 	const struct sym_key key = labelled_key(LABEL_COOKIE, theirs);
 	WIPED(cookie) cookie = {0};
 
-	if (!xaead_open(cookie.bytes, &key, reply->nonce, reply->sealed_cookie, WG_MAC_LEN,
-			jar->last_mac1, WG_MAC_LEN))
-		return WG_DROP_BAD_TAG;
-	memcpy(jar->cookie, cookie.bytes, WG_MAC_LEN);
-	jar->expires_ns = now->ns + COOKIE_LIFETIME_NS;
-	jar->reply_allowed = false;
-	return WG_OK;
+	for (enum wg_kind kind = 0; kind < WG_KIND_COUNT; kind++) {
+		if (jar->reply_allowed[kind] &&
+		    xaead_open(cookie.bytes, &key, reply->nonce, reply->sealed_cookie, WG_MAC_LEN,
+			       jar->last_mac1[kind], WG_MAC_LEN)) {
+			memcpy(jar->cookie, cookie.bytes, WG_MAC_LEN);
+			jar->expires_ns = now->ns + COOKIE_LIFETIME_NS;
+			jar->reply_allowed[kind] = false;
+			return WG_OK;
+		}
+	}
+	return WG_DROP_BAD_TAG;
 }

@@ -23,6 +23,8 @@ void wg_cookie_issuer_init(struct wg_cookie_issuer *issuer, const struct dh_publ
 
 MUST_USE bool wg_cookie_check_mac1(const struct wg_cookie_issuer *issuer, const uint8_t *message,
 				   size_t len);
+MUST_USE bool wg_cookie_check_part(const struct wg_cookie_issuer *issuer,
+				   const struct wg_part *part);
 MUST_USE bool wg_cookie_check_mac2(struct wg_cookie_issuer *issuer, const uint8_t *message,
 				   size_t len, const struct endpoint *from, struct rng *rng,
 				   const struct instant *now);
@@ -35,13 +37,15 @@ void wg_cookie_write_reply(struct wg_cookie_issuer *issuer, struct wg_cookie_rep
 struct wg_cookie_jar {
 	uint8_t cookie[WG_MAC_LEN];
 	uint64_t expires_ns;
-	uint8_t last_mac1[WG_MAC_LEN];
-	bool reply_allowed; /* Each message earns at most one. */
+	/* Of our last message of each kind, since an offer is one of each. */
+	uint8_t last_mac1[WG_KIND_COUNT][WG_MAC_LEN];
+	bool reply_allowed[WG_KIND_COUNT]; /* Each message earns at most one. */
 };
 
 /* Fills in both macs. */
 void wg_cookie_add_macs(struct wg_cookie_jar *jar, uint8_t *message, size_t len,
 			const struct dh_public *theirs, const struct instant *now);
+void wg_cookie_sign_part(struct wg_part *part, const struct dh_public *theirs);
 MUST_USE enum wg_verdict wg_cookie_take_reply(struct wg_cookie_jar *jar,
 					      const struct wg_cookie_reply *reply,
 					      const struct dh_public *theirs,

@@ -1,10 +1,12 @@
-/* The four messages (WireGuard paper, section 5.4), and the gate that every datagram passes first.
- * The structs hold only bytes, so they may lie at any address. Integers are little-endian. */
+/* The messages (WireGuard paper, section 5.4, and docs/hybrid.md), and the gate that every datagram
+ * passes first. The structs hold only bytes, so they may lie at any address. Integers are
+ * little-endian. */
 #pragma once
 
 #include "base/bytes.h"
 #include "crypto/aead.h"
 #include "crypto/dh.h"
+#include "crypto/kem/mlkem.h"
 #include "daemon/wireguard/packet/verdict.h"
 
 #include <assert.h>
@@ -20,6 +22,14 @@ enum wg_type {
 	WG_MSG_RESPONSE = 2,
 	WG_MSG_COOKIE_REPLY = 3,
 	WG_MSG_TRANSPORT = 4,
+	WG_MSG_PART = 0x41,
+};
+
+/* Of a handshake, and of the session that it makes. */
+enum wg_kind {
+	WG_CLASSICAL,
+	WG_HYBRID,
+	WG_KIND_COUNT,
 };
 
 /* The end of an initiation or a response. */
@@ -43,6 +53,28 @@ struct wg_response {
 	struct wg_macs macs;
 };
 static_assert(sizeof(struct wg_response) == 92, "WireGuard paper, section 5.4.3");
+
+/* A hybrid message is the classical one with one more field, right after the ephemeral key. */
+#define WG_SEALED_EK_LEN (sizeof(struct mlkem_public) + AEAD_TAG_LEN)
+#define WG_SEALED_CT_LEN (sizeof(struct mlkem_ciphertext) + AEAD_TAG_LEN)
+#define WG_HYBRID_INITIATION_LEN (sizeof(struct wg_initiation) + WG_SEALED_EK_LEN)
+#define WG_HYBRID_RESPONSE_LEN (sizeof(struct wg_response) + WG_SEALED_CT_LEN)
+/* Tailscale sets this in the type of a hybrid message that is a retry. It means nothing to us. */
+#define WG_RETRY_BIT (UINT32_C(1) << 31)
+
+/* Of an initiation or a response that has passed the gate. */
+static inline enum wg_kind wg_kind_of(size_t len)
+{
+	return len > sizeof(struct wg_initiation) ? WG_HYBRID : WG_CLASSICAL;
+}
+
+/* Half of a hybrid initiation. The second byte of the type says which. */
+struct wg_part {
+	uint8_t type[4], sender[4];
+	uint8_t half[WG_HYBRID_INITIATION_LEN / 2];
+	uint8_t mac1[WG_MAC_LEN];
+};
+static_assert(sizeof(struct wg_part) == 698, "docs/hybrid.md");
 
 struct wg_cookie_reply {
 	uint8_t type[4], receiver[4];
@@ -72,14 +104,18 @@ MUST_USE static inline enum wg_verdict wg_gate(enum wg_type *type, const uint8_t
 
 	if (word == WG_MSG_TRANSPORT)
 		fits = len >= WG_TRANSPORT_OVERHEAD;
-	else if (word == WG_MSG_INITIATION)
-		fits = len == sizeof(struct wg_initiation);
-	else if (word == WG_MSG_RESPONSE)
-		fits = len == sizeof(struct wg_response);
+	else if ((word & ~WG_RETRY_BIT) == WG_MSG_INITIATION)
+		fits = len == WG_HYBRID_INITIATION_LEN ||
+		       (len == sizeof(struct wg_initiation) && word == WG_MSG_INITIATION);
+	else if ((word & ~WG_RETRY_BIT) == WG_MSG_RESPONSE)
+		fits = len == WG_HYBRID_RESPONSE_LEN ||
+		       (len == sizeof(struct wg_response) && word == WG_MSG_RESPONSE);
 	else if (word == WG_MSG_COOKIE_REPLY)
 		fits = len == sizeof(struct wg_cookie_reply);
+	else if (word == WG_MSG_PART || word == (WG_MSG_PART | 1 << 8))
+		fits = len == sizeof(struct wg_part);
 	else
 		return WG_DROP_BAD_TYPE;
-	*type = (enum wg_type)word;
+	*type = (enum wg_type)data[0];
 	return fits ? WG_OK : WG_DROP_BAD_LENGTH;
 }

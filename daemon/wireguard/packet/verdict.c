@@ -22,6 +22,8 @@ const char *wg_verdict_name(enum wg_verdict verdict)
 		[WG_DROP_NO_PSK] = "no_psk",
 		[WG_DROP_WRONG_PSK] = "wrong_psk",
 		[WG_DROP_UNASKED_COOKIE] = "unasked_cookie",
+		[WG_DROP_WRONG_KIND] = "wrong_kind",
+		[WG_DROP_SPARE_TWIN] = "spare_twin",
 		[WG_DROP_EXPIRED] = "expired",
 		[WG_DROP_REPLAY] = "replay",
 		[WG_DROP_BAD_INNER] = "bad_inner",

@@ -20,13 +20,16 @@ enum wg_verdict {
 	WG_DROP_COOKIE_NEEDED, /* Under load and without a good mac2: it earned a cookie reply. */
 	WG_DROP_RATE_LIMITED,
 	WG_DROP_BACKLOG_FULL,
-	WG_DROP_WEAK_KEY, /* A low-order point. */
+	WG_DROP_WEAK_KEY, /* A low-order point, or an ML-KEM key out of range. */
 	WG_DROP_UNKNOWN_PEER,
 	WG_DROP_OLD_TIMESTAMP,
 	WG_DROP_TOO_SOON,  /* Within 20 ms of the peer's last initiation. */
 	WG_DROP_NO_PSK,	   /* An authentic initiation, but the policy offers no key. */
 	WG_DROP_WRONG_PSK, /* A response that opens under no key on offer. */
 	WG_DROP_UNASKED_COOKIE,
+	WG_DROP_WRONG_KIND, /* Hybrid or classical, where the peer's setting takes only the other.
+			     */
+	WG_DROP_SPARE_TWIN, /* Its hybrid initiation has come, as it usually does. */
 
 	/* Transport messages. */
 	WG_DROP_EXPIRED,

@@ -20,3 +20,8 @@
 #define INITIATIONS_PER_CALL 3 /* Beyond the paper: see wg_peer_call(). */
 /* The least time between two initiations that a responder takes from one peer. */
 #define INITIATION_GAP_NS (20 * NS_PER_MS)
+
+/* docs/hybrid.md: how long a twin waits for its hybrid, and which tries of an attempt have one. */
+#define TWIN_PATIENCE_NS (100 * NS_PER_MS)
+#define HYBRID_FIRST_TRIES 3
+#define HYBRID_TRY_GAP 4

@@ -11,7 +11,9 @@ struct wg_session {
 	struct wg_index index;
 	uint32_t remote_index;
 	bool initiator;
-	bool barred; /* From sending: it was made under an identity that is no longer ours. */
+	enum wg_kind kind;
+	bool has_psk; /* The preshared key that made it was not zero. */
+	bool barred;  /* From sending: it was made under an identity that is no longer ours. */
 	uint64_t born_ns;
 	uint64_t expires_ns; /* REJECT_AFTER_TIME after birth, at the latest. */
 	uint64_t psk_id;

@@ -3,6 +3,7 @@
 #include "crypto/kem/kyber.h"
 #include "crypto/kem/kyber_poly.h"
 #include "crypto/kem/mceliece.h"
+#include "crypto/kem/mlkem.h"
 #include "tests/laws/law.h"
 #include "tests/laws/rosenpass/party.h"
 
@@ -96,6 +97,28 @@ LAW(R1, kyber_opens_only_what_was_sent, 200)
 	kyber_decaps(&opened, &ct, &secret);
 	keccak(SHA3_256, &ct_hash, KEY_LEN, &ct, sizeof(ct), NULL, 0);
 	keccak(SHAKE256, &rejection, KEY_LEN, seed.z, KEY_LEN, &ct_hash, KEY_LEN);
+	LAW_CHECK(memcmp(&opened, &rejection, KEY_LEN) == 0);
+}
+
+LAW(Y1, ml_kem_opens_only_what_was_sent, 200)
+{
+	struct mlkem_seed seed;
+	struct mlkem_secret secret;
+	struct mlkem_ciphertext ct;
+	struct sym_key m, sent, opened, rejection;
+
+	law_draw(&seed, sizeof(seed));
+	law_draw(&m, sizeof(m));
+	mlkem_generate(&secret, &seed);
+	LAW_CHECK(mlkem_encaps(&sent, &ct, &secret.public, &m));
+	mlkem_decaps(&opened, &ct, &secret);
+	LAW_CHECK(memcmp(&sent, &opened, KEY_LEN) == 0);
+
+	const size_t bit = law_below(8 * sizeof(ct));
+
+	ct.bytes[bit / 8] ^= (uint8_t)(1 << bit % 8);
+	mlkem_decaps(&opened, &ct, &secret);
+	keccak(SHAKE256, &rejection, KEY_LEN, seed.z, KEY_LEN, &ct, sizeof(ct));
 	LAW_CHECK(memcmp(&opened, &rejection, KEY_LEN) == 0);
 }
 

@@ -4,6 +4,6 @@ target_link_libraries(wireguard_rig PUBLIC wgd_wireguard PkgConfig::sodium)
 
 wgd_laws(wireguard_rules SOURCES rules.c LIBS wgd_wireguard)
 wgd_laws(wireguard
-  SOURCES handshake.c load.c meter.c routing.c sessions.c timers.c transport.c
+  SOURCES handshake.c hybrid.c load.c meter.c routing.c sessions.c timers.c transport.c
   LIBS wireguard_rig
   WRAP malloc calloc free dh_agree)

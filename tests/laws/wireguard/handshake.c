@@ -60,8 +60,8 @@ LAW(C3, a_zero_result_aborts_the_step, 60)
 	struct model_handshake *hs = &remote->handshake;
 	size_t place = law_below(3);
 	struct snapshot before;
-	uint8_t message[148];
-	size_t len = 148;
+	uint8_t message[MODEL_MESSAGE_MAX];
+	size_t len = INITIATION_LEN;
 
 	if (place == 0) { /* The peer's static key. */
 		remote_replace(remote, draw_weak_party());
@@ -77,7 +77,7 @@ LAW(C3, a_zero_result_aborts_the_step, 60)
 		LAW_CHECK(model_read_initiation(hs, rig_last_sent(rig)->data, &remote->party));
 		hs->ephemeral = draw_weak_party();
 		model_write_response(hs, message, remote->psk.bytes);
-		len = 92;
+		len = RESPONSE_LEN;
 	}
 	rig_snapshot(rig, &before);
 	LAW_CHECK(rig_receive(rig, &remote->path, message, len) == WG_DROP_WEAK_KEY);
@@ -115,11 +115,23 @@ LAW(H1, the_keys_of_an_identity_are_the_models, 60)
 	LAW_CHECK(same(&remote->peer->static_shared, expected, 32));
 }
 
-/* The model's side of what the device has just drawn. */
-static struct model_handshake with_last_draws(const struct rig *rig)
+/* The model's side of what the device has just drawn. A hybrid responder draws m after its key. */
+static struct model_handshake with_last_draws(const struct rig *rig, bool initiator)
 {
-	return (struct model_handshake){.ephemeral = model_party(rig->last_draw[32]),
-					.index = (uint32_t)model_le(rig->last_draw[4], 4)};
+	const bool hybrid = rig_kind == WG_HYBRID;
+	struct model_handshake hs = {
+		.hybrid = hybrid,
+		.ephemeral =
+			model_party(hybrid && !initiator ? rig->earlier_key : rig->last_draw[32]),
+		.index = (uint32_t)model_le(rig->last_draw[4], 4),
+	};
+
+	memcpy(hs.kem_seed, rig->last_draw[64], 64);
+	memcpy(hs.kem_m, rig->last_draw[32], 32);
+	model_timestamp(hs.timestamp, &rig->now.wall);
+	if (hybrid)
+		model_mark(hs.timestamp);
+	return hs;
 }
 
 static void check_message(const struct record *record, const struct path *to,
@@ -133,20 +145,19 @@ LAW(H2, an_initiation_is_the_models, 100)
 {
 	OWNED_RIG rig = rig_new(law_rng());
 	struct remote *remote = any_remote(rig);
-	const struct wg_pending *pending = &remote->peer->pending;
-	uint8_t expected[148];
+	const struct wg_pending *pending = &remote->peer->pending[rig_kind];
+	uint8_t expected[MODEL_MESSAGE_MAX];
 
 	if (law_bool())
 		draw_history(rig);
 	wg_peer_initiate_now(remote->peer, &rig->now);
 
-	struct model_handshake hs = with_last_draws(rig);
+	struct model_handshake hs = with_last_draws(rig, true);
 
 	memcpy(hs.remote_static, remote->party.public, 32);
-	model_timestamp(hs.timestamp, &rig->now.wall);
 	model_write_initiation(&hs, expected, &rig->party);
 	LAW_CHECK(rig->sent.count == 1);
-	check_message(rig_last_sent(rig), &remote->path, expected, sizeof(expected));
+	check_message(rig_last_sent(rig), &remote->path, expected, INITIATION_LEN);
 	LAW_CHECK(same(&pending->noise.transcript.chaining_key, hs.c, 32));
 	LAW_CHECK(same(pending->noise.transcript.hash, hs.h, 32));
 	LAW_CHECK(same(&pending->noise.ephemeral, hs.ephemeral.secret, 32));
@@ -159,11 +170,11 @@ static void check_responder_state(const struct rig *rig, const struct wg_peer *p
 {
 	struct noise_responder state;
 	struct noise_timestamp timestamp;
+	struct wg_fields fields;
 
-	LAW_CHECK(noise_read_static(&state, (const void *)message, &rig->device->identity) ==
-		  WG_OK);
-	LAW_CHECK(noise_read_timestamp(&state, &timestamp, (const void *)message,
-				       &peer->static_shared) == WG_OK);
+	wg_fields_read(&fields, message, INITIATION_LEN);
+	LAW_CHECK(noise_read_static(&state, &fields, &rig->device->identity) == WG_OK);
+	LAW_CHECK(noise_read_timestamp(&state, &timestamp, &fields, &peer->static_shared) == WG_OK);
 	LAW_CHECK(same(&state.transcript.chaining_key, hs->c, 32));
 	LAW_CHECK(same(state.transcript.hash, hs->h, 32));
 	LAW_CHECK(same(&state.remote_ephemeral, hs->remote_ephemeral, 32));
@@ -177,18 +188,18 @@ LAW(H2, an_initiation_gets_the_models_verdict_and_response, 150)
 	OWNED_RIG rig = rig_new(law_rng());
 	struct remote *remote = any_remote(rig);
 	const struct path from = draw_path();
-	uint8_t message[148], expected[92];
+	uint8_t message[MODEL_MESSAGE_MAX], expected[MODEL_MESSAGE_MAX];
 
 	if (law_bool())
 		draw_history(rig);
 	remote_write_initiation(remote, message);
 	if (law_bool()) /* A changed index or mac2 is still a good message. */
-		flip_any_bit(message + 4, law_bool() ? 4 : 144);
+		flip_any_bit(message + 4, law_bool() ? 4 : INITIATION_LEN - 4);
 	if (law_bool())
-		model_mac1(message, 148, rig->party.public);
+		model_mac1(message, INITIATION_LEN, rig->party.public);
 
-	bool taken = rig_receive(rig, &from, message, sizeof(message)) == WG_OK;
-	struct model_handshake hs = with_last_draws(rig);
+	bool taken = rig_receive(rig, &from, message, INITIATION_LEN) == WG_OK;
+	struct model_handshake hs = with_last_draws(rig, false);
 
 	LAW_CHECK(taken == model_read_initiation(&hs, message, &rig->party));
 	LAW_CHECK(rig->sent.count == taken);
@@ -196,32 +207,31 @@ LAW(H2, an_initiation_gets_the_models_verdict_and_response, 150)
 		return;
 	check_responder_state(rig, remote->peer, message, &hs);
 	model_write_response(&hs, expected, remote->psk.bytes);
-	check_message(rig_last_sent(rig), &from, expected, sizeof(expected));
+	check_message(rig_last_sent(rig), &from, expected, RESPONSE_LEN);
 }
 
 LAW(H2, a_response_gets_the_models_verdict, 150)
 {
 	OWNED_RIG rig = rig_new(law_rng());
 	struct remote *remote = any_remote(rig);
-	uint8_t message[148];
+	uint8_t message[MODEL_MESSAGE_MAX];
 
 	draw_history(rig);
 	wg_peer_initiate_now(remote->peer, &rig->now);
 
-	struct model_handshake hs = with_last_draws(rig);
+	struct model_handshake hs = with_last_draws(rig, true);
 
 	memcpy(hs.remote_static, remote->party.public, 32);
-	model_timestamp(hs.timestamp, &rig->now.wall);
 	model_write_initiation(&hs, message, &rig->party);
 	remote_write_response(remote, message, rig_last_sent(rig));
 	if (law_bool())
-		flip_any_bit(message + 4, law_bool() ? 4 : 88);
+		flip_any_bit(message + 4, law_bool() ? 4 : RESPONSE_LEN - 4);
 	if (law_bool())
-		model_mac1(message, 92, rig->party.public);
+		model_mac1(message, RESPONSE_LEN, rig->party.public);
 	if (law_below(4) == 0) /* The key counts as it is when the response comes. */
 		flip_any_bit(remote->psk.bytes, 32);
 
-	bool taken = rig_receive(rig, &remote->path, message, 92) == WG_OK;
+	bool taken = rig_receive(rig, &remote->path, message, RESPONSE_LEN) == WG_OK;
 
 	LAW_CHECK(taken == model_read_response(&hs, message, &rig->party, remote->psk.bytes));
 	LAW_CHECK(remote_report(remote).initiating == !taken);
@@ -258,16 +268,17 @@ LAW(H3, a_step_changes_nothing_else, 80)
 	wg_peer_initiate_now(remote->peer, &rig->now);
 	check_others_unchanged(remote, &before);
 	LAW_CHECK(same(&peer->slots, &old->slots, sizeof(old->slots)));
-	LAW_CHECK(peer->rx_bytes == old->rx_bytes && peer->tx_bytes == old->tx_bytes + 148);
+	LAW_CHECK(peer->rx_bytes == old->rx_bytes &&
+		  peer->tx_bytes == old->tx_bytes + INITIATION_LEN);
 
-	const struct noise_initiator pending = peer->pending.noise;
+	const struct noise_initiator pending = peer->pending[rig_kind].noise;
 
 	if (law_bool()) {
 		LAW_CHECK(remote_responds(remote, rig_last_sent(rig)) == WG_OK);
 		LAW_CHECK(same(&peer->greatest_timestamp, &old->greatest_timestamp, 12));
 	} else {
 		LAW_CHECK(remote_initiates(remote) == WG_OK);
-		LAW_CHECK(same(&peer->pending.noise, &pending, sizeof(pending)));
+		LAW_CHECK(same(&peer->pending[rig_kind].noise, &pending, sizeof(pending)));
 		LAW_CHECK(peer->slots.at[WG_SLOT_CURRENT] == old->slots.at[WG_SLOT_CURRENT]);
 		LAW_CHECK(
 			same(&peer->last_handshake, &old->last_handshake, sizeof(struct timespec)));
@@ -306,6 +317,8 @@ LAW(H4, two_devices_reach_matching_keys, 80)
 	LAW_CHECK(hers->remote_index == wg_index_value(&his->index));
 	LAW_CHECK(his->remote_index == wg_index_value(&hers->index));
 	model_timestamp(timestamp, &alice->now.wall);
+	if (rig_kind == WG_HYBRID)
+		model_mark(timestamp);
 	LAW_CHECK(same(&at_bob->peer->greatest_timestamp, timestamp, 12));
 }
 
@@ -332,7 +345,8 @@ LAW(H5, an_index_is_the_first_free_draw, 80)
 		wg_peer_initiate_now(remote->peer, &rig->now);
 	else
 		LAW_CHECK(remote_initiates(remote) == WG_OK);
-	LAW_CHECK(same(rig_last_sent(rig)->data + 4, wanted, 4) && indices->count == 3);
+	LAW_CHECK(same(rig_last_sent(rig)->data + 4, wanted, 4));
+	LAW_CHECK(indices->count == 3 + TWINS * (1 + initiator));
 	if (initiator)
 		LAW_CHECK(remote_responds(remote, rig_last_sent(rig)) == WG_OK);
 
@@ -340,7 +354,7 @@ LAW(H5, an_index_is_the_first_free_draw, 80)
 		remote->peer->slots.at[initiator ? WG_SLOT_CURRENT : WG_SLOT_NEXT];
 
 	LAW_CHECK(wg_index_find(indices, (uint32_t)model_le(wanted, 4)) == &session->index);
-	LAW_CHECK(indices->count == 3 && !table_next(&session->index.entry));
+	LAW_CHECK(indices->count == 3 + TWINS && !table_next(&session->index.entry));
 }
 
 LAW(H6, a_new_session_is_fresh_and_in_its_slot, 80)
@@ -375,7 +389,7 @@ LAW(H7, no_secret_outlives_its_handshake, 80)
 
 	wg_peer_initiate_now(remote->peer, &rig->now);
 
-	const struct noise_initiator secrets = remote->peer->pending.noise;
+	const struct noise_initiator secrets = remote->peer->pending[rig_kind].noise;
 	uint32_t index = (uint32_t)model_le(rig->last_draw[4], 4);
 
 	LAW_CHECK(meter_finds(secrets.ephemeral.bytes));
@@ -404,7 +418,7 @@ LAW(H7, no_secret_outlives_its_handshake, 80)
 	default: /* The responder's ephemeral goes at once. */
 		LAW_CHECK(remote_initiates(remote) == WG_OK);
 
-		const struct model_party ephemeral = model_party(rig->last_draw[32]);
+		const struct model_party ephemeral = with_last_draws(rig, false).ephemeral;
 
 		LAW_CHECK(!meter_finds(ephemeral.secret) && !meter_finds(remote->handshake.c));
 		remote->may_initiate = false;
@@ -416,7 +430,9 @@ LAW(H7, no_secret_outlives_its_handshake, 80)
 
 	LAW_CHECK(!meter_finds(secrets.ephemeral.bytes) && meter.unwiped == 0);
 	LAW_CHECK(!meter_finds(secrets.transcript.chaining_key.bytes));
-	LAW_CHECK(sodium_is_zero((const void *)&remote->peer->pending, sizeof(struct wg_pending)));
+	LAW_CHECK(rig_kind == WG_CLASSICAL || !meter_finds(secrets.kem.d));
+	LAW_CHECK(sodium_is_zero((const void *)&remote->peer->pending,
+				 sizeof(remote->peer->pending)));
 	LAW_CHECK(!found || found->is_session);
 }
 
@@ -425,7 +441,7 @@ LAW(H8, only_the_latest_initiation_takes_a_response, 50)
 	OWNED_RIG rig = rig_new(law_rng());
 	struct remote *remote = any_remote(rig);
 	size_t count = 1 + law_below(3);
-	uint8_t responses[3][92];
+	uint8_t responses[3][MODEL_MESSAGE_MAX];
 	bool open = true;
 
 	for (size_t i = 0; i < count; i++) {
@@ -441,7 +457,7 @@ LAW(H8, only_the_latest_initiation_takes_a_response, 50)
 		size_t i = law_below(count);
 		bool due = open && i == count - 1;
 
-		LAW_CHECK(rig_receive(rig, &remote->path, responses[i], 92) ==
+		LAW_CHECK(rig_receive(rig, &remote->path, responses[i], RESPONSE_LEN) ==
 			  (due ? WG_OK : WG_DROP_UNKNOWN_INDEX));
 		open &= !due;
 	}
@@ -451,7 +467,7 @@ LAW(H9, an_initiation_must_be_the_newest_and_20_ms_on, 40)
 {
 	OWNED_RIG rig = rig_new(law_rng());
 	struct remote *remote = any_remote(rig);
-	uint8_t messages[12][148], timestamps[12][12], greatest[12] = {0};
+	uint8_t messages[12][MODEL_MESSAGE_MAX], timestamps[12][12], greatest[12] = {0};
 	uint64_t taken_ns = 0;
 	bool any_taken = false;
 
@@ -472,7 +488,8 @@ LAW(H9, an_initiation_must_be_the_newest_and_20_ms_on, 40)
 		size_t i = law_below(3) ? count : law_below(count + 1);
 		int order = memcmp(timestamps[i], greatest, 12);
 		bool too_soon = any_taken && rig->now.ns - taken_ns < MILLIS(20);
-		enum wg_verdict verdict = rig_receive(rig, &remote->path, messages[i], 148);
+		enum wg_verdict verdict =
+			rig_receive(rig, &remote->path, messages[i], INITIATION_LEN);
 
 		LAW_CHECK(verdict == (order <= 0 ? WG_DROP_OLD_TIMESTAMP
 				      : too_soon ? WG_DROP_TOO_SOON

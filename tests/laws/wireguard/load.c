@@ -2,9 +2,9 @@
 #include "tests/laws/wireguard/common.h"
 
 /* An initiation or response of noise, which has a good mac1 and so is worth a DH. */
-static size_t draw_junk(const struct rig *rig, uint8_t out[148], bool initiation)
+static size_t draw_junk(const struct rig *rig, uint8_t *out, bool initiation)
 {
-	size_t len = initiation ? 148 : 92;
+	size_t len = initiation ? INITIATION_LEN : RESPONSE_LEN;
 
 	law_draw(out, len);
 	model_put_le(out, 4, initiation ? 1 : 2);
@@ -22,7 +22,7 @@ static enum wg_verdict offer(struct rig *rig, const struct path *from, uint8_t *
 static void fill_queue(struct rig *rig)
 {
 	const struct path from = draw_path();
-	uint8_t junk[148];
+	uint8_t junk[MODEL_MESSAGE_MAX];
 	size_t len = draw_junk(rig, junk, false);
 
 	for (size_t i = 0; i < 128; i++)
@@ -51,7 +51,7 @@ LAW(D1, a_cookie_holds_for_one_source_and_one_secret, 100)
 {
 	OWNED_RIG rig = rig_new(law_rng());
 	struct path from = draw_path();
-	uint8_t message[148], secret[32], cookie[16], expected[64];
+	uint8_t message[MODEL_MESSAGE_MAX], secret[32], cookie[16], expected[64];
 	size_t len = draw_junk(rig, message, law_bool());
 
 	put_under_load(rig);
@@ -100,7 +100,7 @@ LAW(D2, a_cookie_reply_is_taken_once_and_used_for_115_s, 80)
 	struct remote *remote = any_remote(rig);
 	const struct path elsewhere = draw_path();
 	const struct record *asked = make_device_speak(remote, law_bool());
-	uint8_t nonce[24], cookie[16], reply[64], expected[148];
+	uint8_t nonce[24], cookie[16], reply[64], expected[MODEL_MESSAGE_MAX];
 	struct snapshot before;
 
 	law_draw(nonce, sizeof(nonce));
@@ -112,7 +112,9 @@ LAW(D2, a_cookie_reply_is_taken_once_and_used_for_115_s, 80)
 	memcpy(&before.peers[remote - rig->remotes].cookies, &remote->peer->cookies,
 	       sizeof(struct wg_cookie_jar));
 	LAW_CHECK(rig_is_unchanged(rig, &before));
-	LAW_CHECK(rig_receive(rig, &elsewhere, reply, 64) == WG_DROP_UNASKED_COOKIE);
+	/* A twin may still have one. */
+	LAW_CHECK(rig_receive(rig, &elsewhere, reply, 64) ==
+		  (asked->len == 1348 ? WG_DROP_BAD_TAG : WG_DROP_UNASKED_COOKIE));
 
 	uint64_t age = MAX(draw_around(SECONDS(115)), MILLIS(30));
 
@@ -134,7 +136,7 @@ LAW(D3, no_dh_precedes_good_macs, 150)
 	OWNED_RIG rig = rig_new(law_rng());
 	const struct path from = draw_path();
 	bool loaded = law_bool(), good_mac1 = law_bool(), good_mac2 = false;
-	uint8_t message[148];
+	uint8_t message[MODEL_MESSAGE_MAX];
 
 	draw_junk(rig, message, true);
 	if (law_bool()) { /* Well made, but by a stranger. */
@@ -148,17 +150,17 @@ LAW(D3, no_dh_precedes_good_macs, 150)
 		put_under_load(rig);
 		good_mac2 = law_bool();
 		if (good_mac2)
-			earn_mac2(rig, &from, message, 148);
+			earn_mac2(rig, &from, message, INITIATION_LEN);
 		rig_advance(rig, calm_ns);
 		loaded = calm_ns < SECONDS(1);
 	}
 	if (!good_mac1 && law_bool())
-		flip_any_bit(message + 4, 112);
+		flip_any_bit(message + 4, INITIATION_LEN - 36);
 	else if (!good_mac1)
-		flip_any_bit(message + 116, 16);
+		flip_any_bit(message + INITIATION_LEN - 32, 16);
 
 	size_t dhs = meter.dhs;
-	enum wg_verdict verdict = rig_receive(rig, &from, message, 148);
+	enum wg_verdict verdict = rig_receive(rig, &from, message, INITIATION_LEN);
 	bool challenged = good_mac1 && loaded && !good_mac2;
 
 	LAW_CHECK(verdict != WG_OK && (verdict == WG_DROP_BAD_MAC1) == !good_mac1);
@@ -169,7 +171,7 @@ LAW(D3, no_dh_precedes_good_macs, 150)
 LAW(D4, strangers_share_10000_cookie_replies_a_second, 10)
 {
 	OWNED_RIG rig = rig_new(law_rng());
-	uint8_t message[148];
+	uint8_t message[MODEL_MESSAGE_MAX];
 	size_t len = draw_junk(rig, message, law_bool());
 	size_t due = 256;
 
@@ -234,7 +236,7 @@ LAW(D4, a_source_gets_20_a_second_in_bursts_of_5, 100)
 /* Sends seven messages with good cookies, and returns how many were queued. */
 static size_t flood_from(struct rig *rig, const struct path *from)
 {
-	uint8_t junk[148];
+	uint8_t junk[MODEL_MESSAGE_MAX];
 	size_t len = draw_junk(rig, junk, false);
 	size_t queued = 0;
 
@@ -249,7 +251,7 @@ LAW(D4, a_flood_stops_neither_transport_nor_a_known_peer, 6)
 	OWNED_RIG rig = rig_new(law_rng());
 	struct remote *talker = &rig->remotes[0], *caller = &rig->remotes[1 + law_below(2)];
 	struct path from = caller->path;
-	uint8_t message[148];
+	uint8_t message[MODEL_MESSAGE_MAX];
 
 	remote_connect(talker, law_bool());
 	fill_queue(rig);
@@ -267,8 +269,8 @@ LAW(D4, a_flood_stops_neither_transport_nor_a_known_peer, 6)
 	LAW_CHECK(offer(rig, &talker->path, message, 32) == WG_OK);
 
 	remote_write_initiation(caller, message);
-	earn_mac2(rig, &caller->path, message, 148);
-	LAW_CHECK(offer(rig, &caller->path, message, 148) == WG_OK);
+	earn_mac2(rig, &caller->path, message, INITIATION_LEN);
+	LAW_CHECK(offer(rig, &caller->path, message, INITIATION_LEN) == WG_OK);
 	wg_device_tick(rig->device, &rig->now);
 	LAW_CHECK(remote_read_response(caller, rig_last_sent(rig)));
 	LAW_CHECK(rig->device->backlog->count > 1000); /* A tick is a small slice. */

@@ -1,12 +1,11 @@
 #include "tests/laws/wireguard/model.h"
 
 #include "crypto/blake2s.h"
+#include "crypto/kem/mlkem.h"
 
 #include <assert.h>
 #include <sodium.h>
 #include <string.h>
-
-static const uint8_t zero_nonce[12];
 
 void model_low_order_point(uint8_t out[32], size_t which)
 {
@@ -46,7 +45,7 @@ static void put_be(uint8_t *out, size_t len, uint64_t value)
 
 static void hash(uint8_t out[32], const void *a, size_t a_len, const void *b, size_t b_len)
 {
-	uint8_t both[128];
+	uint8_t both[1280];
 
 	assert(a_len + b_len <= sizeof(both));
 	memcpy(both, a, a_len);
@@ -112,7 +111,10 @@ void model_timestamp(uint8_t out[12], const struct timespec *wall)
 
 static void start(struct model_handshake *hs, const uint8_t responder[32])
 {
-	hash(hs->c, "Noise_IKpsk2_25519_ChaChaPoly_BLAKE2s", 37, "", 0);
+	if (hs->hybrid)
+		hash(hs->c, "Noise_IKhfs+psk2_25519+MLKEM768_ChaChaPoly_BLAKE2s", 50, "", 0);
+	else
+		hash(hs->c, "Noise_IKpsk2_25519_ChaChaPoly_BLAKE2s", 37, "", 0);
 	hash(hs->h, hs->c, 32, "WireGuard v1 zx2c4 Jason@zx2c4.com", 34);
 	hash(hs->h, hs->h, 32, responder, 32);
 }
@@ -142,22 +144,42 @@ static void token_psk(struct model_handshake *hs, uint8_t k[32], const uint8_t p
 	hash(hs->h, hs->h, 32, t, 32);
 }
 
-static void seal(struct model_handshake *hs, uint8_t *out, const uint8_t k[32], const void *in,
-		 size_t len)
+static void seal(struct model_handshake *hs, uint8_t *out, const uint8_t k[32], bool counter,
+		 const void *in, size_t len)
 {
-	crypto_aead_chacha20poly1305_ietf_encrypt(out, NULL, in, len, hs->h, 32, NULL, zero_nonce,
-						  k);
+	const uint8_t nonce[12] = {[4] = counter};
+
+	crypto_aead_chacha20poly1305_ietf_encrypt(out, NULL, in, len, hs->h, 32, NULL, nonce, k);
 	hash(hs->h, hs->h, 32, out, len + 16);
 }
 
-static bool unseal(struct model_handshake *hs, uint8_t *out, const uint8_t k[32], const uint8_t *in,
-		   size_t len)
+static bool unseal(struct model_handshake *hs, uint8_t *out, const uint8_t k[32], bool counter,
+		   const uint8_t *in, size_t len)
 {
+	const uint8_t nonce[12] = {[4] = counter};
 	int failed = crypto_aead_chacha20poly1305_ietf_decrypt(out, NULL, NULL, in, len + 16, hs->h,
-							       32, zero_nonce, k);
+							       32, nonce, k);
 
 	hash(hs->h, hs->h, 32, in, len + 16);
 	return !failed;
+}
+
+void model_mark(uint8_t timestamp[12])
+{
+	put_be(timestamp + 9, 3, 0x485942);
+}
+
+void model_split(uint8_t parts[2][698], const uint8_t message[1348], const uint8_t receiver[32])
+{
+	uint8_t key[32];
+
+	model_labelled_key(key, "mac1----", receiver);
+	for (size_t i = 0; i < 2; i++) {
+		model_put_le(parts[i], 4, 0x41 + 256 * i);
+		memcpy(parts[i] + 4, message + 4, 4);
+		memcpy(parts[i] + 8, message + 674 * i, 674);
+		blake2s(parts[i] + 682, 16, key, 32, parts[i], 682);
+	}
 }
 
 void model_mac1(uint8_t *message, size_t len, const uint8_t receiver[32])
@@ -175,34 +197,42 @@ void model_mac2(uint8_t *message, size_t len, const uint8_t cookie[16])
 
 static bool has_mac1(const uint8_t *message, size_t len, const uint8_t receiver[32])
 {
-	uint8_t copy[148];
+	uint8_t copy[MODEL_MESSAGE_MAX];
 
 	memcpy(copy, message, len);
 	model_mac1(copy, len, receiver);
 	return memcmp(copy, message, len) == 0;
 }
 
-void model_write_initiation(struct model_handshake *hs, uint8_t out[148],
-			    const struct model_party *us)
+void model_write_initiation(struct model_handshake *hs, uint8_t *out, const struct model_party *us)
 {
+	const size_t more = hs->hybrid ? 1200 : 0;
+	struct mlkem_secret dk;
 	uint8_t k[32];
 
-	memset(out, 0, 148);
+	memset(out, 0, 148 + more);
 	out[0] = 1;
 	model_put_le(out + 4, 4, hs->index);
 	memcpy(out + 8, hs->ephemeral.public, 32);
 	start(hs, hs->remote_static);
 	token_e(hs, out + 8);
 	token_dh(hs, k, hs->ephemeral.secret, hs->remote_static);
-	seal(hs, out + 40, k, us->public, 32);
+	if (hs->hybrid && !hs->has_own_ek) {
+		mlkem_generate(&dk, (const void *)hs->kem_seed);
+		memcpy(hs->ek, &dk.public, 1184);
+	}
+	if (hs->hybrid)
+		seal(hs, out + 40, k, 0, hs->ek, 1184);
+	seal(hs, out + 40 + more, k, hs->hybrid, us->public, 32);
 	token_dh(hs, k, us->secret, hs->remote_static);
-	seal(hs, out + 88, k, hs->timestamp, 12);
-	model_mac1(out, 148, hs->remote_static);
+	seal(hs, out + 88 + more, k, 0, hs->timestamp, 12);
+	model_mac1(out, 148 + more, hs->remote_static);
 }
 
-bool model_read_initiation(struct model_handshake *hs, const uint8_t in[148],
+bool model_read_initiation(struct model_handshake *hs, const uint8_t *in,
 			   const struct model_party *us)
 {
+	const size_t more = hs->hybrid ? 1200 : 0;
 	uint8_t k[32];
 
 	hs->remote_index = (uint32_t)model_le(in + 4, 4);
@@ -210,42 +240,61 @@ bool model_read_initiation(struct model_handshake *hs, const uint8_t in[148],
 	start(hs, us->public);
 	token_e(hs, in + 8);
 	token_dh(hs, k, us->secret, in + 8);
-	if (!unseal(hs, hs->remote_static, k, in + 40, 32))
+	if ((hs->hybrid && !unseal(hs, hs->ek, k, 0, in + 40, 1184)) ||
+	    !unseal(hs, hs->remote_static, k, hs->hybrid, in + 40 + more, 32))
 		return false;
 	token_dh(hs, k, us->secret, hs->remote_static);
-	return unseal(hs, hs->timestamp, k, in + 88, 12) && model_le(in, 4) == 1 &&
-	       has_mac1(in, 148, us->public);
+	return unseal(hs, hs->timestamp, k, 0, in + 88 + more, 12) && model_le(in, 4) == 1 &&
+	       has_mac1(in, 148 + more, us->public);
 }
 
-void model_write_response(struct model_handshake *hs, uint8_t out[92], const uint8_t psk[32])
+void model_write_response(struct model_handshake *hs, uint8_t *out, const uint8_t psk[32])
 {
-	uint8_t k[32];
+	const size_t more = hs->hybrid ? 1104 : 0;
+	uint8_t k[32], unused[32], ct[1088];
 
-	memset(out, 0, 92);
+	memset(out, 0, 92 + more);
 	out[0] = 2;
 	model_put_le(out + 4, 4, hs->index);
 	model_put_le(out + 8, 4, hs->remote_index);
 	memcpy(out + 12, hs->ephemeral.public, 32);
 	token_e(hs, out + 12);
 	token_dh(hs, k, hs->ephemeral.secret, hs->remote_ephemeral);
+	if (hs->hybrid) {
+		const bool is_key = mlkem_encaps((void *)hs->ss, (void *)ct, (const void *)hs->ek,
+						 (const void *)hs->kem_m);
+
+		assert(is_key);
+		seal(hs, out + 44, k, 0, ct, 1088);
+		kdf(hs->c, k, unused, hs->ss, 32);
+	}
 	token_dh(hs, k, hs->ephemeral.secret, hs->remote_static);
 	token_psk(hs, k, psk);
-	seal(hs, out + 44, k, "", 0);
-	model_mac1(out, 92, hs->remote_static);
+	seal(hs, out + 44 + more, k, 0, "", 0);
+	model_mac1(out, 92 + more, hs->remote_static);
 }
 
-bool model_read_response(struct model_handshake *hs, const uint8_t in[92],
+bool model_read_response(struct model_handshake *hs, const uint8_t *in,
 			 const struct model_party *us, const uint8_t psk[32])
 {
-	uint8_t k[32], nothing[1];
+	const size_t more = hs->hybrid ? 1104 : 0;
+	uint8_t k[32], unused[32], ct[1088];
+	struct mlkem_secret dk;
 
 	hs->remote_index = (uint32_t)model_le(in + 4, 4);
 	token_e(hs, in + 12);
 	token_dh(hs, k, hs->ephemeral.secret, in + 12);
+	if (hs->hybrid) {
+		if (!unseal(hs, ct, k, 0, in + 44, 1088))
+			return false;
+		mlkem_generate(&dk, (const void *)hs->kem_seed);
+		mlkem_decaps((void *)hs->ss, (const void *)ct, &dk);
+		kdf(hs->c, k, unused, hs->ss, 32);
+	}
 	token_dh(hs, k, us->secret, in + 12);
 	token_psk(hs, k, psk);
-	return unseal(hs, nothing, k, in + 44, 0) && model_le(in, 4) == 2 &&
-	       model_le(in + 8, 4) == hs->index && has_mac1(in, 92, us->public);
+	return unseal(hs, unused, k, 0, in + 44 + more, 0) && model_le(in, 4) == 2 &&
+	       model_le(in + 8, 4) == hs->index && has_mac1(in, 92 + more, us->public);
 }
 
 struct model_session model_derive(const struct model_handshake *hs, bool initiator)

@@ -16,12 +16,17 @@ struct wg_peer_report remote_report(const struct remote *remote)
 static void begin_handshake(struct remote *remote)
 {
 	remote->handshake = (struct model_handshake){
+		.hybrid = rig_kind == WG_HYBRID,
 		.ephemeral = rig_draw_party(remote->rig),
 		.index = (uint32_t)rng_below(remote->rig->source, UINT64_C(1) << 32),
 	};
+	if (rig_kind == WG_HYBRID) {
+		rng_fill(remote->rig->source, remote->handshake.kem_seed, 64);
+		rng_fill(remote->rig->source, remote->handshake.kem_m, 32);
+	}
 }
 
-void remote_write_initiation(struct remote *remote, uint8_t out[148])
+void remote_write_initiation(struct remote *remote, uint8_t *out)
 {
 	begin_handshake(remote);
 	memcpy(remote->handshake.remote_static, remote->rig->party.public, 32);
@@ -31,17 +36,18 @@ void remote_write_initiation(struct remote *remote, uint8_t out[148])
 
 bool remote_read_response(struct remote *remote, const struct record *response)
 {
-	if (response->len != 92 || !model_read_response(&remote->handshake, response->data,
-							&remote->party, remote->psk.bytes))
+	if (response->len != RESPONSE_LEN ||
+	    !model_read_response(&remote->handshake, response->data, &remote->party,
+				 remote->psk.bytes))
 		return false;
 	remote->session = model_derive(&remote->handshake, true);
 	return true;
 }
 
-void remote_write_response(struct remote *remote, uint8_t out[92], const struct record *initiation)
+void remote_write_response(struct remote *remote, uint8_t *out, const struct record *initiation)
 {
 	begin_handshake(remote);
-	assert(initiation->len == 148);
+	assert(initiation->len == INITIATION_LEN);
 
 	bool good = model_read_initiation(&remote->handshake, initiation->data, &remote->party);
 
@@ -54,11 +60,11 @@ enum wg_verdict remote_initiates(struct remote *remote)
 {
 	struct rig *rig = remote->rig;
 	size_t response_at = rig->sent.count;
-	uint8_t message[148];
+	uint8_t message[MODEL_MESSAGE_MAX];
 
 	remote_write_initiation(remote, message);
 
-	enum wg_verdict verdict = rig_receive(rig, &remote->path, message, sizeof(message));
+	enum wg_verdict verdict = rig_receive(rig, &remote->path, message, INITIATION_LEN);
 	bool answered = rig->sent.count > response_at &&
 			remote_read_response(remote, &rig->sent.at[response_at]);
 
@@ -68,10 +74,10 @@ enum wg_verdict remote_initiates(struct remote *remote)
 
 enum wg_verdict remote_responds(struct remote *remote, const struct record *initiation)
 {
-	uint8_t message[92];
+	uint8_t message[MODEL_MESSAGE_MAX];
 
 	remote_write_response(remote, message, initiation);
-	return rig_receive(remote->rig, &remote->path, message, sizeof(message));
+	return rig_receive(remote->rig, &remote->path, message, RESPONSE_LEN);
 }
 
 enum wg_verdict remote_sends(struct remote *remote, struct model_session *session, size_t len)
@@ -127,7 +133,9 @@ void rig_snapshot(const struct rig *rig, struct snapshot *out)
 		peer->old_timestamp_ns = 0;
 		peer->has_static_shared = false;
 		peer->static_shared = (struct dh_shared){0};
-		peer->by_endpoint.next = peer->pending.index.entry.next = NULL;
+		peer->by_endpoint.next = peer->pending[WG_CLASSICAL].index.entry.next =
+			peer->pending[WG_HYBRID].index.entry.next = NULL;
+		peer->half = NULL;
 		peer->timers.alarm = (struct timer){.due_ns = timer_due_ns(&peer->timers.alarm)};
 		for (size_t slot = 0; slot < WG_SLOT_COUNT; slot++) {
 			struct wg_session *session = &out->sessions[i][slot];

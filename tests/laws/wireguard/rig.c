@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+enum wg_kind rig_kind;
+
 /* Not malloc(), so that the meter neither counts nor fails it. */
 static void *allocate(size_t len)
 {
@@ -24,10 +26,29 @@ static void record(struct rig *rig, struct records *records, const struct packet
 		rig_copy(packet->data, packet->len), packet->len, packet->tos, path, rig->now.ns};
 }
 
+static bool passes_over_twin(struct rig *rig, struct burst *burst)
+{
+	const struct packet *packet = burst->packets;
+
+	if (rig_kind != WG_HYBRID || rig->shows_twins || packet->data[0] != 1)
+		return false;
+	if (packet->len != 148) {
+		memcpy(rig->offered_key, rig->last_draw[32], 32);
+		memcpy(rig->offered_index, rig->last_draw[4], 4);
+		return false;
+	}
+	memcpy(rig->last_draw[32], rig->offered_key, 32);
+	memcpy(rig->last_draw[4], rig->offered_index, 4);
+	burst->sent_len = 0;
+	return true;
+}
+
 static void on_send(struct wire *wire, struct burst *bursts, size_t count)
 {
 	struct rig *rig = CONTAINER_OF(wire, struct rig, wire);
 
+	if (passes_over_twin(rig, bursts))
+		return;
 	rig->sent.calls++;
 	rig->bursts += count;
 	for (struct burst *burst = bursts; burst < bursts + count; burst++) {
@@ -65,6 +86,8 @@ static void on_draw(struct rng *rng, void *out, size_t len)
 		rng_fill(rig->source, out, len);
 	}
 	assert(len <= sizeof(rig->last_draw[0]));
+	if (len == 32)
+		memcpy(rig->earlier_key, rig->last_draw[32], 32);
 	memcpy(rig->last_draw[len], out, len);
 }
 
@@ -147,6 +170,8 @@ void remote_replace(struct remote *remote, struct model_party party)
 	remote->peer = wg_peer_new(&key, remote);
 	assert(remote->peer);
 	wg_peer_attach(remote->peer, remote->rig->device);
+	wg_peer_set_hybrid(remote->peer, rig_kind == WG_HYBRID ? WG_HYBRID_AUTO : WG_HYBRID_NEVER,
+			   &remote->rig->now);
 	wg_peer_set_endpoint(remote->peer, &remote->path.remote);
 	add_prefix(remote, &(struct ip_prefix){remote->v4, 24});
 	add_prefix(remote, &(struct ip_prefix){remote->v6, 32});

@@ -11,6 +11,14 @@
 #define SECONDS(n) ((uint64_t)(n)*NS_PER_S)
 #define MILLIS(n) ((uint64_t)(n)*NS_PER_MS)
 
+/* The handshake that rigs make. For the classical one their peers are WG_HYBRID_NEVER. For the
+ * hybrid one they are WG_HYBRID_AUTO, and twins go unrecorded unless the rig is told to show them.
+ */
+extern enum wg_kind rig_kind;
+#define INITIATION_LEN ((size_t)(rig_kind == WG_HYBRID ? 1348 : 148))
+#define RESPONSE_LEN ((size_t)(rig_kind == WG_HYBRID ? 1196 : 92))
+#define TWINS ((size_t)(rig_kind == WG_HYBRID))
+
 struct record {
 	uint8_t *data;
 	size_t len;
@@ -53,12 +61,14 @@ struct rig {
 	struct wire wire;
 	struct records sent, delivered;
 	size_t bursts;
+	bool shows_twins;
 	bool socket_full; /* Datagrams are recorded, but reported as not taken. */
 
 	/* The device's draws are told apart by their length: 4 for an index, 8 for jitter, 24 for a
-	 * nonce and 32 for a key. */
+	 * nonce, 32 for a key and 64 for a seed of ML-KEM. */
 	struct rng rng, *source;
-	uint8_t last_draw[33][32];
+	uint8_t last_draw[65][64], earlier_key[32];
+	uint8_t offered_key[32], offered_index[4]; /* So that an unrecorded twin's draws are too. */
 	struct {
 		const void *bytes;
 		size_t len;
@@ -99,10 +109,10 @@ void rig_route(struct remote *remote, const char *text);
 struct wg_peer_report remote_report(const struct remote *remote);
 
 /* The far end writes an initiation with the rig's wall clock, or reads a response. */
-void remote_write_initiation(struct remote *remote, uint8_t out[148]);
+void remote_write_initiation(struct remote *remote, uint8_t *out);
 bool remote_read_response(struct remote *remote, const struct record *response);
 /* The far end reads an initiation, which must be good, and writes its response. */
-void remote_write_response(struct remote *remote, uint8_t out[92], const struct record *initiation);
+void remote_write_response(struct remote *remote, uint8_t *out, const struct record *initiation);
 
 /* Whole steps. Each returns the device's verdict on the far end's message. */
 enum wg_verdict remote_initiates(struct remote *remote);

@@ -14,10 +14,18 @@ static uint64_t draw_near(uint64_t centre, uint64_t reach)
 }
 
 /* The buffer ends after the type word, so a read of the payload is out of bounds. */
-LAW(T1, the_gate_admits_four_shapes, 20000)
+LAW(T1, Y2_the_gate_admits_only_the_known_shapes, 20000)
 {
-	size_t len = draw_near(80, 80);
+	size_t len = law_bool() ? draw_near(80, 80)
+				: draw_near(law_bool()	 ? 698
+					    : law_bool() ? 1196
+							 : 1348,
+					    2);
 	uint32_t word = (uint32_t)draw_near(3, 3) << (law_below(4) ? 0 : 8 * law_below(4));
+
+	word = law_below(4) ? word : 0x41 + 256 * (uint32_t)law_below(3);
+	word |= law_below(4) ? 0 : 1U << 31;
+
 	size_t held = len < 4 ? len : 4;
 	uint8_t *data = malloc(held);
 	enum wg_type type = 0;
@@ -35,9 +43,11 @@ LAW(T1, the_gate_admits_four_shapes, 20000)
 
 	free(data);
 	LAW_CHECK(admitted == ((word == 1 && len == 148) || (word == 2 && len == 92) ||
-			       (word == 3 && len == 64) || (word == 4 && len >= 32)));
+			       (word == 3 && len == 64) || (word == 4 && len >= 32) ||
+			       (word << 1 == 2 && len == 1348) || (word << 1 == 4 && len == 1196) ||
+			       ((word == 0x41 || word == 0x141) && len == 698)));
 	if (admitted)
-		LAW_CHECK(type == word);
+		LAW_CHECK(type == (word & 0xff));
 }
 
 static void draw_window(struct wg_replay *window)

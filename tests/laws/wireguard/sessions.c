@@ -4,7 +4,7 @@
 #include <errno.h>
 
 /* Writes a message that the device would take, and returns its length. */
-static size_t draw_good_message(struct remote *remote, uint8_t out[148])
+static size_t draw_good_message(struct remote *remote, uint8_t *out)
 {
 	struct rig *rig = remote->rig;
 	uint8_t plain[84], nonce[24], cookie[16];
@@ -12,7 +12,7 @@ static size_t draw_good_message(struct remote *remote, uint8_t out[148])
 
 	if (type == 1) {
 		remote_write_initiation(remote, out);
-		return 148;
+		return INITIATION_LEN;
 	}
 	if (type == 4) {
 		LAW_CHECK(remote_initiates(remote) == WG_OK);
@@ -23,12 +23,12 @@ static size_t draw_good_message(struct remote *remote, uint8_t out[148])
 	wg_peer_initiate_now(remote->peer, &rig->now);
 	if (type == 2) {
 		remote_write_response(remote, out, rig_last_sent(rig));
-		return 92;
+		return RESPONSE_LEN;
 	}
 	law_draw(nonce, sizeof(nonce));
 	law_draw(cookie, sizeof(cookie));
-	model_write_cookie_reply(out, rig_last_sent(rig)->data, 148, remote->party.public, nonce,
-				 cookie);
+	model_write_cookie_reply(out, rig_last_sent(rig)->data, INITIATION_LEN,
+				 remote->party.public, nonce, cookie);
 	return 64;
 }
 
@@ -37,7 +37,7 @@ LAW(H10, a_refused_message_changes_nothing, 120)
 	OWNED_RIG rig = rig_new(law_rng());
 	struct remote *remote = any_remote(rig);
 	const struct path elsewhere = draw_path();
-	uint8_t good[148], bad[160] = {0};
+	uint8_t good[MODEL_MESSAGE_MAX], bad[MODEL_MESSAGE_MAX + 12] = {0};
 	struct snapshot before;
 
 	draw_history(rig);
@@ -79,11 +79,11 @@ LAW(G1, any_wireguard_datagram_or_packet_is_survived, 200)
 	size_t len = law_rest(input, sizeof(input));
 
 	if (len == 0) {
-		len = law_bool() ? 148 : 4 + law_below(200);
+		len = law_bool() ? INITIATION_LEN : 4 + law_below(200);
 		law_draw(input, len);
 		model_put_le(input, 4, way < 2 ? law_below(5) : 0x45 + 0x1b * law_below(2));
 	}
-	if (way == 1 && (len == 148 || len == 92))
+	if (way == 1 && (len == INITIATION_LEN || len == RESPONSE_LEN))
 		model_mac1(input, len, rig->party.public);
 	rig_snapshot(rig, &before);
 	if (way < 2) {
@@ -203,7 +203,7 @@ static void check_places(struct history *history, const struct remote *remote, s
 				  &session->index);
 		alive += past != NULL;
 	}
-	LAW_CHECK(indices->count == alive + remote_report(remote).initiating);
+	LAW_CHECK(indices->count == alive + (1 + TWINS) * remote_report(remote).initiating);
 	LAW_CHECK(meter.live == idle_blocks + alive + (indices->buckets != NULL));
 }
 
@@ -361,7 +361,7 @@ static void configure_despite_failure(struct rig *rig)
 static void work_despite_failure(struct rig *rig)
 {
 	struct remote *first = &rig->remotes[0], *second = &rig->remotes[1];
-	uint8_t message[148];
+	uint8_t message[MODEL_MESSAGE_MAX];
 
 	configure_despite_failure(rig);
 	LAW_CHECK(wg_ratelimit_allow(&rig->device->ratelimit, &first->v4, &rig->now) ||
@@ -371,11 +371,11 @@ static void work_despite_failure(struct rig *rig)
 
 	LAW_CHECK(staged == WG_OK || (staged == WG_DROP_NO_MEMORY && failure_is_past()));
 	remote_write_response(first, message, rig_last_sent(rig));
-	receive_despite_failure(first, message, 92);
+	receive_despite_failure(first, message, RESPONSE_LEN);
 	LAW_CHECK(rig_last_sent(rig)->len == (staged == WG_OK ? 128 : 32));
 
 	remote_write_initiation(second, message);
-	receive_despite_failure(second, message, 148);
+	receive_despite_failure(second, message, INITIATION_LEN);
 	LAW_CHECK(remote_read_response(second, rig_last_sent(rig)));
 
 	size_t allocations = meter.allocations;

@@ -151,7 +151,7 @@ LAW(T3, every_length_opens_as_the_reference_does, 60)
 	uint64_t drops[WG_VERDICT_COUNT] = {0};
 
 	remote_connect(remote, law_bool());
-	remote->peer->cookies.reply_allowed = false;
+	remote->peer->cookies.reply_allowed[WG_CLASSICAL] = false;
 	for (enum aead_path path = 0; path < AEAD_PATH_COUNT; path++) {
 		if (!use_path(path))
 			continue;

@@ -1,7 +1,8 @@
 wgd_test(vectors_blake2s SOURCES blake2s_vectors_test.c)
 wgd_test(vectors_kyber SOURCES kyber_vectors_test.c)
+wgd_test(vectors_mlkem SOURCES mlkem_vectors_test.c)
 # The same programs, on the few answers that the repository keeps.
-foreach(name blake2s kyber)
+foreach(name blake2s kyber mlkem)
   add_test(NAME known_${name} COMMAND vectors_${name})
   set_tests_properties(known_${name} PROPERTIES
     ENVIRONMENT WGD_TEST_DATA=${PROJECT_SOURCE_DIR}/tests/data)

@@ -55,7 +55,7 @@ static void a_client_that_left_is_no_fault(void **state)
 	(void)state;
 	assert_peer(caller, status, "");
 	assert_peer(dialled, status,
-		    "endpoint_unreachable wrong_wireguard_key our_clock_went_back ");
+		    "endpoint_unreachable wrong_wireguard_key hybrid_lost our_clock_went_back ");
 }
 
 static void a_closed_port_excludes_the_keys(void **state)
@@ -69,9 +69,9 @@ static void a_closed_port_excludes_the_keys(void **state)
 
 static void only_a_fresh_key_from_the_same_endpoint_shows_the_peer_is_there(void **state)
 {
-	static const char *const there = "wrong_wireguard_key our_clock_went_back ";
+	static const char *const there = "wrong_wireguard_key hybrid_lost our_clock_went_back ";
 	static const char *const unknown =
-		"endpoint_unreachable wrong_wireguard_key our_clock_went_back ";
+		"endpoint_unreachable wrong_wireguard_key hybrid_lost our_clock_went_back ";
 
 	(void)state;
 	assert_peer(dialled,

@@ -2,6 +2,8 @@
 #include "crypto/blake2s.h"
 #include "crypto/init.h"
 #include "crypto/kdf.h"
+#include "daemon/wireguard/initiator.h"
+#include "daemon/wireguard/lifetime.h"
 #include "daemon/wireguard/send.h"
 #include "tests/laws/wireguard/rig.h"
 #include "tests/support/seeded.h"
@@ -256,9 +258,79 @@ static void both_ends_reproduce_the_transcript(void **state)
 	vector_file_free(&file);
 }
 
+static void expect_sent(size_t index, const struct vector_record *record, const char *name)
+{
+	const struct record *sent = &initiator.rig->sent.at[index];
+
+	vector_expect(record, name, sent->data, sent->len);
+}
+
+static void script_hybrid(const struct vector_record *record, uint8_t seed[64])
+{
+	vector_copy(seed, 32, record, "kem_d");
+	vector_copy(seed + 32, 32, record, "kem_z");
+	rig_script(initiator.rig, seed, 64);
+	script(&initiator, record, "sender");
+	script(&initiator, record, "ephemeral_private");
+}
+
+static void Y2_both_ends_reproduce_the_hybrid_transcript(void **state)
+{
+	struct vector_file file = vector_file_read("vectors/hybrid/transcript.txt");
+	const struct vector_record *keys = file.records, *hybrid = keys + 1, *twin = keys + 2,
+				   *parts = keys + 3, *response = keys + 4;
+	const struct timespec wall = {1700000000, 0x07000000};
+	struct seeded seeded;
+	uint8_t seed[64];
+
+	(void)state;
+	running = NULL;
+	initiator.value_count = 0;
+	rig_kind = WG_HYBRID;
+	seeded_init(&seeded, 1);
+	set_up(&initiator, &seeded.rng, keys, "initiator_private", "responder_private");
+	set_up(&responder, &seeded.rng, keys, "responder_private", "initiator_private");
+
+	struct rig *rig = initiator.rig;
+
+	rig->shows_twins = true;
+	rig->now.wall = wall;
+	script_hybrid(hybrid, seed);
+	script(&initiator, twin, "sender");
+	script(&initiator, twin, "ephemeral_private");
+	wg_peer_initiate_now(initiator.other->peer, &rig->now);
+	expect_sent(0, hybrid, "message");
+	expect_sent(1, twin, "message");
+
+	wg_lifetime_end_all_pending(initiator.other->peer);
+	rig->now.ns += SECONDS(1);
+	script_hybrid(hybrid, seed);
+	wg_initiator_send_parts(initiator.other->peer, &rig->now);
+	expect_sent(2, parts, "part0");
+	expect_sent(3, parts, "part1");
+
+	script(&responder, response, "sender");
+	script(&responder, response, "ephemeral_private");
+	script(&responder, response, "kem_m");
+	for (size_t i = 2; i < 4; i++)
+		assert_int_equal(rig_receive(responder.rig, &responder.other->path,
+					     rig->sent.at[i].data, rig->sent.at[i].len),
+				 WG_OK);
+	expect_message(&responder, response);
+	assert_int_equal(pass(&responder, &initiator), WG_OK);
+	EXPECT(response, "k1", initiator.other->peer->slots.at[WG_SLOT_CURRENT]->keys.send);
+	EXPECT(response, "k2", responder.other->peer->slots.at[WG_SLOT_NEXT]->keys.send);
+	rig_free(initiator.rig);
+	rig_free(responder.rig);
+	vector_file_free(&file);
+}
+
 int main(void)
 {
-	const struct CMUnitTest tests[] = {cmocka_unit_test(both_ends_reproduce_the_transcript)};
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(both_ends_reproduce_the_transcript),
+		cmocka_unit_test(Y2_both_ends_reproduce_the_hybrid_transcript),
+	};
 
 	test_data_require();
 	if (!crypto_init())

@@ -76,6 +76,17 @@ static const struct {
 				 "one side has the wrong Rosenpass key for the other, or none",
 				 "compare sha256sum of each side's RosenpassPublicKey with the "
 				 "other's copy, or exchange cards again"},
+	[CAUSE_HYBRID_DIFFERS] =
+		{"hybrid_differs",
+		 "one side requires the hybrid handshake, and the other lacks it or has it off",
+		 "run wgd on both sides without Hybrid = false; or, to accept a classical session, "
+		 "set Hybrid = auto for this peer on the side that requires it"},
+	[CAUSE_HYBRID_LOST] =
+		{"hybrid_lost",
+		 "a firewall or the path drops hybrid handshakes, and no classical one may take "
+		 "their place",
+		 "let UDP datagrams of 698 to 1348 bytes through, whatever they hold; or, to "
+		 "accept a classical session, set Hybrid = false for this peer"},
 	[CAUSE_PRESHARED_KEY] = {"preshared_key_differs", "the preshared keys differ",
 				 "give both sides the same PresharedKey, or none; stock Rosenpass "
 				 "calls it pre_shared_key"},

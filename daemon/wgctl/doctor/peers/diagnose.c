@@ -120,7 +120,9 @@ static void no_wireguard_answer(struct findings *findings, const struct peer_evi
 	const json_t *peer = evidence->after;
 	const char *endpoint = field_text(peer, "endpoint");
 	int64_t key_age = field_number(peer_rosenpass(peer), "key_age");
-	unsigned causes = CAUSED_BY(WIREGUARD_KEY) | CAUSED_BY(OUR_CLOCK);
+	const unsigned causes = CAUSED_BY(WIREGUARD_KEY) | CAUSED_BY(OUR_CLOCK) |
+				(field_equals(peer, "hybrid", "false") ? CAUSED_BY(HYBRID_DIFFERS)
+								       : CAUSED_BY(HYBRID_LOST));
 
 	if (evidence->wireguard.error)
 		findings_add(findings, peer, "no_answer", CAUSED_BY(UNREACHABLE),
@@ -155,6 +157,18 @@ static bool diagnose_heard(struct findings *findings, const struct peer_evidence
 	else if (strcmp(reason, "exchange_unfinished") == 0)
 		findings_add(findings, peer, reason, CAUSED_BY(ONE_WAY_LOSS),
 			     "Rosenpass exchanges begin but do not finish");
+	else if (strcmp(reason, "classical_only") == 0)
+		findings_add(findings, peer, reason, CAUSED_BY(HYBRID_DIFFERS),
+			     "the peer makes only classical handshakes, and Hybrid is true here");
+	else if (strcmp(reason, "hybrid_only") == 0)
+		findings_add(
+			findings, peer, reason,
+			CAUSED_BY(HYBRID_DIFFERS) | CAUSED_BY(PRESHARED_KEY),
+			"the peer keeps offering the hybrid handshake, and Hybrid is false here");
+	else if (strcmp(reason, "hybrid_lost") == 0)
+		findings_add(findings, peer, reason,
+			     CAUSED_BY(HYBRID_LOST) | CAUSED_BY(ONE_WAY_LOSS),
+			     "the peer's small handshakes arrive, but no hybrid one gets through");
 	else if (strcmp(reason, "handshake_refused") == 0)
 		findings_add(findings, peer, reason,
 			     CAUSED_BY(ONE_WAY_LOSS) |
@@ -271,6 +285,10 @@ void diagnose_peer(struct findings *findings, const json_t *interface,
 {
 	if (!diagnose_heard(findings, evidence) && evidence->expected)
 		diagnose_unheard(findings, evidence);
+	if (field_is_true(evidence->after, "loses_large_handshakes") && peer_is_up(evidence->after))
+		findings_note(findings, evidence->after,
+			      "the path loses large handshakes, so they go in parts; it may lose "
+			      "large packets too");
 	diagnose_clock(findings, evidence);
 	diagnose_sources(findings, evidence);
 	diagnose_mtu(findings, evidence, field_count(interface, "mtu"));

@@ -122,7 +122,7 @@ static void begin_probe(struct examination *exam, const json_t *peer, const stru
 	*probed = (struct probed){.evidence = evidence_of(exam, peer), .rosenpass_fd = -1};
 	probed->wireguard_fd = probe_path(exam, &probed->evidence.wireguard, wireguard,
 					  field_count(exam->before, "mtu"));
-	if ((!has_tunnel(exam) || !field_equals(peer, "protection", "post-quantum")) &&
+	if ((!has_tunnel(exam) || !peer_has_layer(peer, "rosenpass")) &&
 	    strcmp(rosenpass, wireguard) != 0)
 		probed->rosenpass_fd = probe_path(exam, &probed->evidence.rosenpass, rosenpass, 0);
 	if (target_find(&probed->target, exam->before, peer, ours))
