@@ -176,7 +176,7 @@ enum rp_verdict rp_on_cookie_reply(struct rp_server *server, const struct rp_mes
 
 	if (!peer)
 		return RP_DROP_UNKNOWN_SESSION;
-	if (!rp_profile_has_cookies(peer->profile))
+	if (message->form != rp_profile_form(peer->profile))
 		return RP_DROP_WRONG_PROFILE;
 
 	struct rp_greeting_state *greeting = &peer->exchange.greeting;

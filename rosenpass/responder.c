@@ -22,9 +22,27 @@ static enum rp_verdict ask_for_cookie(struct rp_server *server, const struct rp_
 
 	memcpy(reply.sid, greeting->hello.sidi, RP_SID_LEN);
 	rp_cookie_reply_seal(&reply, &value, server->identity->public, greeting->mac, server->rng);
-	rp_frame_write_cookie_reply(&frame, &reply);
+	rp_frame_write_cookie_reply(&frame, &reply, rp_profile_form(greeting->profile));
 	rp_server_send(server, &to, &frame);
 	return RP_DROP_NEEDS_COOKIE;
+}
+
+/* Rosenpass 0.2 knows no cookies, and later programs speak its profile too. So such a caller waits
+ * if there is room, and is told of a cookie only if there is none. */
+static enum rp_verdict admit_under_load(struct rp_server *server, struct rp_greeting *greeting,
+					const struct rp_message *message, const struct instant *now)
+{
+	if (rp_cookie_verify(&server->cookies, &server->suites[RP_SHAKE256], &greeting->from.remote,
+			     message, now))
+		greeting->class = RP_CLASS_COOKIE;
+	else if (rp_profile_has_cookies(greeting->profile))
+		return ask_for_cookie(server, greeting, now);
+
+	const enum rp_verdict verdict = rp_inbox_put(&server->inbox, greeting, NULL, now);
+
+	if (verdict == RP_DROP_QUEUE_FULL && greeting->class == RP_CLASS_STRANGER)
+		ask_for_cookie(server, greeting, now);
+	return verdict;
 }
 
 /* Returns RP_OK if it has sent @answer again. */
@@ -58,13 +76,8 @@ enum rp_verdict rp_on_init_hello(struct rp_server *server, const struct rp_messa
 
 	rp_message_read(&greeting.hello, sizeof(greeting.hello), message);
 	memcpy(greeting.mac, rp_message_mac(message), RP_MAC_LEN);
-	if (!known && rp_profile_has_cookies(greeting.profile) &&
-	    rp_inbox_is_loaded(&server->inbox, now)) {
-		if (!rp_cookie_verify(&server->cookies, &server->suites[RP_SHAKE256], &from->remote,
-				      message, now))
-			return ask_for_cookie(server, &greeting, now);
-		greeting.class = RP_CLASS_COOKIE;
-	}
+	if (!known && rp_inbox_is_loaded(&server->inbox, now))
+		return admit_under_load(server, &greeting, message, now);
 	return rp_inbox_put(&server->inbox, &greeting, known, now);
 }
 

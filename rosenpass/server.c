@@ -82,8 +82,7 @@ static bool find_hash(enum rp_hash *out, const struct rp_key *ours,
 		      const struct rp_message *message)
 {
 	for (enum rp_hash hash = 0; hash < RP_HASH_COUNT; hash++) {
-		if (rp_profile_of(hash, message->form) != RP_PROFILE_COUNT &&
-		    rp_message_has_mac(message, hash, rp_key_digest(ours, hash, RP_DIGEST_MAC))) {
+		if (rp_message_has_mac(message, hash, rp_key_digest(ours, hash, RP_DIGEST_MAC))) {
 			*out = hash;
 			return true;
 		}

@@ -160,7 +160,8 @@ static int read_protocol(struct reader *reader, char *value)
 {
 	if (rp_profile_parse(&peer_of(reader)->profile, value))
 		return 0;
-	error_set(&reader->why, "%s is not v02-188, v02-156 or v03-156", value_quote(value).text);
+	error_set(&reader->why, "%s is not v02-188, v03-188, v02-156 or v03-156",
+		  value_quote(value).text);
 	return -EINVAL;
 }
 

@@ -1,5 +1,5 @@
-/* Cookies, by which an initiator shows a loaded responder that it receives at its address. Only the
- * 156-byte profiles have them. All hashing here is SHAKE256, so @suite is always that one. */
+/* Cookies, by which an initiator shows a loaded responder that it receives at its address. All
+ * hashing here is SHAKE256, so @suite is always that one. */
 #pragma once
 
 #include "base/net/addr.h"

@@ -84,9 +84,8 @@ unsigned rp_digests_of_peer(enum rp_profile profile)
 {
 	/* Both ids, so that a peer which speaks another profile can still be named. */
 	unsigned ids = bit(RP_BLAKE2B, RP_DIGEST_ID) | bit(RP_SHAKE256, RP_DIGEST_ID);
-	unsigned cookie = rp_profile_has_cookies(profile) ? bit(RP_SHAKE256, RP_DIGEST_COOKIE) : 0;
 
-	return ids | cookie | for_exchanges(rp_profile_hash(profile));
+	return ids | bit(RP_SHAKE256, RP_DIGEST_COOKIE) | for_exchanges(rp_profile_hash(profile));
 }
 
 bool rp_key_has(const struct rp_key *key, unsigned set)

@@ -44,10 +44,9 @@ static struct layout layout_of(enum rp_type type, enum mceliece_form form)
 
 static size_t wire_len(enum rp_type type, enum mceliece_form form)
 {
-	const struct layout layout = layout_of(type, form);
+	const struct layout layout =
+		layout_of(type == RP_COOKIE_REPLY ? RP_INIT_HELLO : type, form);
 
-	if (type == RP_COOKIE_REPLY)
-		return RP_COOKIE_REPLY_LEN;
 	return RP_HEADER_LEN + layout.head_len + layout.tail_len + TRAILER_LEN;
 }
 
@@ -110,7 +109,8 @@ void rp_frame_write(struct rp_frame *out, enum rp_type type, const void *payload
 	memcpy(out->bytes + out->len - TRAILER_LEN, &mac, RP_MAC_LEN);
 }
 
-void rp_frame_write_cookie_reply(struct rp_frame *out, const struct rp_cookie_reply *reply)
+void rp_frame_write_cookie_reply(struct rp_frame *out, const struct rp_cookie_reply *reply,
+				 enum mceliece_form form)
 {
-	write_payload(out, RP_COOKIE_REPLY, MCELIECE_CT_156, (const uint8_t *)reply);
+	write_payload(out, RP_COOKIE_REPLY, form, (const uint8_t *)reply);
 }

@@ -26,7 +26,6 @@ enum rp_type {
 #define RP_COOKIE_LEN 16
 #define RP_BISCUIT_LEN 116
 #define RP_FRAME_MAX_LEN 1132
-#define RP_COOKIE_REPLY_LEN 1060 /* Padded to the length of the InitHello that it answers. */
 
 struct rp_init_hello {
 	uint8_t sidi[RP_SID_LEN];
@@ -56,7 +55,7 @@ struct rp_empty_data {
 	uint8_t auth[AEAD_TAG_LEN];
 };
 
-/* After the header come these fields and padding, with no mac. */
+/* After the header come these fields, and padding to the length of an InitHello. It has no mac. */
 struct rp_cookie_reply {
 	uint8_t sid[RP_SID_LEN];
 	uint8_t nonce[XAEAD_NONCE_LEN];
@@ -68,7 +67,7 @@ struct rp_message {
 	const uint8_t *bytes;
 	size_t len;
 	enum rp_type type;
-	enum mceliece_form form; /* MCELIECE_CT_156 for the types that carry no such ciphertext. */
+	enum mceliece_form form; /* MCELIECE_CT_156 for the types that have only one length. */
 };
 
 /* The length gate: admits each type at exactly its lengths. Reads one byte at most. */
@@ -100,7 +99,8 @@ struct rp_frame {
 /* Frames @payload with the receiver's @mac_key and a zero cookie. */
 void rp_frame_write(struct rp_frame *out, enum rp_type type, const void *payload,
 		    enum rp_profile profile, const struct sym_key *mac_key);
-void rp_frame_write_cookie_reply(struct rp_frame *out, const struct rp_cookie_reply *reply);
+void rp_frame_write_cookie_reply(struct rp_frame *out, const struct rp_cookie_reply *reply,
+				 enum mceliece_form form);
 
 static inline uint8_t *rp_frame_cookie(struct rp_frame *frame)
 {

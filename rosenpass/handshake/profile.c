@@ -9,6 +9,7 @@ static const struct {
 	bool has_cookies;
 } profiles[RP_PROFILE_COUNT] = {
 	[RP_V02_188] = {"v02-188", RP_BLAKE2B, MCELIECE_CT_188, false},
+	[RP_V03_188] = {"v03-188", RP_SHAKE256, MCELIECE_CT_188, true},
 	[RP_V02_156] = {"v02-156", RP_BLAKE2B, MCELIECE_CT_156, true},
 	[RP_V03_156] = {"v03-156", RP_SHAKE256, MCELIECE_CT_156, true},
 };
@@ -48,8 +49,7 @@ enum rp_profile rp_profile_of(enum rp_hash hash, enum mceliece_form form)
 {
 	enum rp_profile profile = 0;
 
-	while (profile < RP_PROFILE_COUNT &&
-	       (profiles[profile].hash != hash || profiles[profile].form != form))
+	while (profiles[profile].hash != hash || profiles[profile].form != form)
 		profile++;
 	return profile;
 }

@@ -136,7 +136,7 @@ static uint64_t run_world(struct chaos *chaos)
 	alice->psk = bob->psk = (uint8_t)sim_draw(sim, 2);
 	alice->keepalive_s = sim_draw(sim, 4) ? 0 : 25;
 	if (sim_draw(sim, 10) == 0)
-		alice->profile = bob->profile = sim_draw(sim, 2) ? RP_V02_156 : RP_V03_156;
+		alice->profile = bob->profile = (enum rp_profile)(RP_V03_188 + sim_draw(sim, 3));
 	world_start(sim);
 	while (*rotations < ROTATIONS_PER_WORLD) {
 		storm(chaos);

@@ -10,7 +10,6 @@
 #define FLOOD_SOURCES 65000
 #define RECORDINGS 100 /* More than the answer cache holds. */
 #define HELLO_LEN 1092
-#define RESP_HELLO_LEN 1132
 
 struct flood {
 	uint8_t hellos[RECORDINGS][HELLO_LEN];
@@ -72,7 +71,7 @@ static void under_a_flood_keys_rotate_on_time_and_a_known_peer_reconnects(void *
 	sim_send(sim, ALICE, BOB);
 	pour(sim, &flood, SECONDS(1));
 	assert_int_equal(bob->received, 1);
-	assert_in_range(sim->outsider_bytes, 1, flood.sent / 2 * RESP_HELLO_LEN);
+	assert_in_range(sim->outsider_bytes, 1, flood.sent * HELLO_LEN);
 }
 
 static void a_thousand_absent_peers_delay_no_rotation(void **state)

@@ -21,7 +21,7 @@ struct job {
 	struct import import;
 	const char *source; /* For messages. */
 	bool from_rp, keys_only;
-	bool release_02; /* The secret key has the layout of 0.2, so that is what it ran. */
+	bool has_short_key; /* The secret key has the layout that goes with 188-byte ciphertexts. */
 	struct mceliece_public *public;
 };
 
@@ -155,13 +155,13 @@ static int copy_pair(struct job *job)
 			  dir->error.text);
 	if (result)
 		return result;
-	job->release_02 = info.st_size == MCELIECE_SHORT_SECRET_LEN;
+	job->has_short_key = info.st_size == MCELIECE_SHORT_SECRET_LEN;
 	stored = secret;
-	if (job->release_02)
+	if (job->has_short_key)
 		mceliece_secret_export_short(stored.bytes, &secret);
 	dir_use_pair(dir);
 	return dir_store_pair(dir, stored.bytes,
-			      job->release_02 ? MCELIECE_SHORT_SECRET_LEN : MCELIECE_SECRET_LEN,
+			      job->has_short_key ? MCELIECE_SHORT_SECRET_LEN : MCELIECE_SECRET_LEN,
 			      job->public);
 }
 
@@ -257,15 +257,16 @@ static int set_protocol(struct job *job, const struct import_peer *peer, size_t 
 {
 	CLEANUP(buffer_fini) struct buffer label = {0};
 
-	if (job->release_02) {
-		if (peer->v03 || peer->labels)
-			log_warning("%s:%u: the secret key is one of Rosenpass 0.2, which ignores "
-				    "protocol_version and osk_label; so does the import",
-				    job->source, peer->line);
-		return 0;
-	}
-	config_edit_set(job->edit, at, "RosenpassProtocol",
-			rp_profile_name(peer->v03 ? RP_V03_156 : RP_V02_156));
+	const enum rp_profile profile =
+		rp_profile_of(peer->v03 ? RP_SHAKE256 : RP_BLAKE2B,
+			      job->has_short_key ? MCELIECE_CT_188 : MCELIECE_CT_156);
+
+	if (job->has_short_key && (peer->v03 || peer->labels))
+		log_warning("%s:%u: Rosenpass 0.2 ignores protocol_version and osk_label; if the "
+			    "peer runs that, delete RosenpassProtocol and RosenpassKeyLabel",
+			    job->source, peer->line);
+	if (profile != RP_V02_188)
+		config_edit_set(job->edit, at, "RosenpassProtocol", rp_profile_name(profile));
 	if (peer->labels)
 		buffer_printf(&label, "%s%s", peer->organization, peer->labels);
 	config_edit_set(job->edit, at, "RosenpassKeyLabel", buffer_text(&label));

@@ -232,8 +232,9 @@ static bool spoil(struct rp_frame *frame, const struct party *receiver)
 		flip_bit(frame->bytes, law_below(8 * (len - RP_COOKIE_LEN)));
 		return false;
 	case 2:
-		party_sign(frame, receiver, profile == RP_V03_156 ? RP_V02_156 : RP_V03_156);
-		return len != 1092 && len != 1132; /* No profile has those lengths with SHAKE256. */
+		party_sign(frame, receiver,
+			   rp_profile_hash(profile) == RP_SHAKE256 ? RP_V02_156 : RP_V03_156);
+		return true;
 	default:
 		flip_bit(frame->bytes + RP_HEADER_LEN, law_below(8 * payload_len));
 		party_sign(frame, receiver, profile);

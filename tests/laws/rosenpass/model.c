@@ -9,14 +9,19 @@ static const uint8_t zeros[32];
 
 static size_t ct_len(const struct model *m)
 {
-	return m->profile == RP_V02_188 ? 188 : 156;
+	return m->profile == RP_V02_188 || m->profile == RP_V03_188 ? 188 : 156;
+}
+
+static bool is_v03(enum rp_profile profile)
+{
+	return profile == RP_V03_188 || profile == RP_V03_156;
 }
 
 static struct sym_key kh(enum rp_profile profile, struct sym_key key, const void *in, size_t len)
 {
 	uint8_t inner_key[32], outer_key[32], inner[32];
 
-	if (profile == RP_V03_156) {
+	if (is_v03(profile)) {
 		keccak(SHAKE256, key.bytes, 32, key.bytes, 32, in, len);
 		return key;
 	}
@@ -37,9 +42,8 @@ static struct sym_key kh_text(enum rp_profile profile, struct sym_key key, const
 static struct sym_key label(enum rp_profile profile, const char *name)
 {
 	const char *protocol =
-		profile == RP_V03_156
-			? "Rosenpass v1 mceliece460896 Kyber512 ChaChaPoly1305 SHAKE256"
-			: "Rosenpass v1 mceliece460896 Kyber512 ChaChaPoly1305 BLAKE2s";
+		is_v03(profile) ? "Rosenpass v1 mceliece460896 Kyber512 ChaChaPoly1305 SHAKE256"
+				: "Rosenpass v1 mceliece460896 Kyber512 ChaChaPoly1305 BLAKE2s";
 
 	return kh_text(profile, kh_text(profile, (struct sym_key){0}, protocol), name);
 }
@@ -259,10 +263,10 @@ void model_take_empty_data(const struct model *m, const struct rp_frame *empty_d
 static struct rp_frame stamp(const struct rp_frame *hello, const uint8_t value[16])
 {
 	const struct sym_key key = kh(RP_V03_156, label(RP_V03_156, "cookie"), value, 16);
-	const struct sym_key cookie = kh(RP_V03_156, key, hello->bytes, 1044);
+	const struct sym_key cookie = kh(RP_V03_156, key, hello->bytes, hello->len - 16);
 	struct rp_frame out = *hello;
 
-	memcpy(out.bytes + 1044, &cookie, 16);
+	memcpy(out.bytes + hello->len - 16, &cookie, 16);
 	return out;
 }
 
@@ -270,11 +274,11 @@ struct rp_frame model_cookie_reply(const struct model *m, const struct rp_frame 
 				   struct rp_frame *stamped)
 {
 	const struct sym_key key = of_key(RP_V03_156, "cookie-key", m->ours);
-	struct rp_frame out = {{0x86}, 1060};
+	struct rp_frame out = {{0x86}, hello->len};
 	uint8_t value[16];
 
 	law_draw(value, 16);
-	law_draw(out.bytes + 8, 1052);
+	law_draw(out.bytes + 8, out.len - 8);
 	memcpy(out.bytes + 4, hello->bytes + 4, 4);
 	xaead_seal(out.bytes + 32, &key, out.bytes + 8, value, 16, hello->bytes + hello->len - 32,
 		   16);
@@ -288,10 +292,10 @@ struct rp_frame model_obey_cookie(const struct model *m, const struct rp_frame *
 	const struct sym_key key = of_key(RP_V03_156, "cookie-key", m->theirs);
 	uint8_t value[16];
 
-	LAW_CHECK(reply->len == 1060 && load_le32(reply->bytes) == 0x86);
+	LAW_CHECK(reply->len == hello->len && load_le32(reply->bytes) == 0x86);
 	LAW_CHECK(memcmp(reply->bytes + 4, hello->bytes + 4, 4) == 0);
 	LAW_CHECK(xaead_open(value, &key, reply->bytes + 8, reply->bytes + 32, 16,
-			     hello->bytes + 1028, 16));
+			     hello->bytes + hello->len - 32, 16));
 	return stamp(hello, value);
 }
 

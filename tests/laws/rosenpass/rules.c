@@ -26,7 +26,8 @@ LAW(R12, the_gate_admits_seven_shapes, 20000)
 		data[0] = type;
 
 	bool admitted = rp_message_gate(&message, data, len) == RP_OK;
-	bool long_form = (type == 0x81 && len == 1092) || (type == 0x82 && len == 1132);
+	bool long_form = (type == 0x81 && len == 1092) || (type == 0x82 && len == 1132) ||
+			 (type == 0x86 && len == 1092);
 	bool short_form = (type == 0x81 && len == 1060) || (type == 0x82 && len == 1100) ||
 			  (type == 0x83 && len == 176) || (type == 0x84 && len == 64) ||
 			  (type == 0x86 && len == 1060);

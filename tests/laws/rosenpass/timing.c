@@ -213,18 +213,14 @@ LAW(R14, a_cookie_reply_is_obeyed_at_once, 12)
 
 	flip_bit(forged.bytes + 4, law_below(8 * 60));
 	LAW_CHECK(party_take(&c.alice, &forged) != RP_OK && c.alice.sent == 1);
-	if (c.alice.setup.profile == RP_V02_188) {
-		LAW_CHECK(party_take(&c.alice, &reply) == RP_DROP_WRONG_PROFILE);
-	} else {
-		party_answer(&c.alice, &reply);
-		LAW_CHECK(same_frame(&c.alice.last, &stamped));
+	party_answer(&c.alice, &reply);
+	LAW_CHECK(same_frame(&c.alice.last, &stamped));
 
-		/* A second value waits for the timed resend. */
-		reply = model_cookie_reply(&responder, &hello, &stamped);
-		LAW_CHECK(party_take(&c.alice, &reply) == RP_OK && c.alice.sent == 2);
-		party_wait(&c.alice, rp_server_deadline_ns(c.alice.server));
-		LAW_CHECK(same_frame(&c.alice.last, &stamped));
-	}
+	/* A second value waits for the timed resend. */
+	reply = model_cookie_reply(&responder, &hello, &stamped);
+	LAW_CHECK(party_take(&c.alice, &reply) == RP_OK && c.alice.sent == 2);
+	party_wait(&c.alice, rp_server_deadline_ns(c.alice.server));
+	LAW_CHECK(same_frame(&c.alice.last, &stamped));
 	couple_fini(&c);
 }
 
@@ -256,7 +252,7 @@ LAW(R14, a_cookie_is_for_one_address_and_its_secret_changes_every_120_s, 20)
 	const uint64_t used_ns = draw_around(SECONDS(240));
 
 	elsewhere.remote.port += endpoint_equal(&from.remote, &elsewhere.remote);
-	couple_init(&c, law_bool() ? RP_V02_156 : RP_V03_156, draw_rng());
+	couple_init(&c, (enum rp_profile)(RP_V03_188 + law_below(3)), draw_rng());
 	load(&c.bob);
 
 	const struct rp_frame hello = party_greet(&c.alice);

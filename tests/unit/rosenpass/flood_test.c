@@ -220,6 +220,23 @@ static void cookies_are_asked_for_only_under_load_and_at_a_bounded_rate(void **s
 	assert_int_equal(party_post(bob, &junk, STRANGER(0)), RP_OK);
 }
 
+static void R14_a_caller_in_the_default_profile_passes_a_full_queue_by_cookie(void **state)
+{
+	struct couple c;
+
+	couple_init(&c, RP_V02_188, ((struct couple *)*state)->bob.setup.rng);
+	fill_the_queue(&c.bob);
+
+	const struct rp_frame hello = party_greet(&c.alice);
+
+	assert_int_equal(party_post(&c.bob, &hello, STRANGER(500)), RP_DROP_QUEUE_FULL);
+	assert_int_equal(party_take(&c.alice, &c.bob.last), RP_OK);
+	assert_int_equal(party_post(&c.bob, &c.alice.last, STRANGER(500)), RP_OK);
+	party_work(&c.bob);
+	assert_int_equal(c.bob.last.bytes[0], RP_RESP_HELLO);
+	couple_fini(&c);
+}
+
 static void forged_resp_hellos_from_elsewhere_do_not_stop_an_exchange(void **state)
 {
 	struct couple *c = *state;
@@ -253,6 +270,7 @@ int main(void)
 		COUPLE_TEST(answers_from_the_cache_count_against_their_source),
 		COUPLE_TEST(G3_a_cached_answer_is_wiped_when_it_expires),
 		COUPLE_TEST(cookies_are_asked_for_only_under_load_and_at_a_bounded_rate),
+		COUPLE_TEST(R14_a_caller_in_the_default_profile_passes_a_full_queue_by_cookie),
 		COUPLE_TEST(forged_resp_hellos_from_elsewhere_do_not_stop_an_exchange),
 	};
 

@@ -199,7 +199,7 @@ static void a_profile_is_read_by_its_name_in_any_case(void **state)
 	(void)state;
 	assert_true(rp_profile_parse(&profile, "V03-156"));
 	assert_string_equal(rp_profile_name(profile), "v03-156");
-	assert_false(rp_profile_parse(&profile, "v03-188"));
+	assert_false(rp_profile_parse(&profile, "v04-188"));
 }
 
 int main(void)

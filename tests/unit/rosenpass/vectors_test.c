@@ -210,7 +210,7 @@ static void replay_cookie(const struct vector_record *r, struct party *initiator
 	vector_copy(&value, sizeof(value), r, "cookie_value");
 	memcpy(reply.sid, hello.bytes + RP_HEADER_LEN, RP_SID_LEN);
 	rp_cookie_reply_seal(&reply, &value, responder_pair.key, rp_frame_mac(&hello), &scripted);
-	rp_frame_write_cookie_reply(&frame, &reply);
+	rp_frame_write_cookie_reply(&frame, &reply, MCELIECE_CT_156);
 	vector_expect(r, "cookie_reply_head", frame.bytes, 64);
 
 	frame = party_answer(initiator, &frame);
