@@ -126,11 +126,17 @@ void keccak_squeeze(struct keccak *state, void *out, size_t len)
 		state->at = state->rate;
 		state->squeezing = true;
 	}
-	for (size_t i = 0; i < len; i++, state->at++) {
+	for (size_t step; len; bytes += step, len -= step, state->at += step) {
 		if (state->at == state->rate)
 			permute(state);
-		bytes[i] =
-			(uint8_t)(state->lanes[state->at / LANE_LEN] >> 8 * (state->at % LANE_LEN));
+
+		const uint64_t lane = state->lanes[state->at / LANE_LEN];
+
+		step = len >= LANE_LEN && state->at % LANE_LEN == 0 ? LANE_LEN : 1;
+		if (step == LANE_LEN)
+			store_le64(bytes, lane);
+		else
+			*bytes = (uint8_t)(lane >> 8 * (state->at % LANE_LEN));
 	}
 }
 
