@@ -32,6 +32,15 @@ install_wireguard_go() {
 	fi
 }
 
+# The version that Tailscale 1.106 pins. An older Go fetches the toolchain that it asks for.
+install_tailscale_wireguard_go() {
+	local module=github.com/tailscale/wireguard-go@v0.0.0-20261204003109-5d2f71d36889
+
+	command -v go || install_packages golang-go ca-certificates || return
+	GOTOOLCHAIN=auto GOBIN=$peers/tailscale go install "$module" &&
+		mv "$peers/tailscale/wireguard-go" "$peers/tailscale-wireguard-go"
+}
+
 # The newer wg and wg-quick, from unstable. Its wg may need its libc, so it runs through that loader.
 install_wireguard_tools() {
 	local tree=$peers/sid loader

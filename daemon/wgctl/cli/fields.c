@@ -125,9 +125,11 @@ bool peer_has_layer(const json_t *peer, const char *name)
  */
 bool peer_is_up(const json_t *peer)
 {
-	return (field_equals(peer, "protection", "post-quantum") ||
-		field_equals(peer, "protection", "classical")) &&
-	       !(field_is_true(peer_rosenpass(peer), "required") && *field_text(peer, "reason"));
+	const bool is_post_quantum = field_equals(peer, "protection", "post-quantum");
+
+	if (field_is_true(peer_rosenpass(peer), "required"))
+		return is_post_quantum && !*field_text(peer, "reason");
+	return is_post_quantum || field_equals(peer, "protection", "classical");
 }
 
 enum style peer_style(const json_t *peer)

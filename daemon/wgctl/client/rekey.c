@@ -42,7 +42,7 @@ static const char *explain(int result)
 	case ENOENT:
 		return "the peer has been removed";
 	case ENOTSUP:
-		return "the peer is classical: it has no RosenpassPublicKey";
+		return "the peer has no RosenpassPublicKey";
 	case EDESTADDRREQ:
 		return "no endpoint is known: the peer must call first";
 	case ENETDOWN:

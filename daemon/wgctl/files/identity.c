@@ -246,7 +246,7 @@ static int upgrade(struct interface_dir *dir)
 	if (!result)
 		result = issue_card(dir);
 	if (!result)
-		printf("Each peer stays classical until you add its card: wgctl peer add %s FILE\n"
+		printf("A peer has no Rosenpass until you add its card: wgctl peer add %s FILE\n"
 		       "wg-quick refuses the file from now on; run it with wgd.\n",
 		       dir->name);
 	return result;
@@ -310,10 +310,10 @@ const struct command upgrade_command = {
 	.operands = "NAME",
 	.operands_min = 1,
 	.operands_max = 1,
-	.summary = "add Rosenpass keys to a classical file",
+	.summary = "add Rosenpass keys to a file that has none",
 	.details = "Writes NAME.pqsk, NAME.pqpk and NAME.card, names the keys in NAME.conf, and "
 		   "reloads a\n"
-		   "running daemon. A peer becomes post-quantum when its card is added.\n",
+		   "running daemon. A peer gets Rosenpass when its card is added.\n",
 	.examples = "  wgctl upgrade wg0\n  wgctl peer add wg0 laptop.card\n",
 	.options = {ENDPOINT_OPTION, NAME_OPTION, DIR_OPTION},
 	.run = run_upgrade,

@@ -318,7 +318,7 @@ const struct command peer_add_command = {
 	.operands = "NAME FILE.card",
 	.operands_min = 2,
 	.operands_max = 2,
-	.summary = "add a post-quantum peer from its card",
+	.summary = "add a Rosenpass peer from its card",
 	.details = "The peer gets those of the card's single addresses that lie in our subnets, "
 		   "and what\n"
 		   "--allowed-ips adds. An overlap with another peer is refused. A peer that the "
@@ -333,8 +333,7 @@ const struct command peer_add_command = {
 		    {"allowed-ips", "LIST", "more prefixes to route to the peer", true},
 		    {"endpoint", "HOST:PORT", "where to reach it, in place of the card's", false},
 		    {"keepalive", "SECONDS", "keep a NAT open by sending this often", false},
-		    {"optional", NULL, "stay classical while the peer does not speak Rosenpass",
-		     false},
+		    {"optional", NULL, "connect without Rosenpass while the peer lacks it", false},
 		    {"replace", NULL,
 		     "accept a card that contradicts what the file says of its peer", false},
 		    DIR_OPTION},

@@ -141,7 +141,8 @@ const struct command peer_list_command = {
 	.summary = "list the peers in an interface's file",
 	.details = "A peer's kind is post-quantum, optional (RosenpassRequired = false) or "
 		   "classical.\n"
-		   "wgctl status shows the protection that it has now.\n",
+		   "That is about Rosenpass alone. wgctl status shows the protection that it has "
+		   "now.\n",
 	.examples = "  wgctl peer list wg0\n",
 	.options = {{"json", NULL, "print JSON", false}, DIR_OPTION},
 	.run = run_peer_list,

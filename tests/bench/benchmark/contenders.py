@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -26,9 +27,16 @@ from lab import (
     wait_for_ping,
     wait_until,
 )
+from lab.peers import FORK
 
 GO = "wireguard-go"
-STOCK_PROGRAMS = {GO: "wireguard-go", "boringtun": "boringtun-cli", "GotaTun": "gotatun"}
+TAILSCALE = "Tailscale's fork"
+STOCK_PROGRAMS = {
+    GO: "wireguard-go",
+    TAILSCALE: FORK,
+    "boringtun": "boringtun-cli",
+    "GotaTun": "gotatun",
+}
 # Addresses that are set aside for benchmarks (RFC 2544).
 MANY_ADDRESSES = "198.18.0.0/16"
 
@@ -140,7 +148,8 @@ def tunnel(
     pq = sender.ours and receiver.ours
     with fresh_lab() as lab:
         a, b = lab.pair()
-        far = receiver.start(b, config(b, peer(a, pq=pq, Endpoint=None), **keys) + more)
+        back = a.endpoint() if receiver.name == TAILSCALE else None  # It learns no endpoint.
+        far = receiver.start(b, config(b, peer(a, pq=pq, Endpoint=back), **keys) + more)
         near = sender.start(a, config(a, peer(b, pq=pq), **keys) + more)
         wait_for_ping(a, b.inner4)
         if pq:
@@ -151,10 +160,8 @@ def tunnel(
 def _version(program: Path) -> str:
     if "wireguard-go" in program.name:
         # Its --version is seldom raised, but the module's version is in the binary.
-        marker = b"mod\tgolang.zx2c4.com/wireguard\t"
-        _, found, rest = program.read_bytes().partition(marker)
-        if found and rest.startswith(b"v"):
-            return rest.split(b"\t")[0].decode()
+        if found := re.search(rb"\nmod\t\S+\t(v\S+)\t", program.read_bytes()):
+            return found[1].decode()
     return subprocess.check_output([program, "--version"], text=True).splitlines()[0].split()[-1]
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from hashlib import blake2b, blake2s
 
 from lab import Capture, Host, ping
-from lab.capture import INIT_HELLO, INITIATION, TRANSPORT
+from lab.capture import INIT_HELLO, INITIATION, PART, TRANSPORT
 
 # More than a cache of answers or a replay window holds.
 DISTINCT = 10_000
@@ -34,10 +34,14 @@ def _random(_: Overheard) -> list[bytes]:
     return [os.urandom(148) for _ in range(DISTINCT)]
 
 
-def _initiations(heard: Overheard) -> list[bytes]:
+def _signed(heard: Overheard, head: bytes, length: int, mac2: bytes) -> list[bytes]:
     key = blake2s(b"mac1----" + base64.b64decode(heard.server.keys.public)).digest()
-    bodies = (INITIATION.to_bytes(4, "little") + os.urandom(112) for _ in range(DISTINCT))
-    return [body + blake2s(body, key=key, digest_size=16).digest() + bytes(16) for body in bodies]
+    bodies = (head + os.urandom(length - len(head) - 16 - len(mac2)) for _ in range(DISTINCT))
+    return [body + blake2s(body, key=key, digest_size=16).digest() + mac2 for body in bodies]
+
+
+def _initiations(heard: Overheard, length: int = 148) -> list[bytes]:
+    return _signed(heard, INITIATION.to_bytes(4, "little"), length, bytes(16))
 
 
 def _keyed_hash(key: bytes, *parts: bytes) -> bytes:
@@ -78,6 +82,8 @@ KINDS = [
     Kind("replayed transport", lambda heard: [heard.transport()]),
     Kind("forged transport", _forged_transport),
     Kind("initiations with a good mac1", _initiations),
+    Kind("hybrid initiations with a good mac1", lambda heard: _initiations(heard, 1348)),
+    Kind("parts with a good mac1", lambda heard: _signed(heard, bytes([PART, 0, 0, 0]), 698, b"")),
     Kind("replayed InitHellos", lambda heard: [heard.init_hello], rosenpass=True),
     Kind("forged InitHellos", _forged_hellos, rosenpass=True),
 ]

@@ -43,7 +43,7 @@ def test_e1_ping_tcp_and_udp_pass_in_each_family(a, b, outer, mtu):
 
 def test_e2_bytes_are_counted_as_the_kernel_counts_them(a, b):
     Wgd(b, config(b, peer(a, pq=False))).start()
-    Wgd(a, config(a, peer(b, pq=False))).start()
+    Wgd(a, config(a, peer(b, pq=False), Hybrid="false")).start()
     before = int(time.time())
     assert ping(a, b.inner4, count=10) == 10
     _, received, sent = a.wg("show", "wg0", "transfer").split()

@@ -24,7 +24,8 @@ from lab import (
 from lab.capture import EMPTY_DATA, INIT_CONF, INIT_HELLO, RESP_HELLO, TRANSPORT
 from lab.network import ROSENPASS, dropping
 
-PROFILES = {"v02-188": 1092, "v02-156": 1060, "v03-156": 1060}  # With the length of InitHello.
+# With the length of InitHello.
+PROFILES = {"v02-188": 1092, "v03-188": 1092, "v02-156": 1060, "v03-156": 1060}.
 
 
 def assert_no_data_passes(a, b):
@@ -139,16 +140,16 @@ def test_a_live_link_is_converted_one_end_at_a_time(a, b):
     with Stream(a, b, b.inner4) as out, Stream(b, a, a.inner4) as back:
         client.reload(config(a, peer(b, RosenpassRequired="false")))
         out.wait_until_flowing()
-        assert client.peer()["protection"] == "classical"
-        client.process.wait_for_log("classical")
+        assert client.peer()["layers"] == ["x25519", "ml-kem-768"]
+        client.process.wait_for_log("post-quantum: exchanging a Rosenpass key")
 
         server.reload(config(b, peer(a, RosenpassRequired="false")))
         for daemon in (client, server):
-            daemon.wait_for(protection="post-quantum")
+            daemon.wait_for(layers=["x25519", "ml-kem-768", "rosenpass"])
         client.reload(config(a, peer(b)))
         server.reload(config(b, peer(a)))
         back.wait_until_flowing()
-    # The first post-quantum session wipes the classical one, with what was in flight under it.
+    # The first session with Rosenpass wipes the one without, with what was in flight under it.
     for lost in (out.lost, back.lost):
         assert not lost or lost == list(range(lost[0], lost[0] + min(len(lost), 50)))
     assert client.peer()["rosenpass"]["required"]

@@ -8,7 +8,7 @@ from .host import PORT, Host
 
 # What nftables matches each protocol's datagrams by: the first byte of the payload.
 ROSENPASS = "meta l4proto udp @th,64,8 0x81-0x86"
-WIREGUARD = "meta l4proto udp @th,64,8 1-4"
+WIREGUARD = "meta l4proto udp @th,64,8 { 1-4, 0x41 }"
 
 # See be_gateway().
 FAR = {4: "203.0.113.2", 6: "2001:db8:ff::2"}

@@ -1,12 +1,17 @@
 """The stock programs: wireguard-go, boringtun, wg-quick and Rosenpass."""
 
+import base64
 import json
+import socket
 import subprocess
+from collections.abc import Mapping
 from pathlib import Path
 
 from .host import Host
 from .programs import peer_program
-from .waiting import wait_until
+from .waiting import PATIENCE, wait_until
+
+FORK = "tailscale-wireguard-go"
 
 # wg-quick prefers the kernel's WireGuard where there is one. This hides it.
 IP_WITHOUT_WIREGUARD = """#!/bin/sh
@@ -41,6 +46,17 @@ class StockWireGuard:
         host.ip(*(f"addr add {a} dev {name}" for a in addresses), f"link set {name} mtu {mtu} up")
 
 
+def set_hybrid(host: Host, *public_keys: str, name: str = "wg0") -> None:
+    """Turns on the hybrid handshake of Tailscale's fork, for which wg(8) has no word."""
+    keys = (base64.b64decode(key).hex() for key in public_keys)
+    request = "".join(f"public_key={key}\nhybrid=true\n" for key in keys)
+    with socket.socket(socket.AF_UNIX) as client:
+        client.settimeout(PATIENCE)
+        client.connect(str(host.path(f"/run/wireguard/{name}.sock")))
+        client.sendall(f"set=1\n{request}\n".encode())
+        assert client.recv(64).startswith(b"errno=0\n")
+
+
 def use_newer_tools(host: Host) -> None:
     """From now on the host's wg and wg-quick are those of Debian unstable."""
     host.run("cp", *peer_program("wireguard-tools").iterdir(), "/run/bin")
@@ -67,7 +83,7 @@ class Rosenpass:
     """Stock Rosenpass on `host`, with `other` as its peer.
 
     Each key goes to `key_file`, and with `device` to that WireGuard interface too. Without an
-    `endpoint` it only responds.
+    `endpoint` it only responds. `more` are further settings of the peer.
     """
 
     PORT = 9999
@@ -83,6 +99,7 @@ class Rosenpass:
         port: int = PORT,
         family: int = 4,
         program: str = "rosenpass",
+        more: Mapping[str, object] | None = None,
     ) -> None:
         self.host = host
         self.port = port
@@ -102,6 +119,7 @@ class Rosenpass:
             "device": device,
             "peer": device and other.keys.public,
             "extra_params": [] if device else None,
+            **(more or {}),
         }
         own_lines, its_lines = (
             "".join(f"{k} = {json.dumps(v, default=str)}\n" for k, v in t.items() if v is not None)

@@ -95,7 +95,7 @@ def test_a_restarted_server_calls_its_clients(a, b, pq, end, client):
         with Stream(a, b, b.inner4) as stream:
             stream.wait_until_flowing(10)  # It would ask by itself after 15 s.
     else:
-        server.wait_for(protection="post-quantum" if pq else "classical", timeout=10)
+        server.wait_for(protection="post-quantum", timeout=10)
         assert ping(b, a.inner4)
 
 

@@ -56,7 +56,7 @@ def test_wg_quick_brings_a_full_tunnel_up_and_down(a, b, tools):
     wg_quick(a, "up", "wg0", implementation=built("wgd"))
     for address in WORLD.values():
         wait_for_ping(a, address)
-    assert '"classical"' in a.wgctl("status", "--json").stdout
+    assert '"x25519"' in a.wgctl("status", "--json").stdout
 
     wg_quick(a, "save", "wg0")
     assert "fe80:" not in a.path("/etc/wireguard/wg0.conf").read_text()

@@ -60,7 +60,7 @@ def test_one_prefix_for_two_peers(a, b):
     wgd.start()
     section = peer(a, pq=False, AllowedIPs="10.8.0.1", PersistentKeepalive=5)
     Wgd(b, config(b, section, Address="10.8.0.2/24")).start()
-    wgd.wait_for(b, protection="classical")
+    wgd.wait_for(b, protection="post-quantum")
     first, second = lines_of(text, "AllowedIPs")
     assert all(re.search(f"conf:{first}: .*line {second}", said) for said in what_is_said(wgd))
     checked = a.wgctl("check", "wg0", "phone", check=False)

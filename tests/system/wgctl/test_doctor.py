@@ -113,7 +113,7 @@ def test_a_wrong_wireguard_key(lab, a, b, wrong_on):
     wrong = {"PublicKey": lab.host().keys.public}
     Wgd(b, config(b, peer(a, Endpoint=None, **(wrong if wrong_on == "called" else {})))).start()
     Wgd(a, config(a, peer(b, **(wrong if wrong_on == "caller" else {})))).start()
-    assert Report(a).causes == {"wrong_wireguard_key", "our_clock_went_back"}
+    assert Report(a).causes == {"wrong_wireguard_key", "hybrid_lost", "our_clock_went_back"}
     assert Report(b).causes == {"wrong_wireguard_key"}
 
 
@@ -144,7 +144,7 @@ def test_a_classical_preshared_key_that_differs(a, b):
     assert Report(a).causes == {"preshared_key_differs", "one_way_loss"}
 
 
-@pytest.mark.parametrize("profile", ["v02-156", "v03-156"])
+@pytest.mark.parametrize("profile", ["v03-188", "v02-156"])
 def test_a_profile_that_differs(a, b, profile):
     server = Wgd(b, config(b, peer(a, Endpoint=None))).start()
     Wgd(a, config(a, peer(b, RosenpassProtocol=profile))).start()

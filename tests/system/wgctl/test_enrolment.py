@@ -430,7 +430,7 @@ def test_a_live_classical_link_is_upgraded_in_place(a, b):
             assert "Upgraded" in site.run("peer add", other.card, "--optional").stdout
             stream.wait_until_flowing()
         for daemon in daemons:
-            daemon.wait_for(protection="post-quantum")
+            daemon.wait_for(layers=["x25519", "ml-kem-768", "rosenpass", "preshared-key"])
         for site, other in pairs:
             site.run("peer add", other.card)
         stream.wait_until_flowing()
@@ -505,10 +505,10 @@ def test_the_arguments_of_rp_give_a_tunnel_to_the_same_peer(a, b):
     assert daemon.peer()["protection"] == "post-quantum"
 
 
-@pytest.mark.parametrize("release", ["0.2", "0.3"])
-def test_the_secret_key_tells_which_protocol_an_import_speaks(a, b, release):
+@pytest.mark.parametrize("length", [188, 156])
+def test_the_secret_key_tells_which_protocol_an_import_speaks(a, b, length):
     secret = a.keys.pqsk.read_bytes()
-    if release == "0.3":  # The layout of round 4: a seed and pivots first, the rejection key last.
+    if length == 156:  # The layout of round 4: a seed and pivots first, the rejection key last.
         a.keys.pqsk.write_bytes(bytes(32) + b"\xff" * 4 + bytes(4) + secret[576:] + secret[:576])
     text = "secret_key = 'keys/pqsk'\npublic_key = 'keys/pqpk'\n"
     text += f"[[peers]]\npublic_key = '{b.keys.pqpk}'\n"
@@ -516,8 +516,8 @@ def test_the_secret_key_tells_which_protocol_an_import_speaks(a, b, release):
     site = Site(a)
     warnings = site.run("import", a.write("rp.toml", text)).stderr
     settings = re.findall(r"^Rosenpass(?:Protocol|KeyLabel) = (.*)", site.file.read_text(), re.M)
-    assert settings == (["v03-156", "a.org,b,c"] if release == "0.3" else [])
-    assert ("ignores protocol_version" in warnings) == (release == "0.2")
+    assert settings == [f"v03-{length}", "a.org,b,c"]
+    assert ("ignores protocol_version" in warnings) == (length == 188)
     assert site.contents()["wg0.pqsk"] == a.keys.pqsk.read_bytes()
 
 
