@@ -71,7 +71,7 @@ comment in _name_.conf.
 
 ## peer add _name_ _file_.card
 
-Adds a post-quantum peer, and prints the card's fingerprint. The peer may use each
+Adds a Rosenpass peer, and prints the card's fingerprint. The peer may use each
 address on its card that lies in one of this interface's subnets. The command
 refuses an address that belongs to this host or to another peer.
 
@@ -94,7 +94,7 @@ addresses and endpoint. If its key file is lost or damaged, that is restored.
 	Send to the peer this often, to keep a NAT open.
 
 *--optional*
-	Allow a classical session while the peer does not speak Rosenpass. This sets
+	Allow a session without Rosenpass while the peer does not speak it. This sets
 	*RosenpassRequired* to false; read the warning in *wgd.conf*(5).
 
 *--replace*
@@ -134,7 +134,8 @@ holds the client's private key, of which this host keeps no copy.
 ## peer list _name_
 
 Lists the peers in the file. The kind of each is _post-quantum_, _optional_ or
-_classical_. With *--json*, each peer has the fields *name*, *public_key*, *kind*,
+_classical_, which says whether it has Rosenpass, and nothing of its handshake.
+With *--json*, each peer has the fields *name*, *public_key*, *kind*,
 *endpoint* and *allowed_ips*.
 
 ## peer remove _name_ _peer_
@@ -143,16 +144,17 @@ Removes a peer. Comments that you wrote stay in the file.
 
 ## upgrade _name_
 
-Adds Rosenpass keys to a classical file, and writes the card. It takes
+Adds Rosenpass keys to a file that has none, and writes the card. It takes
 *--endpoint* and *--name* as *init* does. Stock tools refuse the file afterwards,
-so run it with *wgd*. Each peer stays classical until you add its card.
+so run it with *wgd*. A peer has no Rosenpass until you add its card.
 _docs/rosenpass.md_ shows how to convert a link while it is in use.
 
 ## import _name_ _file_.toml
 
 Turns the configuration of stock Rosenpass into _name_.conf, and copies the keys
 beside it. The peers need no change. Run it in the directory that Rosenpass runs
-in, so that relative paths mean the same.
+in, so that relative paths mean the same. A peer's _protocol_version_ and _osk\__
+settings become *RosenpassProtocol* and *RosenpassKeyLabel*.
 
 *--wireguard* _file_
 	The tunnel's file for *wg* or *wg-quick*. If that is _name_.conf itself, it is
@@ -191,7 +193,7 @@ counts as hung.
 Shows each peer's name, endpoint and protection, the age of its Rosenpass key, the
 time until the next rotation, the number of exchanges, and its traffic. The
 protection is that of the session that sends now: _post-quantum_, _classical_ or
-_none_. If a peer lacks the protection that it is configured for, the reason is
+_none_. Its layers are listed last. If a peer lacks the protection that it is configured for, the reason is
 shown below it.
 
 The JSON is a list of interfaces, each with its *peers*. _docs/control.md_ lists
@@ -212,7 +214,7 @@ that starts later. With *--json*, each line is an object with the fields *time*,
 
 Exits with status 0 only if each peer has a session with the protection that it
 requires. It also fails if no daemon runs, or if an interface has no peer. It sends
-no traffic, so an idle classical peer counts as down unless it has a
+no traffic, so an idle peer without Rosenpass counts as down unless it has a
 *PersistentKeepalive*.
 
 It also fails for a peer whose traffic the file or the routes keep from flowing. The
@@ -236,7 +238,7 @@ with status 1 if it finds a fault. See *DOCTOR*.
 ## rekey _name_ [_peer_]
 
 Exchanges a new Rosenpass key now, and waits up to 15 seconds until that key is in
-use. Without _peer_, it does so for every post-quantum peer, eight at a time.
+use. Without _peer_, it does so for every Rosenpass peer, eight at a time.
 
 ## reload _name_
 
@@ -354,6 +356,9 @@ _public_key_ and _name_.
 
 *wgd_peer_protection*
 	1 for the _protection_ that the peer has, and 0 for the other two.
+
+*wgd_peer_layer*
+	1 for each _layer_ of the session that sends now, and 0 for the others.
 
 *wgd_peer_blocked*
 	1, with the label _reason_, while the peer lacks its configured protection.

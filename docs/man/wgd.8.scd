@@ -21,7 +21,7 @@ has hooks, and *resolvconf* if it has *DNS*. *wg*(8) and *wgctl*(1) work on it.
 
 With _interface_ alone, wgd makes an empty interface for *wg-quick*(8) or another
 manager, as wireguard-go does, and goes into the background once that is ready.
-Such an interface is classical, and goes with the process. Deleting it, or its
+Such an interface has no Rosenpass, and goes with the process. Deleting it, or its
 control socket, stops the daemon.
 
 There are two processes. The monitor reads files, changes the network and runs hooks.

@@ -73,9 +73,15 @@ The section may recur or be left out.
 	Write what has changed on the interface back to the file. See *RELOADS*. Default:
 	false.
 
+*Hybrid* = auto | true | false
+	Whether handshakes have ML-KEM, for every peer that does not say. _auto_, the
+	default, has it with each peer that can, and nobody on the path can prevent that.
+	_true_ makes no session without it, and a reload to it ends classical sessions.
+	_false_ never has it. See _docs/hybrid.md_.
+
 *RosenpassSecretKey* = _path_, *RosenpassPublicKey* = _path_
 	Our key pair, as *wgctl*(1) or Rosenpass writes it. Give both or neither. A new
-	pair ends the sessions of all post-quantum peers.
+	pair ends the sessions of all Rosenpass peers.
 
 *RosenpassListenPort* = _port_
 	A second port, for stock Rosenpass peers. Default: none.
@@ -107,6 +113,9 @@ the earlier's. A reload leaves the sessions of an unchanged peer alone.
 *PersistentKeepalive* = _seconds_ | off
 	Send this often, to keep a NAT open. Up to 65535. Default: off.
 
+*Hybrid* = auto | true | false
+	As under [Interface], whose value is the default.
+
 *RosenpassPublicKey* = _path_
 	The peer's key. It turns Rosenpass on for this peer, and the keys below need
 	it. No two parties may share one. If the file is damaged or missing, this peer is
@@ -116,13 +125,14 @@ the earlier's. A reload leaves the sessions of an unchanged peer alone.
 	The peer's Rosenpass port, if it runs the stock program. Default: its WireGuard
 	endpoint.
 
-*RosenpassProtocol* = v02-188 | v02-156 | v03-156
-	Must be the same on both sides. _v02-188_, the default, is Rosenpass 0.2. The
-	others are Rosenpass 0.3 with protocol_version V02 and V03.
+*RosenpassProtocol* = v02-188 | v03-188 | v02-156 | v03-156
+	Must be the same on both sides. _v02-188_, the default, is Rosenpass 0.2, and its
+	main branch with protocol_version V02. _v03-188_ is that branch with V03. The
+	other two are that branch as it was until September 2026.
 
 *RosenpassRequired* = true | false
 	With _true_, the default, no data moves without an exchanged key. With _false_
-	the link is classical while there is none. Anyone who can drop packets can
+	the link does without while there is none. Anyone who can drop packets can
 	force that, so use it only to convert a live link.
 
 *RosenpassKeyOut* = _path_
@@ -133,7 +143,7 @@ the earlier's. A reload leaves the sessions of an unchanged peer alone.
 	Derive the key under this label, which must be the same on both sides. Default:
 	_rosenpass.eu, wireguard psk_.
 
-Changing a post-quantum peer's Rosenpass key, *PresharedKey*, protocol or label
+Changing a peer's Rosenpass key, *PresharedKey*, protocol or label
 ends its sessions at once.
 
 # RELOADS
@@ -180,7 +190,7 @@ keys of a tunnel are checked, and then ignored with a warning.
 
 # EXAMPLE
 
-A hub with one post-quantum peer that runs wgd, and one classical phone:
+A hub with one Rosenpass peer that runs wgd, and one classical phone:
 
 ```
 [Interface]
