@@ -20,8 +20,9 @@ target_link_libraries(wgd_crypto PUBLIC wgd_base PRIVATE PkgConfig::sodium lib::
 include(CheckSymbolExists)
 include(CMakeDependentOption)
 check_symbol_exists(__x86_64__ "" WGD_X86_64)
-cmake_dependent_option(WGD_VECTOR_CIPHER "Build our AVX2 and AVX-512 ChaCha20-Poly1305" ON
-  WGD_X86_64 OFF)
+check_symbol_exists(__AARCH64EL__ "" WGD_ARM64)
+cmake_dependent_option(WGD_VECTOR_CIPHER "Build our AVX2, AVX-512 and NEON ChaCha20-Poly1305" ON
+  "WGD_X86_64 OR WGD_ARM64" OFF)
 if(WGD_VECTOR_CIPHER)
   add_subdirectory(vector)
   set_source_files_properties(vector/batch.c PROPERTIES COMPILE_DEFINITIONS WGD_VECTOR_CIPHER)

@@ -32,7 +32,8 @@ struct aead_job {
 /* The implementations of a batch, slowest first. All give the same bytes. */
 enum aead_path {
 	AEAD_PATH_LIBSODIUM,
+	AEAD_PATH_NEON,
 	AEAD_PATH_AVX2,
 	AEAD_PATH_AVX512,
 };
-#define AEAD_PATH_COUNT 3
+#define AEAD_PATH_COUNT 4

@@ -8,10 +8,20 @@
 
 /* More stack than either way uses, kernels included. tests/constant_time checks that it is. */
 #define GROUP_STACK_LEN 7168
-#define LONE_STACK_LEN 1024
+#define LONE_STACK_LEN 1536
 
 #define NOINLINE __attribute__((noinline))
 
+#ifdef __aarch64__
+/* Every arm64 processor has NEON. Its multiplier takes only two lanes, so Poly1305 stays scalar. */
+const struct vector_aead *vector_aead_find(enum aead_path path)
+{
+	static const struct vector_aead neon = {chacha20_neon, NULL,
+						CHACHA20_SHORT_LEN - CHACHA20_BLOCK_LEN};
+
+	return path == AEAD_PATH_NEON ? &neon : NULL;
+}
+#else
 const struct vector_aead *vector_aead_find(enum aead_path path)
 {
 	static const struct vector_aead avx2 = {chacha20_avx2, &poly1305_avx2, 1216};
@@ -29,6 +39,7 @@ const struct vector_aead *vector_aead_find(enum aead_path path)
 		return __builtin_cpu_supports("avx512ifma") ? &avx512_ifma : &avx512;
 	return NULL;
 }
+#endif
 
 /* Prepares @mac for @job. The span, once run, gives it its one-time key: the start of block 0. */
 static struct chacha20_span key_span(struct poly1305_job *mac, const struct aead_job *job,

@@ -1,5 +1,5 @@
-/* The vector paths of crypto/vector/batch.h: RFC 8439, section 2.8, from a pair of kernels. x86-64
- * only. Both calls wipe the stack that they used. */
+/* The vector paths of crypto/vector/batch.h: RFC 8439, section 2.8, from a pair of kernels. For
+ * x86-64 and arm64. Both calls wipe the stack that they used. */
 #pragma once
 
 #include "crypto/aead.h"

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-static const char *const path_names[AEAD_PATH_COUNT] = {"libsodium", "avx2", "avx512"};
+static const char *const path_names[AEAD_PATH_COUNT] = {"libsodium", "neon", "avx2", "avx512"};
 
 static bool path_is_chosen;
 static enum aead_path chosen_path;

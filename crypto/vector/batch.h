@@ -8,7 +8,7 @@
 void aead_seal_batch(struct aead_job *jobs, size_t count);
 void aead_open_batch(struct aead_job *jobs, size_t count);
 
-/* "libsodium", "avx2" or "avx512". */
+/* "libsodium", "neon", "avx2" or "avx512". */
 const char *aead_path_name(enum aead_path path);
 MUST_USE bool aead_path_parse(enum aead_path *path, const char *name);
 

@@ -26,8 +26,9 @@ typedef void chacha20_kernel(const struct chacha20_span *spans, size_t count);
 
 chacha20_kernel chacha20_avx2;
 chacha20_kernel chacha20_avx512; /* Needs AVX-512 F and BW. */
+chacha20_kernel chacha20_neon;
 
-/* A little key stream, sooner than a kernel gives its first byte. Needs AVX2. */
+/* A little key stream, sooner than a kernel gives its first byte. Needs AVX2 or NEON. */
 void chacha20_short(uint8_t stream[CHACHA20_SHORT_LEN], const struct sym_key *key, uint64_t nonce,
 		    uint32_t first_block);
 

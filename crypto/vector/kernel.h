@@ -1,8 +1,6 @@
 /* What every vector kernel uses. */
 #pragma once
 
-#include <immintrin.h>
-
 /* Arrays of vectors stay in registers only if every index is a constant. */
 #define INLINE static inline __attribute__((always_inline))
 #ifdef __clang__
@@ -10,6 +8,27 @@
 #else
 #define UNROLLED _Pragma("GCC unroll 16")
 #endif
+
+/* A kernel ends with registers_wipe(), or the next signal would copy its keys to the stack. */
+
+#ifdef __aarch64__
+#include <arm_neon.h>
+
+INLINE void registers_wipe(void)
+{
+	__asm__ volatile(".irp n,0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,"
+			 "25,26,27,28,29,30,31\n"
+			 "movi v\\n\\().16b, #0\n"
+			 ".endr"
+			 :
+			 :
+			 : "memory", "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7", "v8", "v9",
+			   "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17", "v18", "v19",
+			   "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29",
+			   "v30", "v31");
+}
+#else
+#include <immintrin.h>
 
 /* Rotates each 32-bit word left by 1 or 2 bytes, which AVX2 can do in one shuffle. */
 INLINE __m256i rotate_bytes(__m256i x, int bytes)
@@ -20,7 +39,6 @@ INLINE __m256i rotate_bytes(__m256i x, int bytes)
 	return _mm256_shuffle_epi8(x, _mm256_set_m128i(half, half));
 }
 
-/* A kernel ends with this, or the next signal would copy its keys to the stack. */
 INLINE void registers_wipe(void)
 {
 	_mm256_zeroall();
@@ -35,3 +53,4 @@ INLINE void registers_wipe(void)
 			   "xmm31");
 #endif
 }
+#endif

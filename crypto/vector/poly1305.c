@@ -11,7 +11,31 @@ struct number {
 	uint64_t w0, w1, w2;
 };
 
-/* In C a carry takes a comparison, which a compiler is free to make a branch. */
+/* In C a carry takes a comparison, which a compiler is free to make a branch. So add() is assembly,
+ * and so is multiply_add(), which is *high:*low += a * b. */
+#ifdef __aarch64__
+static inline struct number add(struct number n, uint64_t w0, uint64_t w1, uint64_t w2)
+{
+	__asm__("adds %0, %0, %x3\n"
+		"adcs %1, %1, %x4\n"
+		"adc %2, %2, %x5"
+		: "+&r"(n.w0), "+&r"(n.w1), "+&r"(n.w2)
+		: "rZ"(w0), "rZ"(w1), "rZ"(w2)
+		: "cc");
+	return n;
+}
+
+static inline void multiply_add(uint64_t *low, uint64_t *high, uint64_t a, uint64_t b)
+{
+	const __uint128_t product = (__uint128_t)a * b;
+
+	__asm__("adds %0, %0, %2\n"
+		"adc %1, %1, %3"
+		: "+&r"(*low), "+&r"(*high)
+		: "r"((uint64_t)product), "r"((uint64_t)(product >> 64))
+		: "cc");
+}
+#else
 static inline struct number add(struct number n, uint64_t w0, uint64_t w1, uint64_t w2)
 {
 	__asm__("add %3, %0\n"
@@ -23,7 +47,6 @@ static inline struct number add(struct number n, uint64_t w0, uint64_t w1, uint6
 	return n;
 }
 
-/* *@high:*@low += @a * @b. */
 static inline void multiply_add(uint64_t *low, uint64_t *high, uint64_t a, uint64_t b)
 {
 	__asm__("mul %3\n"
@@ -33,6 +56,7 @@ static inline void multiply_add(uint64_t *low, uint64_t *high, uint64_t a, uint6
 		: "r"(b)
 		: "rdx", "cc");
 }
+#endif
 
 /* h = (h + block + 2^128) * r modulo p = 2^130 - 5, for each block. */
 static void absorb(struct poly1305_sum *sum, const uint8_t *text, size_t blocks)
@@ -126,7 +150,7 @@ void poly1305_batch(const struct poly1305_kernel *kernel, struct poly1305_job *j
 
 	for (struct poly1305_job *job = jobs; job < jobs + count; job++) {
 		start(job);
-		if (job->sum.blocks < KERNEL_BLOCKS_MIN)
+		if (!kernel || job->sum.blocks < KERNEL_BLOCKS_MIN)
 			continue;
 		lanes[used++] = &job->sum;
 		if (used == kernel->lanes)

@@ -41,7 +41,7 @@ struct poly1305_kernel {
 extern const struct poly1305_kernel poly1305_avx2;
 extern const struct poly1305_kernel poly1305_ifma; /* Needs AVX-512 F and IFMA. */
 
-/* The caller sets all of each job but its sum. */
+/* The caller sets all of each job but its sum. Without a @kernel all is scalar. */
 void poly1305_batch(const struct poly1305_kernel *kernel, struct poly1305_job *jobs, size_t count);
 /* One text, in scalar code alone. */
 void poly1305_one(uint8_t tag[POLY1305_BLOCK_LEN], const uint8_t key[POLY1305_KEY_LEN],

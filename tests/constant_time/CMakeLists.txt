@@ -1,5 +1,5 @@
 # ./check builds and runs the two taint tests, each with its own compiler and flags.
-if(WGD_SANITIZE STREQUAL "memory" AND WGD_VECTOR_CIPHER)
+if(WGD_SANITIZE STREQUAL "memory" AND WGD_VECTOR_CIPHER AND WGD_X86_64)
   add_executable(constant_time_msan msan_test.c)
   target_link_libraries(constant_time_msan PRIVATE wgd_crypto)
 endif()

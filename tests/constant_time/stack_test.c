@@ -89,8 +89,9 @@ static void a_key_left_behind_is_noticed(void **state)
 
 int main(void)
 {
-	enum aead_path avx2 = AEAD_PATH_AVX2, avx512 = AEAD_PATH_AVX512;
+	enum aead_path avx2 = AEAD_PATH_AVX2, avx512 = AEAD_PATH_AVX512, neon = AEAD_PATH_NEON;
 	const struct CMUnitTest tests[] = {
+		{"neon_leaves_no_trace", no_trace_of_the_key_stays_on_the_stack, NULL, NULL, &neon},
 		{"avx2_leaves_no_trace", no_trace_of_the_key_stays_on_the_stack, NULL, NULL, &avx2},
 		{"avx512_leaves_no_trace", no_trace_of_the_key_stays_on_the_stack, NULL, NULL,
 		 &avx512},

@@ -83,8 +83,10 @@ static void check_tags(struct poly1305_job *jobs, struct text *texts, size_t cou
 		if (aead)
 			check_kernel(aead->poly1305, jobs, texts, count);
 	}
+#ifdef __x86_64__
 	if (vector_aead_find(AEAD_PATH_AVX2))
 		check_kernel(&poly1305_ifma_model, jobs, texts, count);
+#endif
 }
 
 /* A block at or near 0, 2^128 or a power of two, where carries run far; or any block. */

@@ -8,7 +8,7 @@ foreach(name blake2s kyber mlkem)
     ENVIRONMENT WGD_TEST_DATA=${PROJECT_SOURCE_DIR}/tests/data)
 endforeach()
 
-if(WGD_VECTOR_CIPHER)
+if(WGD_VECTOR_CIPHER AND WGD_X86_64)
   add_executable(cipher_paths paths_test.c)
   target_link_libraries(cipher_paths PRIVATE wgd_crypto test_support)
   foreach(flag avx2 avx512bw avx512ifma)
