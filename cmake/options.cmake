@@ -23,6 +23,10 @@ if(WGD_SANITIZE)
   target_compile_options(wgd_options INTERFACE
     -fsanitize=${WGD_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   target_link_options(wgd_options INTERFACE -fsanitize=${WGD_SANITIZE})
+  if(WGD_SANITIZE STREQUAL "thread")
+    # The loader would choose among a function's clones before this sanitizer is ready.
+    target_compile_options(wgd_options INTERFACE "-Dtarget_clones(...)=noinline")
+  endif()
 elseif(NOT CMAKE_BUILD_TYPE STREQUAL "Debug" AND NOT CMAKE_C_FLAGS MATCHES "_FORTIFY_SOURCE")
   target_compile_options(wgd_options INTERFACE -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2)
 endif()

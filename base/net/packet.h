@@ -30,6 +30,7 @@ struct path {
 	struct ip_addr local; /* The sticky source address; none leaves the choice to routing. */
 	uint32_t ifindex;     /* The interface by which @local was learned. */
 	enum port port;
+	bool refuses_gso; /* The sender has found that its datagrams must go one by one. */
 };
 
 struct datagram {
@@ -43,6 +44,8 @@ struct burst {
 	const struct packet *packets;
 	size_t count;
 	size_t sent_len; /* Set by the sender: the payload bytes that the socket took. */
+	bool is_watched; /* Report when it has left this host's queues, if that can be known... */
+	uint64_t ticket; /* ...under this number. */
 };
 
 /* Where a protocol's output goes. Both calls are done with the bytes when they return, and neither

@@ -9,6 +9,7 @@
 #pragma once
 
 #include "config/request/request.h"
+#include "config/value/key_file.h"
 #include "config/value/values.h"
 
 #define CONFIG_FILE_MAX (64U << 20)
@@ -35,8 +36,9 @@ struct config_path {
 
 struct config_key_file {
 	struct config_path file;
-	struct key_id id; /* Set by loading, unless that sets... */
-	char *fault;	  /* ...this, to say why a peer's file cannot be used. */
+	struct key_id id;	/* Set by loading, unless that sets... */
+	char *fault;		/* ...this, to say why a peer's file cannot be used. */
+	struct key_stamp stamp; /* Of a peer's file, from before it was read. */
 };
 
 struct config_texts {
@@ -120,6 +122,7 @@ struct config {
 	unsigned table_line;
 	struct config_texts hooks[CONFIG_HOOK_COUNT]; /* With "%i" still in them. */
 	enum hybrid hybrid;
+	uint32_t threads; /* 0 for auto. */
 	bool save_config;
 	bool kill_switch;
 	struct config_prefixes excluded;
@@ -160,9 +163,10 @@ MUST_USE int config_resolve(struct config *config, struct error *error);
 /* The same for a program other than the daemon. @*unseen counts the key files that it may not read,
  * or that are a unit's credentials. If there are any, parties' keys are not compared. */
 MUST_USE int config_inspect(struct config *config, size_t *unseen, struct error *error);
-/* Reads, parses and resolves the file at @path. On failure @config is left empty. */
+/* Reads, parses and resolves the file at @path. A peer's key file is not read if it is as @earlier
+ * found it; that may be NULL. On failure @config is left empty. */
 MUST_USE int config_load(struct config *config, const char *path, enum config_mode mode,
-			 struct error *error);
+			 const struct config *earlier, struct error *error);
 /* Wipes and frees. A zeroed struct is an empty configuration. */
 void config_fini(struct config *config);
 

@@ -8,6 +8,7 @@
 #include <linux/rtnetlink.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 static int refuse(struct reader *reader, const char *value, const char *complaint)
 {
@@ -278,6 +279,25 @@ static void show_save_config(const struct shown_key *key)
 	key_show_text(key, key->config->save_config ? "true" : NULL);
 }
 
+static int read_threads(struct reader *reader, char *value)
+{
+	uint64_t count = 0;
+
+	if (strcasecmp(value, "auto") != 0 &&
+	    (!number_parse(&count, value, THREADS_MAX) || !count)) {
+		error_set(&reader->why, "%s is not auto, or a number from 1 to %d",
+			  value_quote(value).text, THREADS_MAX);
+		return -EINVAL;
+	}
+	reader->config->threads = (uint32_t)count;
+	return 0;
+}
+
+static void show_threads(const struct shown_key *key)
+{
+	key_show_number(key, key->config->threads);
+}
+
 static int read_hybrid(struct reader *reader, char *value)
 {
 	return key_read_hybrid(reader, &reader->config->hybrid, value);
@@ -385,6 +405,7 @@ const struct key interface_keys[] = {
 	{"SaveConfig", read_save_config, show_save_config, 0},
 	{"KillSwitch", read_kill_switch, show_kill_switch, 0},
 	{"ExcludedIPs", read_excluded, show_excluded, KEY_MAY_BE_EMPTY | KEY_TUNNEL},
+	{"Threads", read_threads, show_threads, KEY_TUNNEL},
 	{"Hybrid", read_hybrid, show_hybrid, KEY_TUNNEL},
 	{"RosenpassSecretKey", read_rosenpass_secret, show_rosenpass_secret, 0},
 	{"RosenpassPublicKey", read_rosenpass_public, show_rosenpass_public, 0},

@@ -27,6 +27,12 @@ struct mentions {
 	size_t count;
 };
 
+/* A key file that an earlier loading has read. The stamp comes first, to serve as the key. */
+struct known_key {
+	struct key_stamp stamp;
+	struct key_id id;
+};
+
 /* Puts the place and the key before the cause in @error. A key file's fault is the file's, unless
  * it is the machine that is short of something. */
 static int fail_at(const struct config *config, unsigned line, const char *key, int result,
@@ -121,10 +127,50 @@ static int load_peer_key(const struct config *config, struct config_key_file *ke
 	return key->fault ? 0 : -ENOMEM;
 }
 
-static int load_peer(const struct config *config, struct config_peer *peer,
-		     struct mceliece_public *scratch, struct error *error)
+static int compare_stamps(const void *a, const void *b)
 {
-	int result = load_peer_key(config, &peer->rosenpass_key, scratch, error);
+	return memcmp(a, b, sizeof(struct key_stamp));
+}
+
+static void list_known(struct buffer *known, const struct config *earlier)
+{
+	for (size_t i = 0; earlier && i < earlier->peer_count; i++) {
+		const struct config_key_file *key = &earlier->peers[i].rosenpass_key;
+
+		if (key->stamp.changed_ns && !key->fault)
+			buffer_append(known, &(struct known_key){key->stamp, key->id},
+				      sizeof(struct known_key));
+	}
+	if (known->len)
+		qsort(known->data, known->len / sizeof(struct known_key), sizeof(struct known_key),
+		      compare_stamps);
+}
+
+static bool recall(const struct config *config, struct config_key_file *key,
+		   const struct buffer *known)
+{
+	struct error unused;
+
+	if (find_path(config, &key->file, &unused))
+		return false;
+	key->stamp = key_file_stamp(key->file.path);
+
+	const struct known_key *found =
+		bsearch(&key->stamp, buffer_text(known), known->len / sizeof(*found),
+			sizeof(*found), compare_stamps);
+
+	if (found)
+		key->id = found->id;
+	return found;
+}
+
+static int load_peer(const struct config *config, struct config_peer *peer,
+		     const struct buffer *known, struct mceliece_public *scratch,
+		     struct error *error)
+{
+	int result = recall(config, &peer->rosenpass_key, known)
+			     ? 0
+			     : load_peer_key(config, &peer->rosenpass_key, scratch, error);
 
 	if (result)
 		return result;
@@ -217,19 +263,21 @@ static int check_outputs(const struct config *config, struct mentions *list, str
 		       -EINVAL, error);
 }
 
-static int load_keys(struct config *config, struct error *error)
+static int load_keys(struct config *config, const struct config *earlier, struct error *error)
 {
+	CLEANUP(buffer_fini) struct buffer known = {0};
 	struct mceliece_public *public = malloc(sizeof(*public));
 	struct mentions list = {calloc(2 * config->peer_count + 3, sizeof(struct mention)), 0};
 	int result = -ENOMEM;
 
+	list_known(&known, earlier);
 	if (public && list.items)
 		result = load_public(config, &config->rosenpass_key, public, error);
 	if (!result)
 		result = load_secret(config, public, error);
 	for (size_t i = 0; !result && i < config->peer_count; i++)
 		if (config->peers[i].rosenpass_key.file.text)
-			result = load_peer(config, &config->peers[i], public, error);
+			result = load_peer(config, &config->peers[i], &known, public, error);
 	if (!result)
 		result = check_keys_differ(config, &list, error);
 	if (!result)
@@ -252,13 +300,19 @@ static int find_table(struct config *config, struct error *error)
 	return fail_at(config, config->table_line, "Table", result, error);
 }
 
-int config_resolve(struct config *config, struct error *error)
+static int resolve(struct config *config, const struct config *earlier, struct error *error)
 {
 	*error = (struct error){0};
 
 	int result = find_table(config, error);
 
-	return result || !config->rosenpass_secret_file.text ? result : load_keys(config, error);
+	return result || !config->rosenpass_secret_file.text ? result
+							     : load_keys(config, earlier, error);
+}
+
+int config_resolve(struct config *config, struct error *error)
+{
+	return resolve(config, NULL, error);
 }
 
 /* Whether there is such a file to check. One that is hidden from us is counted in @unseen. */
@@ -332,7 +386,8 @@ int config_read(struct config *config, const char *path, enum config_mode mode, 
 		      : config_parse(config, path, buffer_text(&text), text.len, mode, error);
 }
 
-int config_load(struct config *config, const char *path, enum config_mode mode, struct error *error)
+int config_load(struct config *config, const char *path, enum config_mode mode,
+		const struct config *earlier, struct error *error)
 {
 	struct buffer text = {0};
 	struct stat info;
@@ -345,7 +400,7 @@ int config_load(struct config *config, const char *path, enum config_mode mode, 
 		result = config_parse(config, path, text.data, text.len, mode, error);
 	buffer_fini(&text);
 	if (!result)
-		result = config_resolve(config, error);
+		result = resolve(config, earlier, error);
 	if (result)
 		config_fini(config);
 	else

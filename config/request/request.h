@@ -13,6 +13,7 @@
 #include "rosenpass/handshake/profile.h"
 
 #define PEERS_MAX (1U << 20)
+#define THREADS_MAX 64
 
 /* Names a Rosenpass public key, which is too big to travel in a request: BLAKE2b-256 of its bytes.
  */

@@ -1,12 +1,15 @@
 #include "config/value/key_file.h"
 
 #include "base/file.h"
+#include "base/time/clock.h"
 #include "crypto/blake2b.h"
 
 #include <errno.h>
 #include <string.h>
+#include <time.h>
 
 /* More than any key, so that a wrong file is told by its length. */
+#define FILE_TIME_STEP_S 2
 #define KEY_FILE_MAX (1U << 20)
 
 struct key_id key_id_of(const struct mceliece_public *key)
@@ -27,6 +30,18 @@ static int refuse_length(const char *path, size_t len, const char *wanted, struc
 		guess = "; this is a secret key";
 	error_set(error, "%s: has %zu bytes, where a Rosenpass %s%s", path, len, wanted, guess);
 	return -EINVAL;
+}
+
+struct key_stamp key_file_stamp(const char *path)
+{
+	struct stat info;
+
+	/* File times are coarse, so a file that has just changed can change again unseen. */
+	if (stat(path, &info) < 0 || time(NULL) <= info.st_ctime + FILE_TIME_STEP_S)
+		return (struct key_stamp){0};
+	return (struct key_stamp){info.st_dev, info.st_ino,
+				  (uint64_t)info.st_ctime * NS_PER_S +
+					  (uint64_t)info.st_ctim.tv_nsec};
 }
 
 int key_file_read_public(struct mceliece_public *out, const char *path, struct error *error)

@@ -8,6 +8,13 @@
 
 #include <sys/stat.h>
 
+/* What any change to a file alters. It is all zero if that cannot be relied on. */
+struct key_stamp {
+	uint64_t device, inode, changed_ns;
+};
+
+struct key_stamp key_file_stamp(const char *path);
+
 struct key_id key_id_of(const struct mceliece_public *key);
 
 MUST_USE int key_file_read_public(struct mceliece_public *out, const char *path,

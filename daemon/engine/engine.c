@@ -25,6 +25,7 @@ static void on_monitor_gone(struct channel *channel, int error)
 /* Frees everything, which wipes every key. */
 static void stop(struct engine *engine)
 {
+	lanes_stop(&engine->traffic.lanes);
 	if (engine->node)
 		worker_stop(&engine->worker);
 	control_stop(engine);

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 /* Deeper than any call that handles a key on the loop. */
-#define STACK_IN_USE_LEN (64 * 1024)
+#define STACK_IN_USE_LEN (96 * 1024)
 
 /* A deadline that has moved later leaves the alarm alone: waking once in vain costs less than a
  * system call for each batch. */
@@ -36,24 +36,62 @@ static void on_alarm(struct ev_loop *loop, ev_io *watcher, int events)
 		engine->alarm_ns = TIME_NEVER;
 }
 
+static void tick_if_due(struct engine *engine)
+{
+	struct lanes *lanes = &engine->traffic.lanes;
+
+	if (node_deadline_ns(engine->node) > instant_now().ns)
+		return;
+	lanes_unlock(lanes);
+	lanes_hold(lanes);
+
+	const struct instant now = instant_now();
+
+	node_tick(engine->node, &now);
+	/* Keys expire in a tick, and registers that held them may have been spilled. */
+	secret_wipe_stack(STACK_IN_USE_LEN);
+	lanes_release(lanes);
+	lanes_lock(lanes);
+}
+
 static void before_sleep(struct ev_loop *loop, ev_prepare *watcher, int events)
 {
 	struct engine *engine = CONTAINER_OF(watcher, struct engine, before_sleep);
-	const struct instant now = instant_now();
+	const struct wg_device *device = node_device(engine->node);
+	struct lanes *lanes = &engine->traffic.lanes;
 
 	(void)loop, (void)events;
-	if (node_deadline_ns(engine->node) <= now.ns) {
-		node_tick(engine->node, &now);
-		/* Keys expire in a tick, and registers that held them may have been spilled. */
-		secret_wipe_stack(STACK_IN_USE_LEN);
+	lanes_lock(lanes);
+	tick_if_due(engine);
+	if (wg_device_has_ready(device)) {
+		lanes_unlock(lanes);
+		traffic_send_ready(&engine->traffic);
+		lanes_lock(lanes);
 	}
 
+	const struct instant now = instant_now();
 	struct rp_job *job = engine->worker.busy ? NULL : node_take_job(engine->node, &now);
 
+	set_alarm(engine, wg_device_has_ready(device) ? now.ns : node_deadline_ns(engine->node));
+	lanes_unlock(lanes);
 	if (job)
 		worker_run(&engine->worker, job);
-	set_alarm(engine, node_deadline_ns(engine->node));
 	sandbox_lock_heap(&engine->sandbox);
+}
+
+/* Any callback but the traffic's and before_sleep() may change what a batch relies on. */
+static void invoke_pending(struct ev_loop *loop)
+{
+	struct engine *engine = ev_userdata(loop);
+	const bool holds =
+		ev_pending_count(loop) > traffic_pending_count(&engine->traffic) +
+						 (ev_is_pending(&engine->before_sleep) != 0);
+
+	if (holds)
+		lanes_hold(&engine->traffic.lanes);
+	ev_invoke_pending(loop);
+	if (holds)
+		lanes_release(&engine->traffic.lanes);
 }
 
 static void on_job_done(struct worker *worker, struct rp_job *job)
@@ -110,6 +148,10 @@ static bool start_node(struct engine *engine, int tun_fd, struct error *error)
 		return false;
 	}
 	engine->node = node;
+	if (engine->setup.lane_count > 1)
+		wg_device_set_crew(node_device(node), &engine->traffic.lanes.crew);
+	ev_set_userdata(engine->loop, engine);
+	ev_set_invoke_pending_cb(engine->loop, invoke_pending);
 	ev_prepare_start(engine->loop, &engine->before_sleep);
 	return true;
 }

@@ -60,6 +60,8 @@ struct engine_setup {
 	char config_path[PATH_MAX]; /* Or "". */
 	bool keys_only;
 	unsigned tun_offloads;
+	size_t lane_count; /* From 1 to THREADS_MAX. */
+	bool lanes_may_rest;
 	enum aead_path cipher;
 	enum log_level log_level;
 	struct sandbox_user user; /* To become, unless its id is root's. */

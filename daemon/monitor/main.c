@@ -36,7 +36,7 @@ static enum exit_status check(const struct options *options, enum config_mode mo
 	CLEANUP(config_fini) struct config config;
 	CLEANUP(buffer_fini) struct buffer text = {0};
 	struct error error;
-	const int failure = config_load(&config, options->config_path, mode, &error);
+	const int failure = config_load(&config, options->config_path, mode, NULL, &error);
 
 	if (failure)
 		return refuse_file(failure, &error);
@@ -69,7 +69,7 @@ static const char *absolute(const char *path)
 static enum exit_status down(struct monitor *m, const char *path)
 {
 	struct error fault, unused;
-	const int failure = config_file_load(&m->file, path, m->mode, &m->keys, &fault);
+	const int failure = config_file_load(&m->file, path, m->mode, NULL, &m->keys, &fault);
 
 	if (failure && !state_file_may_exist(&m->state) && !if_nametoindex(m->name))
 		return refuse_file(failure, &fault);
@@ -106,7 +106,7 @@ static enum exit_status run_with_file(struct monitor *m, const struct options *o
 		return (options->action == ACTION_DOWN ? down : block)(m, options->config_path);
 
 	const int failure =
-		config_file_load(&m->file, options->config_path, m->mode, &m->keys, &error);
+		config_file_load(&m->file, options->config_path, m->mode, NULL, &m->keys, &error);
 
 	if (failure && !options->keys_only && state_file_exists(&m->state))
 		log_warning("what an earlier run has blocked stays so until a start, or --down");

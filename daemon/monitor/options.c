@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "crypto/vector/batch.h"
+#include "tun/kernel/quirks.h"
 #include "tun/packet/offload.h"
 
 #include <getopt.h>
@@ -9,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/utsname.h>
 
 const char options_help[] =
 	"Usage: wgd -c FILE [--interface NAME] [--check | --down | --block]\n"
@@ -170,8 +172,10 @@ static bool parse_offloads(unsigned *offloads, const char *list)
 		     {"gso", OFFLOAD_GSO},
 		     {"gro", OFFLOAD_GRO},
 		     {"none", 0}};
+	struct utsname system;
 
-	*offloads = list && *list ? 0 : OFFLOAD_ALL;
+	uname(&system);
+	*offloads = list && *list ? 0 : OFFLOAD_ALL & ~quirks_broken_offloads(system.release);
 	for (size_t len, i; list && *list; list += len + (list[len] == ',')) {
 		len = strcspn(list, ",");
 		for (i = 0; i < ARRAY_LEN(words); i++)
@@ -193,8 +197,9 @@ static bool take_environment(struct options *options, struct error *error)
 	if (!parse_offloads(&options->offloads, getenv("WGD_OFFLOADS")))
 		return refuse(error, "WGD_OFFLOADS must be none, or a list out of tso,uso,gso,gro");
 	if (cipher && *cipher && !(aead_path_parse(&path, cipher) && aead_use_path(path)))
-		return refuse(error, "WGD_CIPHER must be libsodium, or avx2 or avx512 where the "
-				     "processor has them");
+		return refuse(error,
+			      "WGD_CIPHER must be libsodium, or avx2, avx512 or neon where the "
+			      "processor has them");
 	log_set_level(level_of(getenv("LOG_LEVEL"), options->config_path));
 	return true;
 }

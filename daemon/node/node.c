@@ -89,8 +89,13 @@ void node_send(struct node *node, struct packet *packets, size_t count, const st
 	wg_device_send(node->wireguard, packets, count, now);
 }
 
-void node_receive(struct node *node, struct datagram *datagrams, size_t count,
-		  const struct instant *now)
+struct wg_device *node_device(struct node *node)
+{
+	return node->wireguard;
+}
+
+size_t node_sift(struct node *node, struct datagram *datagrams, size_t count,
+		 const struct instant *now)
 {
 	size_t kept = 0; /* WireGuard's, gathered at the front to stay one batch. */
 
@@ -107,8 +112,13 @@ void node_receive(struct node *node, struct datagram *datagrams, size_t count,
 		else
 			node->drops[NODE_DROP_WRONG_PORT]++;
 	}
-	if (kept)
-		wg_device_receive(node->wireguard, datagrams, kept, now);
+	return kept;
+}
+
+void node_receive(struct node *node, struct datagram *datagrams, size_t count,
+		  const struct instant *now)
+{
+	wg_device_receive(node->wireguard, datagrams, node_sift(node, datagrams, count, now), now);
 }
 
 void node_tick(struct node *node, const struct instant *now)

@@ -2,7 +2,8 @@
  *
  * The node takes packets, datagrams, requests and the time. It gives back bytes on a wire, events,
  * jobs and its next deadline. The engine drives it from sockets and the simulator from a virtual
- * network. It belongs to one thread; only rp_job_run() may be called from another.
+ * network. It takes one call at a time; only rp_job_run()
+ * may run beside another.
  *
  * After any call that is not const: run node_tick() if node_deadline_ns() has come, and hand
  * node_take_job() to the worker if the worker is free. */
@@ -46,6 +47,13 @@ void node_send(struct node *node, struct packet *packets, size_t count, const st
 /* Up to BATCH_MAX datagrams of either protocol, from either port. */
 void node_receive(struct node *node, struct datagram *datagrams, size_t count,
 		  const struct instant *now);
+
+/* For a caller that takes those two in steps: the device whose steps they are (wireguard.h), and
+ * the part that comes before wg_device_admit(). That takes Rosenpass's datagrams out of the array,
+ * and returns how many are left. */
+struct wg_device *node_device(struct node *node);
+size_t node_sift(struct node *node, struct datagram *datagrams, size_t count,
+		 const struct instant *now);
 
 /* Does a bounded slice of what is due; the deadline stays due if more remains. */
 void node_tick(struct node *node, const struct instant *now);

@@ -9,6 +9,7 @@
 #include <grp.h>
 #include <linux/capability.h>
 #include <linux/landlock.h>
+#include <linux/sockios.h>
 #include <malloc.h>
 #include <pwd.h>
 #include <sched.h>
@@ -18,6 +19,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -281,6 +283,14 @@ static int add_engine_rules(scmp_filter_ctx filter)
 		error = seccomp_rule_add(filter, SCMP_ACT_ALLOW,
 					 seccomp_syscall_resolve_name(mapping_calls[i]), 1,
 					 not_executable);
+	/* How much waits below a socket, and when it leaves. */
+	if (!error)
+		error = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(ioctl), 1,
+					 SCMP_A1(SCMP_CMP_EQ, SIOCOUTQ, 0));
+	if (!error)
+		error = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(setsockopt), 2,
+					 SCMP_A1(SCMP_CMP_EQ, SOL_SOCKET, 0),
+					 SCMP_A2(SCMP_CMP_EQ, SO_TIMESTAMPING, 0));
 	return error;
 }
 

@@ -9,6 +9,11 @@ static void note_load(struct wg_device *device, const struct instant *now)
 		device->loaded_ns = now->ns;
 }
 
+bool wg_admission_is_loaded(const struct wg_device *device, const struct instant *now)
+{
+	return age_ns(device->loaded_ns, now) < LOAD_LINGER_NS;
+}
+
 static enum wg_verdict ask_for_cookie(struct wg_device *device, const struct datagram *datagram,
 				      bool known, const struct instant *now)
 {
@@ -53,7 +58,7 @@ static enum wg_verdict offer(struct wg_device *device, const struct datagram *da
 	if (!wg_cookie_check_mac1(&device->cookies, datagram->packet.data, datagram->packet.len))
 		return WG_DROP_BAD_MAC1;
 	note_load(device, now);
-	if (age_ns(device->loaded_ns, now) < LOAD_LINGER_NS)
+	if (wg_admission_is_loaded(device, now))
 		verdict = admit_under_load(device, &backlog, datagram, now);
 	if (verdict == WG_OK && !wg_backlog_push(backlog, datagram, was_in_parts, now))
 		return WG_DROP_BACKLOG_FULL;

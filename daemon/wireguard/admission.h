@@ -28,5 +28,6 @@ MUST_USE enum wg_verdict wg_admission_offer_part(struct wg_device *device,
 /* Takes the next message to process. Returns false if there is none. */
 MUST_USE bool wg_admission_next(struct wg_device *device, struct wg_waiting *out,
 				const struct instant *now);
+bool wg_admission_is_loaded(const struct wg_device *device, const struct instant *now);
 /* Drops all that waits. */
 void wg_admission_discard(struct wg_device *device, enum wg_verdict reason);

@@ -2,6 +2,7 @@
 
 #include "daemon/wireguard/initiator.h"
 #include "daemon/wireguard/lifetime.h"
+#include "daemon/wireguard/pacing.h"
 #include "daemon/wireguard/send.h"
 #include "daemon/wireguard/timers.h"
 
@@ -54,6 +55,7 @@ void wg_alarm_ring(struct wg_peer *peer, const struct instant *now)
 		[WG_TIMER_KEEPALIVE] = on_keepalive,
 		[WG_TIMER_DEAD] = on_dead,
 		[WG_TIMER_PERSIST] = on_persist,
+		[WG_TIMER_PACING] = wg_pacing_check,
 	};
 	uint64_t next_ns = TIME_NEVER;
 

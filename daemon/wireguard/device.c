@@ -11,6 +11,7 @@
 /* The slice of one tick. A handshake message costs up to five DHs and ML-KEM, and an alarm as much.
  */
 #define HANDSHAKES_PER_TICK 4
+#define HANDSHAKES_PER_SHARED_TICK 8
 #define ALARMS_PER_TICK 8
 
 struct wg_device *wg_device_new(struct wire *wire, struct rng *rng, const struct wg_policy *policy)
@@ -24,6 +25,7 @@ struct wg_device *wg_device_new(struct wire *wire, struct rng *rng, const struct
 	device->policy = policy;
 	device->mtu = WG_DEFAULT_MTU;
 	device->loaded_ns = TIME_NEVER;
+	TAILQ_INIT(&device->ready);
 	rng_fill(rng, &device->hash_key, sizeof(device->hash_key));
 	wg_ratelimit_init(&device->ratelimit, rng);
 	device->backlog = calloc(1, sizeof(*device->backlog));
@@ -110,22 +112,68 @@ void wg_device_set_mtu(struct wg_device *device, uint32_t mtu)
 	device->mtu = mtu ? mtu : UINT32_MAX;
 }
 
+void wg_device_set_crew(struct wg_device *device, struct crew *crew)
+{
+	device->crew = crew;
+}
+
+/* Messages that are prepared together, and then committed in order. */
+struct round {
+	struct wg_device *device;
+	const struct instant *now;
+	struct wg_answer answers[HANDSHAKES_PER_SHARED_TICK];
+};
+
+static bool is_initiation(const struct wg_answer *answer)
+{
+	return answer->waiting.message.type[0] == WG_MSG_INITIATION;
+}
+
+static void prepare(void *context, size_t index)
+{
+	struct round *round = context;
+
+	if (is_initiation(&round->answers[index]))
+		wg_responder_prepare(round->device, &round->answers[index], round->now);
+}
+
+static void commit(struct wg_device *device, struct wg_answer *answer, const struct instant *now)
+{
+	struct wg_peer *answered = NULL;
+
+	wg_count(device, is_initiation(answer) ? wg_responder_commit(answer, now)
+					       : wg_initiator_take_response(device, &answered,
+									    &answer->waiting, now));
+	wg_answer_wipe(answer);
+	if (answered) /* The responder may not send until we have. */
+		wg_send_keepalive(answered, now);
+}
+
+/* Sharing pays only if there is a backlog. Under load it would give a flood every core. */
+static void take_handshakes(struct wg_device *device, const struct instant *now)
+{
+	const bool shares =
+		device->crew && device->backlog->count > 2 && !wg_admission_is_loaded(device, now);
+	struct round round;
+	size_t count = 0;
+
+	round.device = device;
+	round.now = now;
+	while (count < (shares ? HANDSHAKES_PER_SHARED_TICK : HANDSHAKES_PER_TICK) &&
+	       wg_admission_next(device, &round.answers[count].waiting, now))
+		count++;
+	if (shares)
+		device->crew->run(device->crew, prepare, &round, count);
+	for (size_t i = 0; i < count; i++) {
+		if (!shares)
+			prepare(&round, i);
+		commit(device, &round.answers[i], now);
+	}
+}
+
 void wg_device_tick(struct wg_device *device, const struct instant *now)
 {
-	struct wg_waiting waiting;
-
-	for (size_t i = 0; i < HANDSHAKES_PER_TICK && wg_admission_next(device, &waiting, now);
-	     i++) {
-		struct wg_peer *answered = NULL;
-
-		if (waiting.message.type[0] == WG_MSG_INITIATION)
-			wg_count(device, wg_responder_take(device, &waiting, now));
-		else
-			wg_count(device,
-				 wg_initiator_take_response(device, &answered, &waiting, now));
-		if (answered) /* The responder may not send until we have. */
-			wg_send_keepalive(answered, now);
-	}
+	take_handshakes(device, now);
 	for (size_t i = 0; i < ALARMS_PER_TICK; i++) {
 		struct timer *alarm = timer_take_due(&device->timers, now->ns);
 

@@ -2,14 +2,6 @@
 
 #include <stdlib.h>
 
-const struct dh_shared *wg_handshake_static_shared(struct wg_peer *peer)
-{
-	if (!peer->has_static_shared)
-		peer->has_static_shared =
-			dh_agree(&peer->static_shared, &peer->device->identity.secret, &peer->key);
-	return peer->has_static_shared ? &peer->static_shared : NULL;
-}
-
 static void send_one(struct wg_peer *peer, void *bytes, size_t len)
 {
 	peer->tx_bytes += wire_send_one(peer->device->wire, &peer->path,

@@ -4,9 +4,6 @@
 
 #include "daemon/wireguard/state.h"
 
-/* NULL if the peer's key is a low-order point. */
-const struct dh_shared *wg_handshake_static_shared(struct wg_peer *peer);
-
 /* Adds the macs. Only a hybrid initiation can go @in_parts. */
 void wg_handshake_send(struct wg_peer *peer, const struct wg_fields *message, bool in_parts,
 		       const struct instant *now);

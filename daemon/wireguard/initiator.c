@@ -48,11 +48,12 @@ static bool may_begin(struct wg_peer *peer, enum wg_timer timer, const struct in
 		wg_timers_arm(peer, timer, peer->initiation_sent_ns + INITIATION_PACE_NS);
 		return false;
 	}
-	if (!wg_handshake_static_shared(peer)) {
-		peer->handshake_sent_ns = now->ns; /* Or each packet would cost a DH. */
-		return false;
-	}
-	return true;
+	if (!peer->has_static_shared)
+		peer->has_static_shared =
+			dh_agree(&peer->static_shared, &device->identity.secret, &peer->key);
+	if (!peer->has_static_shared) /* A low-order point. Each packet would cost a DH. */
+		peer->handshake_sent_ns = now->ns;
+	return peer->has_static_shared;
 }
 
 /* Later tries are mostly the twin alone. That spares an absent peer's path, and still gets another

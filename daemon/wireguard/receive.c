@@ -11,18 +11,6 @@
 #include "daemon/wireguard/packet/inner.h"
 #include "daemon/wireguard/timers.h"
 
-struct arrival {
-	struct wg_session *session;
-	const struct datagram *datagram;
-};
-
-/* The transport messages of a batch, each with its job. */
-struct inbox {
-	size_t count;
-	struct aead_job jobs[BATCH_MAX];
-	struct arrival arrivals[BATCH_MAX];
-};
-
 /* What neighbours in a batch mostly share, and so need not have done again. */
 struct run {
 	const struct wg_session *session;
@@ -30,7 +18,7 @@ struct run {
 	struct wg_last_lookup lookup;
 };
 
-static struct wg_session *find_session(const struct wg_device *device, const struct inbox *box,
+static struct wg_session *find_session(const struct wg_device *device, const struct wg_inbox *box,
 				       uint32_t receiver)
 {
 	struct wg_session *last = box->count ? box->arrivals[box->count - 1].session : NULL;
@@ -43,7 +31,7 @@ static struct wg_session *find_session(const struct wg_device *device, const str
 	return index && index->is_session ? CONTAINER_OF(index, struct wg_session, index) : NULL;
 }
 
-static enum wg_verdict inbox_add(struct inbox *box, const struct wg_device *device,
+static enum wg_verdict inbox_add(struct wg_inbox *box, const struct wg_device *device,
 				 const struct datagram *datagram, const struct instant *now)
 {
 	const struct wg_transport *header = (const void *)datagram->packet.data;
@@ -53,7 +41,7 @@ static enum wg_verdict inbox_add(struct inbox *box, const struct wg_device *devi
 		return WG_DROP_UNKNOWN_INDEX;
 	if (!wg_session_is_live(session, now))
 		return WG_DROP_EXPIRED;
-	box->arrivals[box->count] = (struct arrival){session, datagram};
+	box->arrivals[box->count] = (struct wg_arrival){session, datagram};
 	box->jobs[box->count++] = (struct aead_job){
 		.key = &session->keys.receive,
 		.counter = load_le64(header->counter),
@@ -63,7 +51,7 @@ static enum wg_verdict inbox_add(struct inbox *box, const struct wg_device *devi
 	return WG_OK;
 }
 
-static enum wg_verdict dispatch(struct wg_device *device, struct inbox *box,
+static enum wg_verdict dispatch(struct wg_device *device, struct wg_inbox *box,
 				const struct datagram *datagram, const struct instant *now)
 {
 	enum wg_type type;
@@ -85,7 +73,7 @@ static enum wg_verdict dispatch(struct wg_device *device, struct inbox *box,
 }
 
 /* What an authentic, fresh message shows, whatever it carries. */
-static void note_peer_alive(const struct arrival *arrival, const struct instant *now)
+static void note_peer_alive(const struct wg_arrival *arrival, const struct instant *now)
 {
 	struct wg_peer *peer = arrival->session->index.peer;
 
@@ -119,7 +107,7 @@ static enum wg_verdict check_inner(struct wg_peer *peer, struct wg_last_lookup *
 
 /* Sets @out only if there is a packet to deliver. */
 static enum wg_verdict take_opened(struct run *run, struct packet *out,
-				   const struct arrival *arrival, const struct aead_job *job,
+				   const struct wg_arrival *arrival, const struct aead_job *job,
 				   const struct instant *now)
 {
 	const struct datagram *datagram = arrival->datagram;
@@ -144,32 +132,37 @@ static enum wg_verdict take_opened(struct run *run, struct packet *out,
 	return WG_OK;
 }
 
-static void inbox_deliver(struct inbox *box, struct wg_device *device, const struct instant *now)
+void wg_device_admit(struct wg_device *device, struct wg_inbox *box,
+		     const struct datagram *datagrams, size_t count, const struct instant *now)
 {
-	struct packet packets[BATCH_MAX];
-	struct run run = {0};
-	size_t count = 0;
+	assert(count <= BATCH_MAX);
+	box->count = 0;
+	for (size_t i = 0; i < count; i++)
+		wg_count(device, dispatch(device, box, &datagrams[i], now));
+}
 
-	aead_open_batch(box->jobs, box->count);
+void wg_device_accept(struct wg_device *device, struct wg_inbox *box, const struct instant *now)
+{
+	struct run run = {0};
+
+	box->packet_count = 0;
 	for (size_t i = 0; i < box->count; i++) {
-		packets[count].len = 0;
-		wg_count(device,
-			 take_opened(&run, &packets[count], &box->arrivals[i], &box->jobs[i], now));
-		count += packets[count].len != 0;
+		struct packet *packet = &box->packets[box->packet_count];
+
+		packet->len = 0;
+		wg_count(device, take_opened(&run, packet, &box->arrivals[i], &box->jobs[i], now));
+		box->packet_count += packet->len != 0;
 	}
-	if (count)
-		device->wire->deliver(device->wire, packets, count);
 }
 
 void wg_device_receive(struct wg_device *device, struct datagram *datagrams, size_t count,
 		       const struct instant *now)
 {
-	struct inbox box;
+	struct wg_inbox box;
 
-	assert(count <= BATCH_MAX);
-	box.count = 0;
-	for (size_t i = 0; i < count; i++)
-		wg_count(device, dispatch(device, &box, &datagrams[i], now));
-	if (box.count)
-		inbox_deliver(&box, device, now);
+	wg_device_admit(device, &box, datagrams, count, now);
+	aead_open_batch(box.jobs, box.count);
+	wg_device_accept(device, &box, now);
+	if (box.packet_count)
+		device->wire->deliver(device->wire, box.packets, box.packet_count);
 }

@@ -48,96 +48,125 @@ static void record_initiation(struct wg_peer *peer, const struct noise_timestamp
 	wg_endpoints_heard(peer, &waiting->from, now);
 }
 
-/* Answers an initiation that is authentic and fresh. */
-static enum wg_verdict respond(struct wg_peer *peer, const struct noise_responder *noise,
-			       const struct noise_timestamp *timestamp,
-			       const struct wg_waiting *waiting, const struct instant *now)
+static bool is_twin(const struct wg_answer *answer)
 {
-	struct wg_device *device = peer->device;
-	struct wg_fields message = {.kind = waiting->message.kind, .type = {WG_MSG_RESPONSE}};
+	return answer->waiting.message.kind == WG_CLASSICAL &&
+	       noise_timestamp_is_marked(&answer->timestamp) &&
+	       answer->peer->hybrid != WG_HYBRID_NEVER;
+}
+
+/* Whether an authentic initiation that is no twin is to be answered, and under which key. */
+static enum wg_verdict judge(const struct wg_answer *answer, struct wg_psk psks[WG_MAX_PSKS],
+			     const struct instant *now)
+{
+	const struct wg_peer *peer = answer->peer;
+
+	if (compare(&answer->timestamp, &peer->greatest_timestamp) <= 0)
+		return WG_DROP_OLD_TIMESTAMP;
+	if (!wg_takes_kind(peer, answer->waiting.message.kind))
+		return WG_DROP_WRONG_KIND;
+	if (age_ns(peer->initiation_taken_ns, now) < INITIATION_GAP_NS)
+		return WG_DROP_TOO_SOON;
+	return peer->device->policy->psks(peer->owner, psks, now) ? WG_OK : WG_DROP_NO_PSK;
+}
+
+static enum wg_verdict authenticate(const struct wg_device *device, struct wg_answer *answer)
+{
+	const struct wg_fields *message = &answer->waiting.message;
+	const enum wg_verdict verdict =
+		noise_read_static(&answer->noise, message, &device->identity);
+	struct wg_peer *peer =
+		verdict == WG_OK ? wg_device_find(device, &answer->noise.remote_static) : NULL;
+
+	if (!peer)
+		return verdict == WG_OK ? WG_DROP_UNKNOWN_PEER : verdict;
+	answer->peer = peer;
+	answer->static_shared = peer->static_shared;
+	if (!peer->has_static_shared &&
+	    !dh_agree(&answer->static_shared, &device->identity.secret, &peer->key))
+		return WG_DROP_WEAK_KEY;
+	return noise_read_timestamp(&answer->noise, &answer->timestamp, message,
+				    &answer->static_shared);
+}
+
+static void draft(struct wg_answer *answer)
+{
+	answer->has_draft = true;
+	answer->response =
+		(struct wg_fields){.kind = answer->waiting.message.kind, .type = {WG_MSG_RESPONSE}};
+	answer->verdict =
+		noise_write_response(&answer->noise, &answer->response, answer->peer->device->rng);
+}
+
+void wg_responder_prepare(const struct wg_device *device, struct wg_answer *answer,
+			  const struct instant *now)
+{
 	struct wg_psk psks[WG_MAX_PSKS];
+
+	answer->has_draft = false;
+	answer->verdict = authenticate(device, answer);
+	if (answer->verdict == WG_OK && !is_twin(answer) && judge(answer, psks, now) == WG_OK)
+		draft(answer);
+}
+
+static enum wg_verdict respond(struct wg_answer *answer, const struct wg_psk *psk,
+			       const struct instant *now)
+{
+	const struct wg_fields *initiation = &answer->waiting.message;
+	struct wg_peer *peer = answer->peer;
 	WIPED(noise_keys) keys = {0};
 
-	if (device->policy->psks(peer->owner, psks, now) == 0) {
-		record_initiation(peer, timestamp, waiting, now);
-		wg_tell(peer, WG_EVENT_KEYLESS, now);
-		return WG_DROP_NO_PSK;
-	}
+	if (!answer->has_draft)
+		draft(answer);
+	if (answer->verdict != WG_OK)
+		return answer->verdict;
+	noise_finish_response(&keys, &answer->response, &answer->noise, psk->key);
 
-	enum wg_verdict verdict =
-		noise_write_response(&keys, &message, noise, psks[0].key, device->rng);
-
-	if (verdict != WG_OK)
-		return verdict;
-
-	struct wg_session *session = wg_handshake_new_session(&keys, &waiting->message);
+	struct wg_session *session = wg_handshake_new_session(&keys, initiation);
 
 	if (!session)
 		return WG_DROP_NO_MEMORY;
 
 	bool unconfirmed = peer->slots.at[WG_SLOT_NEXT] != NULL;
-	uint32_t index = wg_index_draw(&device->indices, device->rng);
+	uint32_t index = wg_index_draw(&peer->device->indices, peer->device->rng);
 
-	wg_lifetime_add_session(peer, session, index, &psks[0], now);
-	record_initiation(peer, timestamp, waiting, now);
-	peer->rx_bytes += wg_fields_len(&waiting->message);
+	wg_lifetime_add_session(peer, session, index, psk, now);
+	record_initiation(peer, &answer->timestamp, &answer->waiting, now);
+	peer->rx_bytes += wg_fields_len(initiation);
 	wg_timers_anything_received(peer, now);
 
-	store_le32(message.response.sender, index);
-	store_le32(message.response.receiver, session->remote_index);
-	wg_handshake_send(peer, &message, false, now);
+	store_le32(answer->response.response.sender, index);
+	store_le32(answer->response.response.receiver, session->remote_index);
+	wg_handshake_send(peer, &answer->response, false, now);
 	wg_timers_aside_sent(peer, now);
 	if (unconfirmed)
 		wg_tell(peer, WG_EVENT_UNCONFIRMED, now);
 	return WG_OK;
 }
 
-/* Decides what becomes of an initiation that is authentic. */
-static enum wg_verdict judge(struct wg_peer *peer, const struct noise_responder *noise,
-			     const struct noise_timestamp *timestamp,
-			     const struct wg_waiting *waiting, const struct instant *now)
+enum wg_verdict wg_responder_commit(struct wg_answer *answer, const struct instant *now)
 {
-	const enum wg_kind kind = waiting->message.kind;
-	const int order = compare(timestamp, &peer->greatest_timestamp);
+	struct wg_peer *peer = answer->peer;
+	struct wg_psk psks[WG_MAX_PSKS];
 
-	if (order < 0) {
+	if (answer->verdict != WG_OK)
+		return answer->verdict;
+	peer->static_shared = answer->static_shared;
+	peer->has_static_shared = true;
+	if (compare(&answer->timestamp, &peer->greatest_timestamp) < 0) {
 		peer->old_timestamp_ns = now->ns;
 		return WG_DROP_OLD_TIMESTAMP;
 	}
-	if (kind == WG_CLASSICAL && noise_timestamp_is_marked(timestamp) &&
-	    peer->hybrid != WG_HYBRID_NEVER)
-		return take_twin(peer, timestamp, waiting, now);
-	if (order == 0)
-		return WG_DROP_OLD_TIMESTAMP;
-	if (!wg_takes_kind(peer, kind)) {
+	if (is_twin(answer))
+		return take_twin(peer, &answer->timestamp, &answer->waiting, now);
+
+	const enum wg_verdict verdict = judge(answer, psks, now);
+
+	if (verdict == WG_DROP_WRONG_KIND)
 		wg_tell(peer, WG_EVENT_WRONG_KIND, now);
-		return WG_DROP_WRONG_KIND;
+	if (verdict == WG_DROP_NO_PSK) {
+		record_initiation(peer, &answer->timestamp, &answer->waiting, now);
+		wg_tell(peer, WG_EVENT_KEYLESS, now);
 	}
-	if (age_ns(peer->initiation_taken_ns, now) < INITIATION_GAP_NS)
-		return WG_DROP_TOO_SOON;
-	return respond(peer, noise, timestamp, waiting, now);
-}
-
-enum wg_verdict wg_responder_take(struct wg_device *device, const struct wg_waiting *waiting,
-				  const struct instant *now)
-{
-	const struct wg_fields *message = &waiting->message;
-	WIPED(noise_responder) noise = {0};
-	struct noise_timestamp timestamp;
-	enum wg_verdict verdict = noise_read_static(&noise, message, &device->identity);
-
-	if (verdict != WG_OK)
-		return verdict;
-
-	struct wg_peer *peer = wg_device_find(device, &noise.remote_static);
-
-	if (!peer)
-		return WG_DROP_UNKNOWN_PEER;
-
-	const struct dh_shared *shared = wg_handshake_static_shared(peer);
-
-	if (!shared)
-		return WG_DROP_WEAK_KEY;
-	verdict = noise_read_timestamp(&noise, &timestamp, message, shared);
-	return verdict == WG_OK ? judge(peer, &noise, &timestamp, waiting, now) : verdict;
+	return verdict == WG_OK ? respond(answer, &psks[0], now) : verdict;
 }

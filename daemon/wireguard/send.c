@@ -1,10 +1,12 @@
 #include "daemon/wireguard/send.h"
 
 #include "daemon/wireguard/initiator.h"
+#include "daemon/wireguard/pacing.h"
 #include "daemon/wireguard/packet/ecn.h"
 #include "daemon/wireguard/packet/icmp.h"
 #include "daemon/wireguard/packet/inner.h"
 #include "daemon/wireguard/timers.h"
+#include <stdlib.h>
 
 /* The Linux kernel's own limit on ICMP errors: 1000 a second, 50 at once. */
 #define ICMP_COST_NS NS_PER_MS
@@ -17,22 +19,35 @@ static_assert(PACKET_HEADROOM >= sizeof(struct wg_transport) &&
 	      "a packet becomes a datagram where it lies");
 static_assert(STAGED_PACKETS_MAX <= BATCH_MAX, "a flush is one batch");
 
-/* A batch on its way out. Neighbours that go to one peer form a burst. */
-struct outbox {
-	size_t count, burst_count;
-	struct aead_job jobs[BATCH_MAX];
-	struct packet datagrams[BATCH_MAX];
-	struct burst bursts[BATCH_MAX];
-};
-
-/* An initialiser would clear twelve kilobytes for each batch. */
-static void outbox_init(struct outbox *box)
+/* An initialiser would clear many kilobytes for each batch. */
+static void outbox_init(struct wg_outbox *box)
 {
 	box->count = box->burst_count = 0;
+	STAILQ_INIT(&box->released);
+}
+
+/* The burst that the next datagram joins. A watched one is closed. */
+static struct burst *burst_for(struct wg_outbox *box, struct wg_peer *peer)
+{
+	const size_t next = box->burst_count;
+
+	if (next && box->targets[next - 1].peer == peer && !box->bursts[next - 1].is_watched)
+		return &box->bursts[next - 1];
+	box->burst_count++;
+	box->targets[next] = (struct wg_target){peer, peer->path, peer->path.local.family != 0};
+	box->bursts[next] = (struct burst){.path = &box->targets[next].path,
+					   .packets = &box->datagrams[box->count]};
+	return &box->bursts[next];
+}
+
+static void watch(struct wg_outbox *box, size_t burst)
+{
+	box->bursts[burst].is_watched = true;
+	box->bursts[burst].ticket = wg_pacing_ticket(box->targets[burst].peer);
 }
 
 /* Frames @packet where it lies. Returns false, with nothing changed, if no session can send. */
-MUST_USE static bool outbox_add(struct outbox *box, struct wg_peer *peer,
+MUST_USE static bool outbox_add(struct wg_outbox *box, struct wg_peer *peer,
 				const struct packet *packet, const struct instant *now)
 {
 	struct wg_session *session = peer->slots.at[WG_SLOT_CURRENT];
@@ -57,38 +72,56 @@ MUST_USE static bool outbox_add(struct outbox *box, struct wg_peer *peer,
 		.len = len + WG_TRANSPORT_OVERHEAD,
 		.tos = packet->len ? wg_ecn_encapsulate(packet->data) : 0,
 	};
-	if (box->burst_count == 0 || box->bursts[box->burst_count - 1].path != &peer->path)
-		box->bursts[box->burst_count++] =
-			(struct burst){.path = &peer->path, .packets = &box->datagrams[box->count]};
-	box->bursts[box->burst_count - 1].count++;
+	burst_for(box, peer)->count++;
 	box->count++;
 	return true;
 }
 
-static void outbox_send(struct outbox *box, struct wg_device *device, const struct instant *now)
+/* What the sender has learned of a path still holds if the peer has not moved. */
+static void learn(const struct wg_target *target)
 {
-	if (box->count == 0)
-		return;
-	aead_seal_batch(box->jobs, box->count);
-	device->wire->send(device->wire, box->bursts, box->burst_count);
-	for (const struct burst *burst = box->bursts; burst < &box->bursts[box->burst_count];
-	     burst++) {
-		struct wg_peer *peer = CONTAINER_OF(burst->path, struct wg_peer, path);
+	struct path *path = &target->peer->path;
 
+	if (!endpoint_equal(&path->remote, &target->path.remote))
+		return;
+	path->refuses_gso |= target->path.refuses_gso;
+	if (target->had_source && !target->path.local.family)
+		path_forget_source(path);
+}
+
+void wg_device_sent(struct wg_outbox *box, const struct instant *now)
+{
+	for (size_t i = 0; i < box->burst_count; i++) {
+		const struct burst *burst = &box->bursts[i];
+		struct wg_peer *peer = box->targets[i].peer;
+
+		learn(&box->targets[i]);
 		peer->tx_bytes += burst->sent_len;
 		/* A keepalive always goes alone. */
 		if (wg_timers_transport_sent(peer, burst->packets[0].len > WG_TRANSPORT_OVERHEAD,
 					     now))
 			wg_initiator_request(peer, now);
 	}
+	for (struct wg_copy *copy = STAILQ_FIRST(&box->released), *next; copy; copy = next) {
+		next = STAILQ_NEXT(copy, link);
+		free(copy);
+	}
+}
+
+static void outbox_send(struct wg_outbox *box, struct wg_device *device, const struct instant *now)
+{
+	aead_seal_batch(box->jobs, box->count);
+	if (box->count)
+		device->wire->send(device->wire, box->bursts, box->burst_count);
+	wg_device_sent(box, now);
 }
 
 void wg_peer_flush(struct wg_peer *peer, const struct instant *now)
 {
 	uint8_t room[PACKET_HEADROOM + PACKET_TAILROOM];
 	const struct packet keepalive = {.data = &room[PACKET_HEADROOM]};
-	const struct wg_staged_packet *staged;
-	struct outbox box;
+	const struct wg_copy *staged;
+	struct wg_outbox box;
 	size_t taken = 0;
 
 	if (!endpoint_is_set(&peer->path.remote))
@@ -115,7 +148,7 @@ void wg_send_keepalive(struct wg_peer *peer, const struct instant *now)
 
 void wg_send_discard(struct wg_peer *peer, enum wg_verdict reason)
 {
-	peer->device->drops[reason] += peer->staged.count;
+	peer->device->drops[reason] += peer->staged.count + wg_pacing_stop(peer);
 	wg_staged_drop(&peer->staged, &peer->device->staged_len, peer->staged.count);
 	peer->keepalive_staged = false;
 }
@@ -169,30 +202,78 @@ static enum wg_verdict route(const struct wg_device *device, struct wg_last_look
 	return endpoint_is_set(&(*out)->path.remote) ? WG_OK : WG_DROP_NO_ENDPOINT;
 }
 
-/* A session that becomes able to send is flushed at once, so nothing overtakes a staged packet. */
-void wg_device_send(struct wg_device *device, struct packet *packets, size_t count,
-		    const struct instant *now)
+/* A session that becomes able to send is flushed at once, so nothing overtakes a staged packet.
+ * @asked is the peer for which this batch has last requested a handshake. */
+static enum wg_verdict add_or_stage(struct wg_outbox *box, struct wg_peer *peer,
+				    const struct packet *packet, const struct wg_peer **asked,
+				    const struct instant *now)
+{
+	struct wg_device *device = peer->device;
+
+	if (outbox_add(box, peer, packet, now))
+		return WG_OK;
+
+	const enum wg_verdict verdict = wg_staged_push(&peer->staged, &device->staged_len,
+						       &device->drops[WG_DROP_STAGE_FULL], packet);
+
+	if (peer != *asked)
+		wg_initiator_request(peer, now);
+	*asked = peer;
+	return verdict;
+}
+
+/* Takes one burst from a paced peer. */
+static void release(struct wg_outbox *box, struct wg_peer *peer, const struct instant *now)
+{
+	const size_t len_max = wg_pacing_burst_len(peer), count_before = box->count;
+	const struct wg_peer *asked = NULL;
+	struct wg_copy *copy;
+
+	for (size_t len = 0;
+	     len < len_max && box->count < BATCH_MAX && (copy = wg_pacing_release(peer, now));
+	     len += copy->packet.len) {
+		STAILQ_INSERT_TAIL(&box->released, copy, link);
+		wg_count(peer->device, add_or_stage(box, peer, &copy->packet, &asked, now));
+	}
+	if (box->count > count_before)
+		watch(box, box->burst_count - 1);
+}
+
+bool wg_device_has_ready(const struct wg_device *device)
+{
+	return !TAILQ_EMPTY(&device->ready);
+}
+
+void wg_device_route(struct wg_device *device, struct wg_outbox *box, struct packet *packets,
+		     size_t count, bool is_backed_up, const struct instant *now)
 {
 	struct wg_last_lookup last = {0};
 	const struct wg_peer *asked = NULL;
-	struct outbox box;
 
 	assert(count <= BATCH_MAX);
-	outbox_init(&box);
+	outbox_init(box);
 	for (const struct packet *packet = packets; packet < &packets[count]; packet++) {
 		struct wg_peer *peer = NULL;
 		enum wg_verdict verdict = route(device, &last, &peer, packet);
 
-		if (verdict == WG_OK && !outbox_add(&box, peer, packet, now)) {
-			verdict = wg_staged_push(&peer->staged, &device->staged_len,
-						 &device->drops[WG_DROP_STAGE_FULL], packet);
-			if (peer != asked)
-				wg_initiator_request(peer, now);
-			asked = peer;
-		}
+		if (verdict == WG_OK)
+			verdict = peer->pacer ? wg_pacing_push(peer, packet, now)
+					      : add_or_stage(box, peer, packet, &asked, now);
 		if (verdict == WG_DROP_NO_ROUTE || verdict == WG_DROP_NO_ENDPOINT)
 			report_unreachable(device, packet, now);
 		wg_count(device, verdict);
 	}
+	if (is_backed_up && box->burst_count)
+		watch(box, device->probe_count++ % box->burst_count);
+	while (wg_device_has_ready(device) && box->count < BATCH_MAX)
+		release(box, TAILQ_FIRST(&device->ready)->peer, now);
+}
+
+void wg_device_send(struct wg_device *device, struct packet *packets, size_t count,
+		    const struct instant *now)
+{
+	struct wg_outbox box;
+
+	wg_device_route(device, &box, packets, count, false, now);
 	outbox_send(&box, device, now);
 }

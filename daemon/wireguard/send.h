@@ -1,11 +1,11 @@
 /* From the interface to the network (WireGuard paper, section 5.4.6): route, pad, seal the batch,
  * send it. A packet that finds no session is staged, and asks for one. wireguard.h declares
- * wg_device_send() and wg_peer_flush(). */
+ * the steps of a batch, and wg_peer_flush(). */
 #pragma once
 
 #include "daemon/wireguard/state.h"
 
 /* Flushes, with an empty packet if nothing else is staged. */
 void wg_send_keepalive(struct wg_peer *peer, const struct instant *now);
-/* Drops what is staged, and counts it under @reason. */
+/* Drops what is staged or paced, and counts it under @reason. */
 void wg_send_discard(struct wg_peer *peer, enum wg_verdict reason);

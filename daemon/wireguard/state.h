@@ -22,6 +22,7 @@ enum wg_timer {
 	WG_TIMER_KEEPALIVE,
 	WG_TIMER_DEAD,
 	WG_TIMER_PERSIST,
+	WG_TIMER_PACING,
 	WG_TIMER_COUNT,
 };
 
@@ -49,6 +50,7 @@ struct wg_pending {
 struct wg_peer {
 	/* What each packet touches comes first. */
 	struct wg_device *device;
+	struct wg_pacer *pacer; /* Or NULL. */
 	struct wg_slots slots;
 	struct path path;
 	uint64_t tx_bytes, rx_bytes;
@@ -88,6 +90,7 @@ struct wg_device {
 	struct wire *wire;
 	struct rng *rng;
 	const struct wg_policy *policy;
+	struct crew *crew; /* Or NULL. */
 	bool up;
 	uint32_t mtu;
 
@@ -100,7 +103,9 @@ struct wg_device {
 	struct table by_key, by_endpoint, indices;
 	struct wg_allowed_ips allowed_ips;
 	struct timer_heap timers;
-	size_t staged_len;
+	size_t staged_len, paced_len;
+	TAILQ_HEAD(, wg_pacer) ready;
+	size_t probe_count;
 	struct rate icmp_bucket;
 	uint64_t drops[WG_VERDICT_COUNT];
 

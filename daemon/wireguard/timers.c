@@ -72,6 +72,7 @@ void wg_timers_handshake_complete(struct wg_peer *peer, const struct instant *no
 	cancel(peer, WG_TIMER_RETRY);
 	peer->timers.retries = peer->timers.offers = 0;
 	peer->timers.last_minute = false;
+	peer->path.refuses_gso = false; /* The route may have changed. */
 	wg_timers_draw_dead_jitter(peer);
 	peer->last_handshake = now->wall;
 	wg_tell(peer, WG_EVENT_ESTABLISHED, now);

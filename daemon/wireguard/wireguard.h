@@ -2,12 +2,14 @@
  *
  * The device takes packets, datagrams and the time, and writes to a wire. It holds no preshared key
  * of its own: it asks a policy at each handshake, and each session remembers which key made it and
- * ends no later than that key does. Everything here belongs to one thread. */
+ * ends no later than that key does. It takes one call at a time. */
 #pragma once
 
+#include "base/crew.h"
 #include "base/net/packet.h"
 #include "base/time/clock.h"
 #include "crypto/dh.h"
+#include "daemon/wireguard/packet/boxes.h"
 #include "daemon/wireguard/packet/verdict.h"
 
 #define WG_DEFAULT_MTU 1420
@@ -79,6 +81,29 @@ void wg_device_send(struct wg_device *device, struct packet *packets, size_t cou
  * are queued, and make a tick due at once. */
 void wg_device_receive(struct wg_device *device, struct datagram *datagrams, size_t count,
 		       const struct instant *now);
+/* Those two calls in steps, for a caller that has several batches under way. Between the steps it
+ * runs the box's jobs through the cipher, and afterwards it delivers the inbox's packets. Only
+ * these steps, wg_device_departed() and const calls may come between the two steps of any batch.
+ *
+ * Routing reserves the nonces. Send the bursts in that order, before wg_device_sent(). If the
+ * socket
+ * @is_backed_up, one of them is watched. */
+void wg_device_route(struct wg_device *device, struct wg_outbox *box, struct packet *packets,
+		     size_t count, bool is_backed_up, const struct instant *now);
+void wg_device_sent(struct wg_outbox *box, const struct instant *now);
+void wg_device_admit(struct wg_device *device, struct wg_inbox *box,
+		     const struct datagram *datagrams, size_t count, const struct instant *now);
+void wg_device_accept(struct wg_device *device, struct wg_inbox *box, const struct instant *now);
+
+/* A watched burst has left this host, after waiting @delay_ns in its queues. */
+void wg_device_departed(struct wg_device *device, uint64_t ticket, uint64_t delay_ns,
+			const struct instant *now);
+/* Whether packets that were held back may go. Then send a batch, even if it is empty. */
+bool wg_device_has_ready(const struct wg_device *device);
+
+/* Lets ticks share out their handshakes. The policy's psks() is then called from any thread. */
+void wg_device_set_crew(struct wg_device *device, struct crew *crew);
+
 /* Does a bounded slice of the queued handshakes and due timers; the deadline stays due if more
  * remain. */
 void wg_device_tick(struct wg_device *device, const struct instant *now);
@@ -140,6 +165,7 @@ struct wg_peer_report {
 	uint64_t tx_bytes, rx_bytes;
 	struct timespec last_handshake; /* Zero for never. */
 	size_t staged;
+	bool is_paced;
 
 	bool sending;		 /* There is a session that can send now. */
 	uint64_t psk_id;	 /* If so, the key that made it. */

@@ -133,11 +133,13 @@ not know, such as one in _.local_, is then tried with the C library.
 
 *WGD_OFFLOADS*
 	The offloads that may be used: _none_, or a list out of _tso,uso,gso,gro_.
-	Default: all that the kernel has.
+	Default: all that the kernel has, but without _gso_ on Linux 7.0 to 7.1.4 and
+	without _uso_ on 6.2 to 6.8.4, which get them wrong. Where a distribution has
+	repaired such a kernel, name all four.
 
 *WGD_CIPHER*
-	The cipher's code: _libsodium_, or _avx2_ or _avx512_ where the processor has
-	them. Default: the widest.
+	The cipher's code: _libsodium_, or _avx2_, _avx512_ or _neon_ where the
+	processor has them. Default: the widest.
 
 *NOTIFY_SOCKET*, *WATCHDOG_USEC*, *JOURNAL_STREAM*, *RUNTIME_DIRECTORY*, *CREDENTIALS_DIRECTORY*
 	As systemd sets them: see *systemd.exec*(5).

@@ -51,7 +51,7 @@ static void prepare(struct udp_receiver *r, size_t i)
 	};
 }
 
-void udp_receive(struct udp_receiver *r, int fd, enum port port)
+bool udp_receive(struct udp_receiver *r, int fd, enum port port)
 {
 	size_t wanted = r->wanted ? r->wanted : UDP_MESSAGES_MAX, total_len = 0;
 
@@ -79,13 +79,14 @@ void udp_receive(struct udp_receiver *r, int fd, enum port port)
 	size_t enough = total_len ? ENOUGH_LEN * r->count / total_len : UDP_MESSAGES_MAX;
 
 	r->wanted = MIN(MIN(enough, 2 * wanted), UDP_MESSAGES_MAX);
+	return r->count == wanted;
 }
 
 size_t udp_next_batch(struct udp_receiver *r)
 {
 	size_t count = 0;
 
-	while (count < BATCH_MAX && r->index < r->count) {
+	while (count < BATCH_MAX && udp_has_rest(r)) {
 		const struct udp_arrival *a = &r->arrivals[r->index];
 		size_t rest = r->messages[r->index].msg_len - r->at;
 		size_t len = MIN(rest, a->segment_len);

@@ -25,8 +25,14 @@ struct udp_receiver {
 	_Alignas(64) uint8_t buffers[UDP_MESSAGES_MAX][UDP_BUFFER_LEN];
 };
 
-/* Takes what is there now, with one system call. A zeroed struct is a fresh receiver. */
-void udp_receive(struct udp_receiver *r, int fd, enum port port);
+/* Takes what is there now, with one system call. Returns whether it may have left some.
+ * A zeroed struct is a fresh receiver. */
+bool udp_receive(struct udp_receiver *r, int fd, enum port port);
 
 /* Fills @r->datagrams with the next of them. Returns how many, or 0 after the last. */
 size_t udp_next_batch(struct udp_receiver *r);
+
+static inline bool udp_has_rest(const struct udp_receiver *r)
+{
+	return r->index < r->count;
+}

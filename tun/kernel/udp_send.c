@@ -4,6 +4,7 @@
 
 #include <assert.h>
 #include <errno.h>
+#include <linux/net_tstamp.h>
 #include <netinet/udp.h>
 #include <string.h>
 
@@ -39,7 +40,7 @@ static void add_source(struct msghdr *message, const struct ip_addr *local)
 static struct msghdr make_message(struct udp_run *run, struct iovec *pieces, size_t count)
 {
 	const struct path *path = run->burst->path;
-	const int tos = run->tos;
+	const int tos = run->tos, stamp = SOF_TIMESTAMPING_TX_SOFTWARE;
 	const uint16_t segment_len = (uint16_t)pieces[0].iov_len;
 	struct msghdr message = {
 		.msg_name = &run->to,
@@ -56,7 +57,14 @@ static struct msghdr make_message(struct udp_run *run, struct iovec *pieces, siz
 		add_control(&message, IPPROTO_IPV6, IPV6_TCLASS, &tos, sizeof(tos));
 	if (count > 1)
 		add_control(&message, SOL_UDP, UDP_SEGMENT, &segment_len, sizeof(segment_len));
+	if (run->is_watched)
+		add_control(&message, SOL_SOCKET, SO_TIMESTAMPING, &stamp, sizeof(stamp));
 	return message;
+}
+
+static size_t family_of(const struct path *path)
+{
+	return path->remote.addr.family == AF_INET ? UDP_V4 : UDP_V6;
 }
 
 static bool send_alone(int fd, struct udp_run *run, struct iovec *piece)
@@ -77,8 +85,12 @@ static void send_one_by_one(struct udp_sender *sender, size_t index, int error)
 	const struct msghdr *failed = &sender->messages[index].msg_hdr;
 	struct udp_run *run = &sender->runs[index];
 	struct path *path = run->burst->path;
+	const bool had_source = path->local.family;
 	size_t sent = 0;
 
+	if (run->is_watched)
+		departures_reset(&sender->departures[family_of(path)], sender->fd);
+	run->is_watched = false;
 	if (error != EIO && error != EINVAL && error != EMSGSIZE && error != ENETUNREACH) {
 		sender->failed += failed->msg_iovlen;
 		return;
@@ -92,19 +104,27 @@ static void send_one_by_one(struct udp_sender *sender, size_t index, int error)
 			break;
 	}
 	sender->failed += failed->msg_iovlen - sent;
+	path->refuses_gso |= sent > 1 && had_source == (path->local.family != 0);
 }
 
 static void flush(struct udp_sender *sender)
 {
 	for (size_t at = 0; at < sender->count;) {
+		const uint64_t now_ns = sender->departures ? departures_now_ns() : 0;
 		/* An error after the first message is not reported, so the next call meets it. */
 		int sent = sendmmsg(sender->fd, &sender->messages[at],
 				    (unsigned)(sender->count - at), 0);
 
 		if (sent <= 0)
 			send_one_by_one(sender, at++, errno);
-		for (; sent > 0; sent--, at++)
-			sender->runs[at].burst->sent_len += sender->messages[at].msg_len;
+		for (; sent > 0; sent--, at++) {
+			struct burst *burst = sender->runs[at].burst;
+
+			burst->sent_len += sender->messages[at].msg_len;
+			if (sender->runs[at].is_watched)
+				departures_expect(&sender->departures[family_of(burst->path)],
+						  burst->ticket, now_ns);
+		}
 	}
 	sender->count = 0;
 }
@@ -134,6 +154,8 @@ static void queue_burst(struct udp_sender *sender, struct burst *burst, struct i
 		length = gso ? run_length(&burst->packets[at], burst->count - at) : 1;
 		run->burst = burst;
 		run->tos = burst->packets[at].tos;
+		run->is_watched =
+			burst->is_watched && sender->departures && at + length == burst->count;
 		sender->messages[sender->count++].msg_hdr = make_message(run, &pieces[at], length);
 	}
 }
@@ -145,7 +167,7 @@ void udp_send(struct udp_sender *sender, const struct udp_port ports[PORT_COUNT]
 
 	for (struct burst *burst = bursts; burst < bursts + count; burst++) {
 		const struct udp_port *port = &ports[burst->path->port];
-		int fd = port->fds[burst->path->remote.addr.family == AF_INET ? UDP_V4 : UDP_V6];
+		int fd = port->fds[family_of(burst->path)];
 
 		assert(queued + burst->count <= BATCH_MAX);
 		burst->sent_len = 0;
@@ -156,7 +178,8 @@ void udp_send(struct udp_sender *sender, const struct udp_port ports[PORT_COUNT]
 		if (fd != sender->fd)
 			flush(sender);
 		sender->fd = fd;
-		queue_burst(sender, burst, &sender->pieces[queued], port->offloads & OFFLOAD_GSO);
+		queue_burst(sender, burst, &sender->pieces[queued],
+			    port->offloads & OFFLOAD_GSO && !burst->path->refuses_gso);
 		queued += burst->count;
 	}
 	flush(sender);

@@ -2,6 +2,7 @@
 #include "daemon/engine/control/report.h"
 
 #include "crypto/encoding.h"
+#include "daemon/engine/core/traffic.h"
 
 #include <ctype.h>
 #include <jansson.h>
@@ -126,7 +127,7 @@ static json_t *peer_json(const struct peer_status *peer, json_t *prefixes,
 	const struct addr_text foreign = ip_addr_format(&wg->foreign_source);
 
 	/* clang-format off */
-	return json_pack("{so ss? so? so* so? sb ss ss so sb ss? so? so? so? sI sI sI so? so? ss? so? so}",
+	return json_pack("{so ss? so? so* so? sb ss ss so sb ss? so? so? so? sI sI sI sb so? so? ss? so? so}",
 		"public_key", key_or_null(peer->public_key->bytes),
 		"name", peer->name,
 		"endpoint", endpoint_or_null(&wg->path.remote),
@@ -144,6 +145,7 @@ static json_t *peer_json(const struct peer_status *peer, json_t *prefixes,
 		"rx_bytes", (json_int_t)wg->rx_bytes,
 		"tx_bytes", (json_int_t)wg->tx_bytes,
 		"staged", (json_int_t)wg->staged,
+		"paced", wg->is_paced,
 		"heard_age", age_or_null(wg->heard_ns, now),
 		"old_timestamp_age", age_or_null(wg->old_timestamp_ns, now),
 		"foreign_source", wg->foreign_source_ns == TIME_NEVER ? NULL : foreign.text,
@@ -172,13 +174,13 @@ void report_event_json(struct buffer *out, const struct engine *engine, const ch
 
 static json_t *drops_json(const struct engine *engine)
 {
-	const struct io_buffers *io = engine->traffic.io;
+	const struct traffic_failures failures = traffic_count_failures(&engine->traffic);
 	struct node_drop drop;
 	/* clang-format off */
 	json_t *drops = json_pack("{s{} s{} s{sI sI sI}}", "wireguard", "rosenpass", "engine",
-		"bad_frame", (json_int_t)io->tun.bad_frames,
-		"tun_write_failed", (json_int_t)io->tun.failed_writes,
-		"send_failed", (json_int_t)io->sender.failed);
+		"bad_frame", (json_int_t)failures.bad_frames,
+		"tun_write_failed", (json_int_t)failures.writes,
+		"send_failed", (json_int_t)failures.sends);
 	/* clang-format on */
 
 	for (size_t i = 0; node_drop(engine->node, i, &drop); i++) {
@@ -226,7 +228,7 @@ void report_interface_json(struct buffer *out, const struct engine *engine)
 	const uint8_t *id = engine->news.config_id.bytes;
 
 	/* clang-format off */
-	add_line(out, "interface", json_pack("{ss so? so? so? so? sb ss so? so? sb so? sI sb so? ss so so so}",
+	add_line(out, "interface", json_pack("{ss so? so? so? so? sb ss so? so? sb so? sI sb so? sI ss so so so}",
 		"name", setup->name,
 		"public_key", key_or_null(key ? key->bytes : NULL),
 		"listen_port", count_or_null(traffic->ports[PORT_MAIN].number),
@@ -241,6 +243,7 @@ void report_interface_json(struct buffer *out, const struct engine *engine)
 		"log_dropped", (json_int_t)log_dropped() + (json_int_t)engine->news.log_dropped,
 		"keys_only", setup->keys_only,
 		"rosenpass_port", count_or_null(traffic->ports[PORT_ROSENPASS].number),
+		"threads", (json_int_t)traffic->lane_count,
 		"cipher", aead_path_name(aead_current_path()),
 		"offloads", offloads_json(traffic),
 		"sandbox", sandbox_json(&engine->sandbox),

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "base/time/now.h"
+#include "daemon/engine/core/lanes.h"
+#include "daemon/engine/core/turnstile.h"
 #include "daemon/engine/core/worker.h"
 #include "daemon/ipc/channel.h"
 #include "daemon/ipc/messages.h"
@@ -10,18 +12,49 @@
 #include "tun/kernel/tun_io.h"
 #include "tun/kernel/udp_receive.h"
 
-/* Descriptors, buffers and the wire between them and the node: see traffic.c. */
+/* The buffers of one lane. */
+struct lane {
+	struct wg_outbox outbox;
+	struct wg_inbox inbox;
+	struct udp_sender sender;
+	bool tun_has_failed; /* At its last read. */
+	struct tun_io tun;
+	struct udp_receiver receiver;
+};
+
+/* What keeps the batches of one direction in order. */
+struct course {
+	pthread_mutex_t reading;
+	unsigned next_ticket;
+	struct turnstile node_step, writing;
+};
+
+/* Descriptors, buffers and the wire between them and the node: see traffic.c and carry.c. The
+ * descriptors and the link change only while the lanes are held. */
 struct traffic {
+	struct course outward, inward;
 	struct wire wire;
 	ev_io tun_watcher, udp_watchers[PORT_COUNT][UDP_FAMILIES];
+	ev_async nudge; /* Wakes the loop. */
 	struct udp_port ports[PORT_COUNT];
 	uint32_t mark;
 	struct link_news link;
+
+	struct lanes lanes;
+	uint64_t backlog_checked_ns;	 /* Under their lock. */
+	pthread_mutex_t departures_lock; /* Is taken before theirs. */
+	_Atomic uint64_t watching_until_ns;
+
+	/* Mapped apart, so that only the pages in use are resident. */
 	struct io_buffers {
-		struct udp_sender sender;
+		struct departures departures[UDP_FAMILIES];
+		struct udp_sender
+			sender; /* These two are for the wire, and so under the node's lock. */
 		struct tun_io tun;
-		struct udp_receiver receiver;
-	} * io; /* Mapped apart, so that only the pages in use are resident. */
+		struct lane lanes[];
+	} * io;
+	struct lane *lane; /* Those, by a shorter name. */
+	size_t lane_count;
 };
 
 struct engine {

@@ -1,5 +1,7 @@
 #include "daemon/engine/core/traffic.h"
+#include "daemon/engine/core/carry.h"
 
+#include <errno.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -16,7 +18,10 @@ static void send_bursts(struct wire *wire, struct burst *bursts, size_t count)
 
 static void deliver_packets(struct wire *wire, struct packet *packets, size_t count)
 {
-	tun_write(&CONTAINER_OF(wire, struct traffic, wire)->io->tun, packets, count);
+	struct tun_io *tun = &CONTAINER_OF(wire, struct traffic, wire)->io->tun;
+
+	tun_merge(tun, packets, count);
+	tun_write(tun);
 }
 
 /* Packets on a link that is down, or an error, mean that the monitor's news is late. The packets
@@ -30,55 +35,99 @@ static void doubt_link(struct engine *engine)
 static void on_tun(struct ev_loop *loop, ev_io *watcher, int events)
 {
 	struct engine *engine = watcher->data;
-	struct tun_io *tun = &engine->traffic.io->tun;
-	const struct instant now = instant_now();
-	int count = -1;
 
 	(void)loop, (void)events;
-	while (engine->traffic.link.up && (count = tun_read(tun)) > 0) {
-		node_send(engine->node, tun->packets, (size_t)count, &now);
-		if (!tun_has_rest(tun))
-			break;
-	}
-	if (count < 0)
+	lanes_carry(&engine->traffic.lanes, SOURCE_TUN);
+	if (engine->traffic.lane[0].tun_has_failed)
 		doubt_link(engine);
 }
 
 static void on_udp(struct ev_loop *loop, ev_io *watcher, int events)
 {
-	struct engine *engine = watcher->data;
-	struct udp_receiver *receiver = &engine->traffic.io->receiver;
-	const int *second = engine->traffic.ports[PORT_ROSENPASS].fds;
-	bool is_second = watcher->fd == second[UDP_V4] || watcher->fd == second[UDP_V6];
+	struct traffic *traffic = &((struct engine *)watcher->data)->traffic;
+	const size_t place =
+		(size_t)((char *)watcher - (char *)traffic->udp_watchers) / sizeof(*watcher);
 
 	(void)loop, (void)events;
-	udp_receive(receiver, watcher->fd, is_second ? PORT_ROSENPASS : PORT_MAIN);
+	lanes_carry(&traffic->lanes, SOURCE_UDP + (unsigned)place);
+}
 
-	const struct instant now = instant_now();
+static void on_nudge(struct ev_loop *loop, ev_async *watcher, int events)
+{
+	(void)loop, (void)watcher, (void)events;
+}
 
-	for (size_t count; (count = udp_next_batch(receiver));)
-		node_receive(engine->node, receiver->datagrams, count, &now);
+unsigned traffic_pending_count(struct traffic *traffic)
+{
+	unsigned count = ev_is_pending(&traffic->tun_watcher) != 0;
+
+	for (size_t port = 0; port < PORT_COUNT; port++)
+		for (size_t family = 0; family < UDP_FAMILIES; family++)
+			count += ev_is_pending(&traffic->udp_watchers[port][family]) != 0;
+	return count;
+}
+
+void traffic_send_ready(struct traffic *traffic)
+{
+	lanes_carry(&traffic->lanes, SOURCE_TUN);
+}
+
+static size_t buffers_len(size_t lane_count)
+{
+	return sizeof(struct io_buffers) + lane_count * sizeof(struct lane);
 }
 
 bool traffic_init(struct engine *engine, int tun_fd)
 {
+	static const struct course fresh = {PTHREAD_MUTEX_INITIALIZER, 0, TURNSTILE_INIT,
+					    TURNSTILE_INIT};
 	struct traffic *traffic = &engine->traffic;
-	struct io_buffers *io =
-		mmap(NULL, sizeof(*io), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	const size_t count = engine->setup.lane_count;
+	struct io_buffers *io = mmap(NULL, buffers_len(count), PROT_READ | PROT_WRITE,
+				     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	if (io == MAP_FAILED)
 		return false;
-	madvise(io, sizeof(*io), MADV_NOHUGEPAGE);
-	io->tun.fd = tun_fd;
-	io->tun.offloads = engine->setup.tun_offloads;
+	madvise(io, buffers_len(count), MADV_NOHUGEPAGE);
+	for (size_t i = 0; i <= count; i++) {
+		struct tun_io *tun = i < count ? &io->lanes[i].tun : &io->tun;
+
+		tun->fd = tun_fd;
+		tun->offloads = engine->setup.tun_offloads;
+	}
 	*traffic = (struct traffic){
+		.outward = fresh,
+		.inward = fresh,
 		.wire = {.send = send_bursts, .deliver = deliver_packets},
 		.ports = {UDP_PORT_CLOSED, UDP_PORT_CLOSED},
+		.lanes = {.carry = carry_batch,
+			  .owner = engine,
+			  .may_rest = engine->setup.lanes_may_rest},
+		.departures_lock = PTHREAD_MUTEX_INITIALIZER,
 		.io = io,
+		.lane = io->lanes,
+		.lane_count = count,
 	};
 	ev_io_init(&traffic->tun_watcher, on_tun, tun_fd, EV_READ);
 	traffic->tun_watcher.data = engine;
-	return true;
+	ev_async_init(&traffic->nudge, on_nudge);
+	ev_async_start(engine->loop, &traffic->nudge);
+	errno = -lanes_start(&traffic->lanes, count);
+	return errno == 0;
+}
+
+struct traffic_failures traffic_count_failures(const struct traffic *traffic)
+{
+	struct traffic_failures sum = {0, traffic->io->tun.failed_writes,
+				       traffic->io->sender.failed};
+
+	for (const struct lane *lane = traffic->lane; lane < traffic->lane + traffic->lane_count;
+	     lane++) {
+		sum.bad_frames += lane->tun.bad_frames;
+		sum.writes += lane->tun.failed_writes;
+		sum.sends += lane->sender.failed;
+	}
+	return sum;
 }
 
 void sockets_close(const struct udp_port ports[PORT_COUNT])
@@ -98,7 +147,7 @@ void traffic_fini(struct engine *engine)
 	sockets_close(traffic->ports);
 	if (traffic->io->tun.fd >= 0)
 		close(traffic->io->tun.fd);
-	munmap(traffic->io, sizeof(*traffic->io));
+	munmap(traffic->io, buffers_len(traffic->lane_count));
 }
 
 static void watch_socket(struct engine *engine, ev_io *watcher, int fd)
@@ -121,6 +170,9 @@ void traffic_use_sockets(struct engine *engine, const struct sockets_grant *gran
 	sockets_close(traffic->ports);
 	memcpy(traffic->ports, grant->ports, sizeof(traffic->ports));
 	traffic->mark = grant->mark;
+	for (size_t family = 0; family < UDP_FAMILIES; family++)
+		departures_reset(&traffic->io->departures[family],
+				 traffic->ports[PORT_MAIN].fds[family]);
 	node_forget_source(engine->node, NULL);
 }
 

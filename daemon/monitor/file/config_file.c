@@ -12,13 +12,13 @@ void config_file_fini(struct config_file *file)
 }
 
 int config_file_load(struct config_file *file, const char *path, enum config_mode mode,
-		     struct key_store *store, struct error *error)
+		     const struct config *earlier, struct key_store *store, struct error *error)
 {
 	*file = (struct config_file){0};
 
 	stat(path, &file->info);
 
-	int failure = config_load(&file->config, path, mode, error);
+	int failure = config_load(&file->config, path, mode, earlier, error);
 
 	if (!failure)
 		failure = key_store_add(store, &file->keys, &file->config, error);

@@ -14,9 +14,10 @@ struct config_file {
 	struct key_outs outs;
 };
 
-/* Returns 0 or -errno, and leaves @file empty on failure. */
+/* As config_load(). Returns 0 or -errno, and leaves @file empty on failure. */
 MUST_USE int config_file_load(struct config_file *file, const char *path, enum config_mode mode,
-			      struct key_store *store, struct error *error);
+			      const struct config *earlier, struct key_store *store,
+			      struct error *error);
 void config_file_fini(struct config_file *file);
 
 /* Whether the file on the disk may no longer be the one that was loaded. */

@@ -5,10 +5,14 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 /* A whole number of pages, of any size that a kernel has. */
 #define SLOT_LEN (512 * 1024)
+
+#define DISK_DIRECTORY "/var/tmp"
+#define DISK_ROOM_MIN ((uint64_t)1 << 30)
 
 /* The id is a place's first member, so either argument may be an id or a place. */
 static int compare_ids(const void *a, const void *b)
@@ -39,11 +43,24 @@ void key_store_fini(struct key_store *store)
 	*store = (struct key_store){0};
 }
 
+/* The kernel can take back the pages of a file on a disk, but without swap not those of one in
+ * memory. Public keys are no secret, and the file has no name for anybody to open. */
+static int create_file(void)
+{
+	struct statvfs disk;
+	const bool has_room = statvfs(DISK_DIRECTORY, &disk) == 0 &&
+			      (uint64_t)disk.f_bavail * disk.f_frsize >= DISK_ROOM_MIN;
+	const int fd =
+		has_room ? open(DISK_DIRECTORY, O_TMPFILE | O_EXCL | O_RDWR | O_CLOEXEC, 0600) : -1;
+
+	return fd >= 0 ? fd : memfd_create("rosenpass-public-keys", MFD_CLOEXEC);
+}
+
 static bool open_file(struct key_store *store)
 {
 	char path[sizeof("/proc/self/fd/2147483647")];
 
-	store->fd = memfd_create("rosenpass-public-keys", MFD_CLOEXEC);
+	store->fd = create_file();
 	if (store->fd < 0)
 		return false;
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", store->fd);
@@ -76,11 +93,11 @@ static int add_key(struct addition *a, const struct config_key_file *key, struct
 
 	if (failure)
 		return failure;
-	errno = ENOMEM; /* For a short write. */
+	errno = ENOSPC; /* For a short write. */
 	if ((!a->store->is_open && !open_file(a->store)) ||
 	    pwrite(a->store->fd, a->scratch, sizeof(*a->scratch), (off_t)place.offset) !=
 		    sizeof(*a->scratch)) {
-		error_set(error, "%s:%u: cannot keep %s in memory: %m", a->config->path,
+		error_set(error, "%s:%u: cannot keep a copy of %s: %m", a->config->path,
 			  key->file.line, key->file.text);
 		return -errno;
 	}

@@ -1,4 +1,4 @@
-/* The Rosenpass public keys, in one file in memory that every engine maps.
+/* The Rosenpass public keys, copied into one file without a name that every engine maps.
  *
  * The keys' own files would fault when somebody cut them short, and would not last for an engine
  * that starts later. One descriptor serves any number of keys. */
@@ -21,7 +21,7 @@ void key_store_fini(struct key_store *store);
  * order of id. Returns 0 or -errno. */
 MUST_USE int key_store_add(struct key_store *store, struct buffer *places,
 			   const struct config *config, struct error *error);
-/* Gives back the memory of all keys but those at @places. */
+/* Gives back the room of all keys but those at @places. */
 void key_store_keep(struct key_store *store, const struct buffer *places);
 
 /* MONITOR_PUBLIC_KEYS for @places, of which there must be some. NULL on failure. */

@@ -194,5 +194,6 @@ int apply_removals(struct monitor *m, struct config *out, struct error *error)
 
 int apply_load(struct monitor *m, struct config_file *out, struct error *error)
 {
-	return blame_file(config_file_load(out, path_of(m), m->mode, &m->keys, error));
+	return blame_file(
+		config_file_load(out, path_of(m), m->mode, &m->file.config, &m->keys, error));
 }

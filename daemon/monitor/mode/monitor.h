@@ -49,6 +49,7 @@ struct monitor {
 
 	struct interface interface;
 	struct marks marks;
+	uint32_t engine_threads;	  /* Threads, as it stood when the engine began. */
 	uint32_t file_mtu;		  /* What the file said when it was last applied. */
 	uint32_t blocks_all;		  /* Whether that file's kill switch blocked everything. */
 	struct item_list pre_up_prefixes; /* Of peers that PreUp added. */

@@ -61,9 +61,9 @@ static void serve_reload(struct monitor *m, follow_fn *follow)
 		log_error("not reloaded: %s", why.text);
 	else
 		log_info("reloaded");
-	if (!result && m->news.hooks_changed) {
-		error_set(&warning,
-			  "PreUp or PostUp has changed, which takes effect at the next restart");
+	if (!result && (m->news.hooks_changed || m->engine_threads != m->file.config.threads)) {
+		error_set(&warning, "%s has changed, which takes effect at the next restart",
+			  m->news.hooks_changed ? "PreUp or PostUp" : "Threads");
 		log_warning("%s", warning.text);
 	}
 	if (!result && config_blocks_peer(&m->file.config, &why))

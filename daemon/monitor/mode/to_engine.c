@@ -2,6 +2,7 @@
 
 #include "daemon/monitor/mode/apply_file.h"
 #include "daemon/monitor/mode/from_engine.h"
+#include "daemon/monitor/process/cores.h"
 
 static void give_control_socket(struct monitor *m)
 {
@@ -30,12 +31,27 @@ static void on_restored(const struct change *change, int error, const struct err
 	give_control_socket(m);
 }
 
+/* The writes of one direction go one at a time, so more lanes than this would only wait. */
+#define AUTO_LANES_MAX 8
+
+static size_t count_lanes(const struct monitor *m)
+{
+	if (m->file.config.threads)
+		return m->file.config.threads;
+
+	const size_t cores = m->mode == CONFIG_KEYS_ONLY ? 1 : cores_count();
+
+	return MIN(cores, AUTO_LANES_MAX);
+}
+
 static struct message *setup_message(const struct monitor *m)
 {
 	const struct tun_device *tun = &m->interface.tun;
 	struct engine_setup setup = {
 		.keys_only = m->mode == CONFIG_KEYS_ONLY,
 		.tun_offloads = tun->offloads,
+		.lane_count = count_lanes(m),
+		.lanes_may_rest = !m->file.config.threads,
 		.cipher = aead_current_path(),
 		.log_level = log_level(),
 		.user = m->supervisor.user,
@@ -60,6 +76,7 @@ static void on_launch(void *owner)
 				  .context = m};
 	struct change peers = {.kind = CHANGE_RESTORES, .on_done = on_restored, .context = m};
 
+	m->engine_threads = m->file.config.threads;
 	channel_post(&m->supervisor.channel, setup_message(m));
 	if (apply_settings(m, &settings.request) < 0 ||
 	    model_to_request(&peers.request, &m->running.model) < 0 ||

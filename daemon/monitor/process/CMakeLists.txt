@@ -1,1 +1,1 @@
-target_sources(wgd_monitor PRIVATE child.c main_loop.c notify.c retry.c witness.c)
+target_sources(wgd_monitor PRIVATE child.c cores.c main_loop.c notify.c retry.c witness.c)

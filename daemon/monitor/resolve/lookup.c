@@ -23,7 +23,7 @@
 #define QUERY_TRIES 2
 /* So that a large batch does not overflow the server's queue. */
 #define NAMES_PER_MS 1
-#define THREADS_MAX 64
+#define LIBRARY_THREADS_MAX 64
 #define THREAD_STACK_LEN (512 * 1024)
 #define SPARES_PER_KIND 24
 #define INPUT_MAX (1U << 26)
@@ -118,7 +118,7 @@ static void on_dns_answer(void *context, int status, int timeouts, struct ares_a
 		add_address(&answer, a->ai_addr, a->ai_addrlen);
 	if (found)
 		ares_freeaddrinfo(found);
-	if (!answer.count && !question->library_asked && batch.thread_count < THREADS_MAX) {
+	if (!answer.count && !question->library_asked && batch.thread_count < LIBRARY_THREADS_MAX) {
 		snprintf(question->failure, sizeof(question->failure), "%s", ares_strerror(status));
 		ask_library(question);
 	}

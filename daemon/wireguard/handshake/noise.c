@@ -229,37 +229,44 @@ enum wg_verdict noise_read_timestamp(struct noise_responder *responder, struct n
 	return WG_OK;
 }
 
-enum wg_verdict noise_write_response(struct noise_keys *out, struct wg_fields *message,
-				     const struct noise_responder *responder,
-				     const struct sym_key *psk, struct rng *rng)
+enum wg_verdict noise_write_response(struct noise_responder *responder, struct wg_fields *message,
+				     struct rng *rng)
 {
 	struct wg_response *m = &message->response;
+	struct noise_transcript *t = &responder->transcript;
 	const bool is_hybrid = message->kind == WG_HYBRID;
-	WIPED(noise_transcript) t = responder->transcript;
 	WIPED(dh_secret) ephemeral = {0};
 	WIPED(cipher) cipher = {0};
 
 	/* e */
 	dh_generate(&ephemeral, rng);
 	dh_derive_public(&m->ephemeral, &ephemeral);
-	mix_ephemeral(&t, &m->ephemeral);
+	mix_ephemeral(t, &m->ephemeral);
 	/* ee */
-	if (!mix_dh(&t, is_hybrid ? &cipher : NULL, &ephemeral, &responder->remote_ephemeral))
+	if (!mix_dh(t, is_hybrid ? &cipher : NULL, &ephemeral, &responder->remote_ephemeral))
 		return WG_DROP_WEAK_KEY;
 	/* ekem1 */
 	if (is_hybrid &&
-	    !write_kem_ciphertext(&t, message->sealed_kem, &cipher, &responder->remote_kem, rng))
+	    !write_kem_ciphertext(t, message->sealed_kem, &cipher, &responder->remote_kem, rng))
 		return WG_DROP_WEAK_KEY;
 	/* se */
-	if (!mix_dh(&t, NULL, &ephemeral, &responder->remote_static))
+	if (!mix_dh(t, NULL, &ephemeral, &responder->remote_static))
 		return WG_DROP_WEAK_KEY;
+	return WG_OK;
+}
+
+void noise_finish_response(struct noise_keys *out, struct wg_fields *message,
+			   const struct noise_responder *responder, const struct sym_key *psk)
+{
+	WIPED(noise_transcript) t = responder->transcript;
+	WIPED(cipher) cipher = {0};
+
 	/* psk */
 	mix_psk(&t, &cipher, psk);
 	/* The payload, which is empty. */
-	seal_field(&t, m->sealed_empty, &cipher, "", 0);
+	seal_field(&t, message->response.sealed_empty, &cipher, "", 0);
 
 	kdf2(&out->receive, &out->send, &t.chaining_key, "", 0);
-	return WG_OK;
 }
 
 enum wg_verdict noise_read_response(struct noise_transcript *out, const struct wg_fields *message,

@@ -74,11 +74,15 @@ MUST_USE enum wg_verdict noise_read_timestamp(struct noise_responder *responder,
 					      const struct wg_fields *message,
 					      const struct dh_shared *static_shared);
 
-MUST_USE enum wg_verdict noise_write_response(struct noise_keys *out, struct wg_fields *message,
-					      const struct noise_responder *responder,
-					      const struct sym_key *psk, struct rng *rng);
+/* A response is written in two parts. The first has all the work, and the second the preshared key.
+ */
+MUST_USE enum wg_verdict noise_write_response(struct noise_responder *responder,
+					      struct wg_fields *message, struct rng *rng);
+void noise_finish_response(struct noise_keys *out, struct wg_fields *message,
+			   const struct noise_responder *responder, const struct sym_key *psk);
 
-/* So is a response. The first part does every DH, and the second may be tried with several keys. */
+/* It is read in two parts too. The first part does every DH, and the second may be tried with
+ * several keys. */
 MUST_USE enum wg_verdict noise_read_response(struct noise_transcript *out,
 					     const struct wg_fields *message,
 					     const struct noise_initiator *initiator,

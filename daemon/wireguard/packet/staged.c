@@ -3,9 +3,20 @@
 #include <stdlib.h>
 #include <string.h>
 
-static size_t footprint(const struct packet *packet)
+size_t wg_copy_footprint(const struct packet *packet)
 {
-	return sizeof(struct wg_staged_packet) + PACKET_HEADROOM + packet->len + PACKET_TAILROOM;
+	return sizeof(struct wg_copy) + PACKET_HEADROOM + packet->len + PACKET_TAILROOM;
+}
+
+struct wg_copy *wg_copy_new(const struct packet *packet)
+{
+	struct wg_copy *copy = malloc(wg_copy_footprint(packet));
+
+	if (!copy)
+		return NULL;
+	copy->packet = (struct packet){.data = &copy->room[PACKET_HEADROOM], .len = packet->len};
+	memcpy(copy->packet.data, packet->data, packet->len);
+	return copy;
 }
 
 void wg_staged_init(struct wg_staged *staged)
@@ -17,7 +28,7 @@ void wg_staged_init(struct wg_staged *staged)
 enum wg_verdict wg_staged_push(struct wg_staged *staged, size_t *total_len, uint64_t *displaced,
 			       const struct packet *packet)
 {
-	size_t len = footprint(packet);
+	size_t len = wg_copy_footprint(packet);
 
 	while (staged->count == STAGED_PACKETS_MAX || *total_len + len > STAGED_TOTAL_LEN_MAX) {
 		if (staged->count == 0)
@@ -26,12 +37,11 @@ enum wg_verdict wg_staged_push(struct wg_staged *staged, size_t *total_len, uint
 		++*displaced;
 	}
 
-	struct wg_staged_packet *copy = malloc(len);
+	struct wg_copy *copy = wg_copy_new(packet);
 
 	if (!copy)
 		return WG_DROP_NO_MEMORY;
-	copy->packet = (struct packet){.data = &copy->room[PACKET_HEADROOM], .len = packet->len};
-	memcpy(copy->packet.data, packet->data, packet->len);
+
 	STAILQ_INSERT_TAIL(&staged->packets, copy, link);
 	staged->count++;
 	*total_len += len;
@@ -41,11 +51,11 @@ enum wg_verdict wg_staged_push(struct wg_staged *staged, size_t *total_len, uint
 void wg_staged_drop(struct wg_staged *staged, size_t *total_len, size_t count)
 {
 	for (; count; count--) {
-		struct wg_staged_packet *oldest = STAILQ_FIRST(&staged->packets);
+		struct wg_copy *oldest = STAILQ_FIRST(&staged->packets);
 
 		STAILQ_REMOVE_HEAD(&staged->packets, link);
 		staged->count--;
-		*total_len -= footprint(&oldest->packet);
+		*total_len -= wg_copy_footprint(&oldest->packet);
 		free(oldest);
 	}
 }

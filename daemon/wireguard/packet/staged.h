@@ -10,14 +10,21 @@
 #define STAGED_PACKETS_MAX 128
 #define STAGED_TOTAL_LEN_MAX ((size_t)16 << 20)
 
-struct wg_staged_packet {
-	STAILQ_ENTRY(wg_staged_packet) link;
+struct wg_copy {
+	STAILQ_ENTRY(wg_copy) link;
+	uint64_t since_ns;
 	struct packet packet; /* In @room, with PACKET_HEADROOM and PACKET_TAILROOM. */
 	uint8_t room[];
 };
+STAILQ_HEAD(wg_copies, wg_copy);
+
+/* To be freed. NULL if memory is short. */
+struct wg_copy *wg_copy_new(const struct packet *packet);
+/* The memory that a copy of @packet takes. */
+size_t wg_copy_footprint(const struct packet *packet);
 
 struct wg_staged {
-	STAILQ_HEAD(, wg_staged_packet) packets; /* Oldest first. */
+	struct wg_copies packets; /* Oldest first. */
 	size_t count;
 };
 

@@ -35,6 +35,7 @@ const char *wg_verdict_name(enum wg_verdict verdict)
 		[WG_DROP_ROUTING_LOOP] = "routing_loop",
 		[WG_DROP_STAGE_FULL] = "stage_full",
 		[WG_DROP_GAVE_UP] = "gave_up",
+		[WG_DROP_CONGESTED] = "congested",
 	};
 
 	return names[verdict];

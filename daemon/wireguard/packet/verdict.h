@@ -45,6 +45,7 @@ enum wg_verdict {
 	WG_DROP_ROUTING_LOOP, /* Our own datagram: the peer's endpoint is routed to that peer. */
 	WG_DROP_STAGE_FULL,
 	WG_DROP_GAVE_UP, /* It was staged for a handshake that twenty initiations did not bring. */
+	WG_DROP_CONGESTED, /* Its flow sends faster than the outer link carries. */
 
 	WG_VERDICT_COUNT,
 };

@@ -96,14 +96,14 @@ LAW(U1, a_saved_file_gives_the_same_device_and_keeps_its_comments, 1000)
 	wg_file_draw(&file, &before);
 	LAW_CHECK(close(mkstemp(path)) == 0);
 	LAW_CHECK(file_replace(path, before.data, before.len, 0600, &error) == 0);
-	LAW_CHECK(config_load(&config, path, CONFIG_TUNNEL, &error) == 0);
+	LAW_CHECK(config_load(&config, path, CONFIG_TUNNEL, NULL, &error) == 0);
 
 	const struct device loaded = file.device;
 
 	run_device(&running, &file.device, &config);
 	save(&config, &running);
 	config_fini(&config);
-	LAW_CHECK(config_load(&config, path, CONFIG_TUNNEL, &error) == 0);
+	LAW_CHECK(config_load(&config, path, CONFIG_TUNNEL, NULL, &error) == 0);
 	LAW_CHECK(file_read(&after, NULL, path, CONFIG_FILE_MAX, &error) == 0);
 	unlink(path);
 

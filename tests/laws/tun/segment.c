@@ -157,8 +157,9 @@ LAW(G1, any_tun_frame_is_cut_up_or_counted, 1500)
 	io.fd = ends[0];
 	io.offloads = OFFLOAD_ALL;
 	io.bad_frames = 0;
+	LAW_CHECK(tun_read(&io) >= 0);
 	do {
-		count = tun_read(&io);
+		count = (int)tun_next_batch(&io);
 		LAW_CHECK(count <= BATCH_MAX && (fits ? count > 0 : count == 0));
 		check_batch(&io, (size_t)count, &s);
 	} while (tun_has_rest(&io));

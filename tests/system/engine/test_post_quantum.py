@@ -25,7 +25,7 @@ from lab.capture import EMPTY_DATA, INIT_CONF, INIT_HELLO, RESP_HELLO, TRANSPORT
 from lab.network import ROSENPASS, dropping
 
 # With the length of InitHello.
-PROFILES = {"v02-188": 1092, "v03-188": 1092, "v02-156": 1060, "v03-156": 1060}.
+PROFILES = {"v02-188": 1092, "v03-188": 1092, "v02-156": 1060, "v03-156": 1060}
 
 
 def assert_no_data_passes(a, b):

@@ -21,7 +21,7 @@ from .waiting import PATIENCE, wait_until
 
 PORT = 51820
 PATH = "/run/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-PASSED_ON = ("ASAN_OPTIONS", "UBSAN_OPTIONS", "GCOV_PREFIX", "LLVM_PROFILE_FILE")
+PASSED_ON = ("ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS", "GCOV_PREFIX", "LLVM_PROFILE_FILE")
 
 _libc = ctypes.CDLL(None, use_errno=True)
 

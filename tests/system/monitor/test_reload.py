@@ -1,11 +1,15 @@
 """A reload makes the running tunnel follow its file."""
 
+import os
+import shutil
 import signal
 import socket
+import time
+from pathlib import Path
 
 import pytest
 
-from lab import Keys, Stream, Wgd, config, peer, ping, random_key, tunnel, wait_for_ping, wait_until
+from lab import Keys, Stream, Unavailable, Wgd, config, peer, ping, random_key, tunnel, wait_for_ping, wait_until
 from lab.network import (
     EVERYTHING,
     FAR_ENDPOINT,
@@ -155,6 +159,41 @@ def test_keys_follow_the_file(a, b, replaced):
     server.reload(config(b, peer(a, Endpoint=None)))
     wait_for_ping(a, b.inner4, timeout=30)
     assert server.peer(a)["protection"] == "post-quantum"
+
+
+def test_a_reload_reads_only_the_peers_keys_that_changed(lab):
+    a, b, c = (lab.host() for _ in range(3))
+    file, other = (a.directory / name for name in ("peer.pk", "other.pk"))
+    for path, host in ((file, b), (other, c)):
+        shutil.copy(peer(host)["RosenpassPublicKey"], path)
+    time.sleep(3.1)  # A file that has just changed is always read.
+    text = config(a, peer(b, RosenpassPublicKey=file, Endpoint=None))
+    daemon = Wgd(a, text).start()
+
+    def keys_read_by_a_reload():
+        def count():
+            return int(Path(f"/proc/{daemon.process.pid}/io").read_text().split()[1])
+
+        before = count()
+        daemon.reload(text)
+        return (count() - before) // file.stat().st_size
+
+    assert keys_read_by_a_reload() == 1, "our own alone, to check it against the secret key"
+    times = file.stat()
+    file.write_bytes(other.read_bytes())
+    os.utime(file, ns=(times.st_atime_ns, times.st_mtime_ns))
+    assert keys_read_by_a_reload() == 3, "the new one too, to hash it and to copy it"
+
+
+@pytest.mark.parametrize("has_disk", [True, False])
+def test_public_keys_lie_on_a_disk_if_there_is_one(a, b, has_disk):
+    if not has_disk:
+        a.sh("mount -t tmpfs -o ro tmpfs /var/tmp")
+    elif shutil.disk_usage("/var/tmp").free < 2 << 30:
+        raise Unavailable("/var/tmp has little room")
+    client, _ = tunnel(a, b)
+    maps = Path(f"/proc/{client.engine}/maps").read_text()
+    assert ("/var/tmp/#" in maps, "memfd:rosenpass" in maps) == (has_disk, not has_disk)
 
 
 def test_a_reload_undoes_wg_set_and_keeps_a_roamed_endpoint(a, b):

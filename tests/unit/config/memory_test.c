@@ -133,7 +133,7 @@ static int load(const char *text)
 
 	scratch_write(CONF, text);
 
-	int result = config_load(&config, CONF, CONFIG_TUNNEL, &error);
+	int result = config_load(&config, CONF, CONFIG_TUNNEL, NULL, &error);
 
 	if (result)
 		assert_holds(error.text, "memory");

@@ -21,7 +21,7 @@ static struct error error;
 static int load_path(const char *path, enum config_mode mode)
 {
 	config_fini(&config);
-	return config_load(&config, path, mode, &error);
+	return config_load(&config, path, mode, NULL, &error);
 }
 
 static int load(const char *text, enum config_mode mode)

@@ -38,7 +38,7 @@ static void describe(struct buffer *out, const char *path)
 	struct config_index index;
 	struct error error;
 
-	if (config_load(&config, path, CONFIG_TUNNEL, &error))
+	if (config_load(&config, path, CONFIG_TUNNEL, NULL, &error))
 		fail_msg("%s", error.text);
 	config_format_canonical(out, &config);
 	buffer_append_text(out, key_to_hex(config.private_key.bytes).text);
@@ -68,7 +68,7 @@ static void check_refused(const char *sample, const char *expectation)
 	char line[16], word[64], place[PATH_MAX + 32], start[21];
 
 	assert_int_equal(sscanf(scratch_read(expectation), "%15s %63s", line, word), 2);
-	assert_int_equal(config_load(&config, sample, CONFIG_TUNNEL, &error), -EINVAL);
+	assert_int_equal(config_load(&config, sample, CONFIG_TUNNEL, NULL, &error), -EINVAL);
 	snprintf(place, sizeof(place), "%s:%s: ", sample, line);
 	assert_holds(error.text, place);
 	assert_non_null(strcasestr(error.text + strlen(place), word));

@@ -1,0 +1,1 @@
+wgd_laws(lanes SOURCES queue.c steps.c LIBS wireguard_rig)
