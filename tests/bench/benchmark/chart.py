@@ -3,7 +3,7 @@
 from html import escape
 
 from .record import Figure, Record
-from .speed import BUSY_PING, CEILING, CPU, TCP_1, UDP
+from .speed import AGAINST_BEST, BUSY_PING, CEILING, CPU, TCP_1, UDP
 from .tables import number
 
 PANELS = {
@@ -30,7 +30,8 @@ def _bar(figure: Figure, y: int, scale: float) -> str:
 
 
 def svg(record: Record) -> str:
-    rows = len({figure.subject for figure in record.figures})
+    shown = [figure for figure in record.figures if figure.subject != AGAINST_BEST]
+    rows = len({figure.subject for figure in shown})
     panel_height = (rows + 2) * ROW_HEIGHT
     lines = [
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{2 * PANEL_WIDTH + MARGIN}"'
@@ -38,7 +39,7 @@ def svg(record: Record) -> str:
         '<rect width="100%" height="100%" fill="#fff"/>',
     ]
     for index, (metric, title) in enumerate(PANELS.items()):
-        figures = [figure for figure in record.figures if figure.metric == metric]
+        figures = [figure for figure in shown if figure.metric == metric]
         scale = BAR_WIDTH / max(max(figure.samples) for figure in figures)
         x, y = MARGIN + index % 2 * PANEL_WIDTH, MARGIN + index // 2 * panel_height
         lines += [

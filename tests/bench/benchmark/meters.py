@@ -41,6 +41,17 @@ def resident_bytes(pids: Iterable[int]) -> int:
     return sum(1024 * _status_field(Path(f"/proc/{pid}/smaps_rollup"), "Rss") for pid in pids)
 
 
+def unreclaimable_bytes(pids: Sequence[int]) -> int:
+    """Anonymous memory, and all of each nameless file in memory, whether it is mapped or not."""
+    files = {}
+    for path in (path for pid in pids for path in Path(f"/proc/{pid}/fd").iterdir()):
+        if str(path.readlink()).endswith("(deleted)"):
+            kind = subprocess.check_output(["stat", "--file-system", "--format=%T", path])
+            files[path.stat().st_ino] = 512 * path.stat().st_blocks * (kind == b"tmpfs\n")
+    anonymous = (_status_field(Path(f"/proc/{pid}/status"), "RssAnon") for pid in pids)
+    return 1024 * sum(anonymous) + sum(files.values())
+
+
 def wake_ups(pids: Iterable[int]) -> int:
     threads = (path for pid in pids for path in Path(f"/proc/{pid}/task").glob("*/status"))
     return sum(_status_field(path, "voluntary_ctxt_switches") for path in threads)
@@ -79,9 +90,12 @@ def _iperf(sender: Host, receiver: Host, seconds: int, *flags: object) -> Any:
     return report["end"]["sum_received"]
 
 
-def tcp(sender: Host, receiver: Host, seconds: int, streams: int = 1) -> tuple[float, int]:
+def tcp(
+    sender: Host, receiver: Host, seconds: int, streams: int = 1, congestion: str = ""
+) -> tuple[float, int]:
     """Gb/s and bytes, as the receiver counts them."""
-    received = _iperf(sender, receiver, seconds, "--parallel", streams)
+    flags = ("--congestion", congestion) if congestion else ()
+    received = _iperf(sender, receiver, seconds, "--parallel", streams, *flags)
     return received["bits_per_second"] / 1e9, received["bytes"]
 
 

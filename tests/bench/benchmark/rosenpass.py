@@ -23,7 +23,7 @@ PER_CPU_SECOND = "exchanges for a CPU second"
 PING_99 = "99th percentile of ping, ms"
 HUB_PEERS = 1000
 HUB_ROTATIONS = 3
-PUBLIC_KEY_LEN = 524_160
+KEPT = "memory that cannot be reclaimed, MB"
 # The protocol rotates after 120 or 130 s. The rest is for jitter and the exchange itself.
 ON_TIME_SECONDS = 140
 
@@ -126,7 +126,7 @@ def hub(record: Record, effort: Effort) -> None:
         wgd().start(probe, config(probe, peer(server)))
         alone = wgd().start(server, config(server, peer(probe), Table="off"))
         wait_for_ping(probe, server.inner4)
-        memory_alone = meters.resident_bytes(alone.pids)
+        memory_alone = meters.unreclaimable_bytes(alone.pids)
         alone.close()
 
         members = (_member(keys, number) for number in range(HUB_PEERS))
@@ -154,13 +154,17 @@ def hub(record: Record, effort: Effort) -> None:
         pings.send_signal(signal.SIGINT)
         record.add(live, PING_99, meters.percentile_99(meters.round_trips_ms(pings)))
         record.add(live, "CPU of the hub in all, s", meters.cpu_seconds(end.pids) - before)
-        memory = meters.resident_bytes(end.pids)
-        record.add(live, "memory, MB", memory / meters.MB)
+        memory = meters.unreclaimable_bytes(end.pids)
+        record.add(live, KEPT, memory / meters.MB)
+        record.add(live, "resident memory, MB", meters.resident_bytes(end.pids) / meters.MB)
+        start = time.monotonic()
+        server.wgctl("reload", "wg0")
+        record.add(live, "a reload, s", time.monotonic() - start)
 
     gaps = [b - a for each in times.values() for a, b in pairwise(each)]
     record.at_least(f"peers that rotated {HUB_ROTATIONS} times", done, HUB_PEERS)
     record.at_most("longest time between two keys, s", max(gaps, default=math.nan), ON_TIME_SECONDS)
     slow, fast = (record.median(each, PING_99) for each in (live, quiet))
     record.at_most("rise of the 99th percentile of ping, ms", slow - fast, 2)
-    each_peer = (memory - memory_alone) / HUB_PEERS - PUBLIC_KEY_LEN
-    record.at_most("memory for a peer beyond its public key, KB", each_peer / 1000, 8)
+    record.at_most(KEPT, memory / meters.MB, 60)
+    record.at_most("of that, for each peer, KB", (memory - memory_alone) / HUB_PEERS / 1000, 8)

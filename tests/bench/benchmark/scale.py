@@ -142,8 +142,10 @@ def spread(record: Record, effort: Effort) -> None:
                 text = config(hub, *_start_spokes(spokes, hub), Address=addresses)
                 with closing(contender.start(hub, text)) as end:
                     _through_hub(record, contender.name, end, spokes, effort.seconds)
-    worst = min(record.ratios("wgd", stock_names(), TCP_1))
-    record.at_least("100 active peers, against the best peer", worst, 1)
+    ours = record.find("wgd", TCP_1)
+    slowest = min(ours.samples) / ours.median if ours else 0
+    worst = slowest * min(record.ratios("wgd", stock_names(), TCP_1))
+    record.at_least("100 active peers: the slowest run, against the best peer", worst, 1.5)
 
 
 def status(record: Record, effort: Effort) -> None:

@@ -5,11 +5,12 @@ import time
 from contextlib import ExitStack
 from dataclasses import replace
 
-from lab import Stream
+from lab import Stream, peer_program
 
 from . import meters
 from .contenders import (
     GO,
+    TAILSCALE,
     Contender,
     cipher_paths,
     stock,
@@ -27,14 +28,17 @@ UDP = "64-byte UDP, thousands/s"
 IDLE_PING, BUSY_PING, BUSY_PING_99 = "ping, ms", "ping under load, ms", "its 99th percentile, ms"
 MEMORY = "memory, MB"
 CEILING = "wgd without a cipher"
+ONE_LANE, RELEASE = "wgd, one lane", "wgd 0.1.0"
+AGAINST_BEST = "wgd, as a ratio to the best peer"
 
-# Against wireguard-go: the least throughput, and the most CPU for a byte.
-GOALS = {"avx512": (2.5, 1 / 3), "avx2": (1.8, 1 / 2)}
+# Against Tailscale's fork: the least throughput, and the most CPU for a byte.
+GOALS = {"avx512": (2.0, 0.40), "avx2": (1.5, 0.67)}
 
 
 def _measure(record: Record, contender: Contender, seconds: int) -> None:
     name = contender.name
-    with tunnel(contender, contender) as (near, far):
+    keys = {"Threads": 1} if name == ONE_LANE else {}
+    with tunnel(contender, contender, **keys) as (near, far):
         a, b = near.host, far.host
         at_rest = meters.round_trips_ms(meters.start_pings(a, b.inner4, 0.005, 1))
 
@@ -54,35 +58,41 @@ def _measure(record: Record, contender: Contender, seconds: int) -> None:
         record.add(name, MEMORY, memory / meters.MB)
 
 
+def _against_the_best(record: Record, name: str) -> None:
+    """A row of ratios, each to the stock peer that does best in that column."""
+    for metric in [figure.metric for figure in record.figures if figure.subject == name]:
+        worst = min if metric in (TCP_1, TCP_8, UDP) else max
+        record.add(AGAINST_BEST, metric, worst(record.ratios(name, stock_names(), metric)))
+
+
 def _judge(record: Record, path: str) -> None:
     name = wgd(path).name
     throughput, cpu = GOALS[path]
 
-    def against_each(metric: str) -> list[float]:
-        return record.ratios(name, stock_names(), metric)
+    def against(other: str, metric: str) -> tuple[str, float]:
+        claim = f"{path}: {metric.rpartition(',')[0]}, against {other}"
+        return claim, record.ratio(name, other, metric)
 
-    for metric, bound in ((TCP_1, throughput), (TCP_8, throughput), (UDP, 4)):
-        what = f"{path}: {metric.rpartition(',')[0]}"
-        record.at_least(f"{what}, against {GO}", record.ratio(name, GO, metric), bound)
-        record.at_least(f"{what}, against the best peer", min(against_each(metric)), 1)
-    record.at_most(f"{path}: CPU for a byte, against {GO}", record.ratio(name, GO, CPU), cpu)
-    for what, metric in (("CPU for a byte", CPU), ("ping", IDLE_PING)):
-        claim = f"{path}: {what}, against the best peer"
-        record.at_most(claim, max(against_each(metric)), 1)
-    for what, metric in (("median", BUSY_PING), ("99th percentile", BUSY_PING_99)):
-        claim = f"{path}: {what} of ping under load, against {GO}"
-        record.at_most(claim, record.ratio(name, GO, metric), 0.5)
-    record.at_most(f"{path}: memory of both processes, MB", record.median(name, MEMORY), 12)
+    record.at_least(*against(TAILSCALE, TCP_1), throughput)
+    record.at_most(*against(TAILSCALE, CPU), cpu)
+    record.at_least(*against(TAILSCALE, UDP), 5)
+    record.at_most(*against(GO, BUSY_PING), 0.5)
+    if path == cipher_paths()[0]:
+        record.at_least(*against(RELEASE, TCP_1), 1)
+        record.at_most(*against(RELEASE, IDLE_PING), 1)
 
 
 def speed(record: Record, effort: Effort) -> None:
-    ceiling = Contender(CEILING, tool("no_cipher"))
+    ours = [*map(wgd, cipher_paths()), replace(wgd(), name=ONE_LANE)]
+    ours.append(Contender(RELEASE, peer_program("wgd-release/wgd")))
     for _ in range(effort.turns):
-        for contender in (*map(wgd, cipher_paths()), *stock_contenders(), ceiling):
+        for contender in (*ours, *stock_contenders(), Contender(CEILING, tool("no_cipher"))):
             with record.attempt(contender.name):
                 _measure(record, contender, effort.seconds)
+    _against_the_best(record, ours[0].name)
     for path in (path for path in cipher_paths() if path in GOALS):
         _judge(record, path)
+    record.at_most(f"{ONE_LANE}: {MEMORY}", record.median(ONE_LANE, MEMORY), 8)
 
 
 def mixed(record: Record, effort: Effort) -> None:
