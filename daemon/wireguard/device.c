@@ -26,6 +26,7 @@ struct wg_device *wg_device_new(struct wire *wire, struct rng *rng, const struct
 	device->mtu = WG_DEFAULT_MTU;
 	device->loaded_ns = TIME_NEVER;
 	TAILQ_INIT(&device->ready);
+	TAILQ_INIT(&device->gather.piles);
 	rng_fill(rng, &device->hash_key, sizeof(device->hash_key));
 	wg_ratelimit_init(&device->ratelimit, rng);
 	device->backlog = calloc(1, sizeof(*device->backlog));

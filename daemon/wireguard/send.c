@@ -148,6 +148,9 @@ void wg_send_keepalive(struct wg_peer *peer, const struct instant *now)
 
 void wg_send_discard(struct wg_peer *peer, enum wg_verdict reason)
 {
+	for (struct wg_copy *copy; (copy = wg_gather_pop(&peer->device->gather, &peer->pile));
+	     free(copy))
+		peer->device->drops[reason]++;
 	peer->device->drops[reason] += peer->staged.count + wg_pacing_stop(peer);
 	wg_staged_drop(&peer->staged, &peer->device->staged_len, peer->staged.count);
 	peer->keepalive_staged = false;
@@ -222,6 +225,29 @@ static enum wg_verdict add_or_stage(struct wg_outbox *box, struct wg_peer *peer,
 	return verdict;
 }
 
+static enum wg_verdict dispatch(struct wg_outbox *box, struct wg_peer *peer,
+				const struct packet *packet, const struct wg_peer **asked,
+				const struct instant *now)
+{
+	return peer->pacer ? wg_pacing_push(peer, packet, now)
+			   : add_or_stage(box, peer, packet, asked, now);
+}
+
+static void send_gathered(struct wg_device *device, struct wg_outbox *box,
+			  const struct instant *now)
+{
+	const struct wg_peer *asked = NULL;
+
+	while (device->gather.len && box->count < BATCH_MAX) {
+		struct wg_peer *peer =
+			CONTAINER_OF(TAILQ_FIRST(&device->gather.piles), struct wg_peer, pile);
+		struct wg_copy *copy = wg_gather_pop(&device->gather, &peer->pile);
+
+		STAILQ_INSERT_TAIL(&box->released, copy, link);
+		wg_count(device, dispatch(box, peer, &copy->packet, &asked, now));
+	}
+}
+
 /* Takes one burst from a paced peer. */
 static void release(struct wg_outbox *box, struct wg_peer *peer, const struct instant *now)
 {
@@ -241,12 +267,13 @@ static void release(struct wg_outbox *box, struct wg_peer *peer, const struct in
 
 bool wg_device_has_ready(const struct wg_device *device)
 {
-	return !TAILQ_EMPTY(&device->ready);
+	return device->gather.len || !TAILQ_EMPTY(&device->ready);
 }
 
 void wg_device_route(struct wg_device *device, struct wg_outbox *box, struct packet *packets,
-		     size_t count, bool is_backed_up, const struct instant *now)
+		     size_t count, struct wg_pressure pressure, const struct instant *now)
 {
+	const bool gathers = device->gather.len || device->is_scattered;
 	struct wg_last_lookup last = {0};
 	const struct wg_peer *asked = NULL;
 
@@ -257,15 +284,18 @@ void wg_device_route(struct wg_device *device, struct wg_outbox *box, struct pac
 		enum wg_verdict verdict = route(device, &last, &peer, packet);
 
 		if (verdict == WG_OK)
-			verdict = peer->pacer ? wg_pacing_push(peer, packet, now)
-					      : add_or_stage(box, peer, packet, &asked, now);
+			verdict = gathers ? wg_gather_push(&device->gather, &peer->pile, packet)
+					  : dispatch(box, peer, packet, &asked, now);
 		if (verdict == WG_DROP_NO_ROUTE || verdict == WG_DROP_NO_ENDPOINT)
 			report_unreachable(device, packet, now);
 		wg_count(device, verdict);
 	}
-	if (is_backed_up && box->burst_count)
+	if (!pressure.of_input || device->gather.len > GATHER_LEN_MAX)
+		send_gathered(device, box, now);
+	device->is_scattered = pressure.of_input && box->burst_count >= GATHER_BURSTS_MIN;
+	if (pressure.of_socket && box->burst_count)
 		watch(box, device->probe_count++ % box->burst_count);
-	while (wg_device_has_ready(device) && box->count < BATCH_MAX)
+	while (!TAILQ_EMPTY(&device->ready) && box->count < BATCH_MAX)
 		release(box, TAILQ_FIRST(&device->ready)->peer, now);
 }
 
@@ -274,6 +304,6 @@ void wg_device_send(struct wg_device *device, struct packet *packets, size_t cou
 {
 	struct wg_outbox box;
 
-	wg_device_route(device, &box, packets, count, false, now);
+	wg_device_route(device, &box, packets, count, (struct wg_pressure){0}, now);
 	outbox_send(&box, device, now);
 }

@@ -7,7 +7,7 @@
 #include "daemon/wireguard/handshake/parts.h"
 #include "daemon/wireguard/handshake/ratelimit.h"
 #include "daemon/wireguard/packet/allowed_ips.h"
-#include "daemon/wireguard/packet/staged.h"
+#include "daemon/wireguard/packet/gather.h"
 #include "daemon/wireguard/session/slots.h"
 #include "daemon/wireguard/wireguard.h"
 
@@ -62,6 +62,7 @@ struct wg_peer {
 
 	struct wg_prefixes prefixes;
 	struct wg_staged staged;
+	struct wg_pile pile;
 
 	struct dh_public key;
 	struct dh_shared static_shared; /* Computed at the first handshake. */
@@ -105,6 +106,8 @@ struct wg_device {
 	struct timer_heap timers;
 	size_t staged_len, paced_len;
 	TAILQ_HEAD(, wg_pacer) ready;
+	struct wg_gather gather;
+	bool is_scattered; /* The last batch had many bursts, and left input behind. */
 	size_t probe_count;
 	struct rate icmp_bucket;
 	uint64_t drops[WG_VERDICT_COUNT];

@@ -85,11 +85,14 @@ void wg_device_receive(struct wg_device *device, struct datagram *datagrams, siz
  * runs the box's jobs through the cipher, and afterwards it delivers the inbox's packets. Only
  * these steps, wg_device_departed() and const calls may come between the two steps of any batch.
  *
- * Routing reserves the nonces. Send the bursts in that order, before wg_device_sent(). If the
- * socket
- * @is_backed_up, one of them is watched. */
+ * Routing reserves the nonces. Send the bursts in that order, before wg_device_sent(). */
+struct wg_pressure {
+	bool of_input;	/* More packets wait, so these may be kept to go with them. */
+	bool of_socket; /* Datagrams wait below it, so one burst is watched. */
+};
+
 void wg_device_route(struct wg_device *device, struct wg_outbox *box, struct packet *packets,
-		     size_t count, bool is_backed_up, const struct instant *now);
+		     size_t count, struct wg_pressure pressure, const struct instant *now);
 void wg_device_sent(struct wg_outbox *box, const struct instant *now);
 void wg_device_admit(struct wg_device *device, struct wg_inbox *box,
 		     const struct datagram *datagrams, size_t count, const struct instant *now);

@@ -86,8 +86,10 @@ static bool carry_out(struct batch *batch)
 
 		struct wg_device *device = lock_node(batch);
 
-		wg_device_route(device, &lane->outbox, lane->tun.packets, count,
-				is_backed_up(traffic, &batch->now), &batch->now);
+		wg_device_route(
+			device, &lane->outbox, lane->tun.packets, count,
+			(struct wg_pressure){result > 0, is_backed_up(traffic, &batch->now)},
+			&batch->now);
 		unlock_node(batch, false);
 		if (!tun_has_rest(&lane->tun))
 			turnstile_leave(&course->node_step);

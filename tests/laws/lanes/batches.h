@@ -4,7 +4,7 @@
 #include "base/bytes.h"
 #include "tests/laws/wireguard/common.h"
 
-#define PACKETS_MAX 8
+#define PACKETS_MAX 24
 #define PACKET_LEN 1000
 #define NUMBER_AT 32
 

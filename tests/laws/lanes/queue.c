@@ -64,7 +64,8 @@ static void step(struct link *link)
 	}
 	do {
 		wg_device_route(rig->device, &batch.out, batch.packets, batch.count,
-				link->free_ns > rig->now.ns, &rig->now);
+				(struct wg_pressure){.of_socket = link->free_ns > rig->now.ns},
+				&rig->now);
 		for (size_t i = 0; i < batch.out.burst_count; i++)
 			pass(link, &batch.out.bursts[i]);
 		wg_device_sent(&batch.out, &rig->now);

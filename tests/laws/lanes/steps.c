@@ -30,8 +30,8 @@ LAW(L1, batches_under_way_get_counters_in_the_order_of_their_tickets, 100)
 			batch_add(batch, &rig->remotes[0].v4, &rig->remotes[to].v4, 1,
 				  ++numbers[to]);
 		}
-		wg_device_route(rig->device, &batch->out, batch->packets, batch->count, false,
-				&rig->now);
+		wg_device_route(rig->device, &batch->out, batch->packets, batch->count,
+				(struct wg_pressure){0}, &rig->now);
 	}
 	shuffle(order);
 	for (size_t i = 0; i < LANES; i++)
@@ -93,4 +93,33 @@ LAW(L2, batches_opened_in_any_order_deliver_each_packet_once_and_in_order, 100)
 			LAW_CHECK(number_of(batch->in.packets[i].data) == ++delivered);
 	}
 	LAW_CHECK(delivered == sent);
+}
+
+LAW(L2, packets_gathered_by_peer_keep_their_order_and_go_in_fewer_bursts, 50)
+{
+	OWNED_RIG rig = rig_new(law_rng());
+	uint32_t numbers[RIG_REMOTES] = {0}, seen[RIG_REMOTES] = {0};
+	size_t rounds = 20 + law_below(200), packets = 0, bursts = 0;
+	struct batch *batch = batches;
+
+	connect_all(rig);
+	for (; rounds || wg_device_has_ready(rig->device); rounds -= rounds > 0) {
+		for (batch->count = 0; rounds && batch->count < PACKETS_MAX; packets++) {
+			const size_t to = packets % RIG_REMOTES;
+
+			batch_add(batch, &rig->remotes[0].v4, &rig->remotes[to].v4, (uint8_t)to,
+				  ++numbers[to]);
+		}
+		wg_device_route(rig->device, &batch->out, batch->packets, batch->count,
+				(struct wg_pressure){.of_input = rounds > 1}, &rig->now);
+		LAW_CHECK(rig->device->gather.len <= GATHER_LEN_MAX);
+		for (size_t i = 0; i < batch->out.count; i++) {
+			const uint8_t *plain = batch->out.jobs[i].data;
+
+			LAW_CHECK(number_of(plain) == ++seen[plain[20]]);
+		}
+		bursts += batch->out.burst_count;
+		wg_device_sent(&batch->out, &rig->now);
+	}
+	LAW_CHECK(same(seen, numbers, sizeof(seen)) && bursts < packets / 4);
 }
