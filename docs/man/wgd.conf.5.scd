@@ -48,6 +48,12 @@ The section may recur or be left out.
 	endpoint, or else of the IPv4 default route, or else than 1500. It is chosen
 	once, at the start.
 
+*Threads* = auto | _number_
+	How many threads carry packets, from 1 to 64. With _auto_, the default, there is
+	one for each core that the affinity and the control group's quota allow, up to
+	8, and a thread that gets too little done rests for a second. A change takes
+	effect at the next start.
+
 *Table* = auto | off | _number_ | _name_
 	Where the routes to *AllowedIPs* go. With _auto_, the default, they go to the
 	main table, and a default route gets a table, policy rules and a firewall
