@@ -5,6 +5,18 @@
 #include <stdint.h>
 #include <string.h>
 
+static inline uint16_t load_le16(const void *from)
+{
+	const uint8_t *bytes = from;
+
+	return (uint16_t)(bytes[0] | bytes[1] << 8);
+}
+
+static inline void store_le16(void *to, uint16_t value)
+{
+	memcpy(to, (const uint8_t[]){(uint8_t)value, (uint8_t)(value >> 8)}, 2);
+}
+
 static inline uint32_t load_le32(const uint8_t *in)
 {
 	uint32_t value;

@@ -9,5 +9,13 @@
 #define CLEANUP(function) __attribute__((cleanup(function)))
 
 #define ARRAY_LEN(array) (sizeof(array) / sizeof((array)[0]))
+
+#define SWAP(a, b)                        \
+	do {                              \
+		__typeof__(a) held = (a); \
+		(a) = (b);                \
+		(b) = held;               \
+	} while (0)
+
 #define CONTAINER_OF(pointer, type, member) \
 	((type *)(void *)((char *)(pointer) - (offsetof(type, member))))

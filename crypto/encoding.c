@@ -44,3 +44,15 @@ bool hex_decode(void *out, size_t len, const char *text)
 	return strlen(text) == 2 * len &&
 	       sodium_hex2bin(out, len, text, 2 * len, NULL, NULL, NULL) == 0;
 }
+
+void url64_encode(char *out, const void *in, size_t len)
+{
+	sodium_bin2base64(out, URL64_LEN(len) + 1, in, len,
+			  sodium_base64_VARIANT_URLSAFE_NO_PADDING);
+}
+
+bool url64_decode(void *out, size_t len, const char *text)
+{
+	return sodium_base642bin(out, len, text, URL64_LEN(len), NULL, NULL, NULL,
+				 sodium_base64_VARIANT_URLSAFE_NO_PADDING) == 0;
+}

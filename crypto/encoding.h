@@ -20,6 +20,12 @@ MUST_USE bool key_from_base64(uint8_t out[KEY_LEN], const char *text);
 /* Exactly 64 digits, in either case. */
 MUST_USE bool key_from_hex(uint8_t out[KEY_LEN], const char *text);
 
+/* URL-safe base64 without padding. @out needs room for URL64_LEN(@len) characters and a NUL. */
+#define URL64_LEN(len) (((len)*4 + 2) / 3)
+void url64_encode(char *out, const void *in, size_t len);
+/* Reads exactly @len bytes from the first URL64_LEN(@len) characters of @text. */
+MUST_USE bool url64_decode(void *out, size_t len, const char *text);
+
 /* Writes 2 * @len lower-case digits and a NUL. */
 void hex_encode(char *out, const void *in, size_t len);
 /* @text must be exactly 2 * @len digits. */

@@ -5,6 +5,8 @@
 
 /* The most packets that one call takes or gives. */
 #define BATCH_MAX 128
+/* Fresh packets leave some room in a batch for those that have had to wait. */
+#define BATCH_OF_INPUT (BATCH_MAX - 8)
 
 /* A packet bound for the tunnel has this much writable room before and after it, so that it can
  * become a datagram where it lies: a header in front, padding and a tag behind. */

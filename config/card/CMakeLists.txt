@@ -1,1 +1,1 @@
-target_sources(wgd_config PRIVATE card.c)
+target_sources(wgd_config PRIVATE card.c token.c)

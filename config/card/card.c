@@ -58,9 +58,8 @@ static void put_fields(struct buffer *out, const struct card *card)
 	}
 }
 
-static int digest_of(struct digest *out, const struct card *card)
+static int digest_of(struct digest *out, const struct card *card, struct key_id id)
 {
-	const struct key_id id = key_id_of(&card->rosenpass_key);
 	struct buffer text = {0};
 
 	put_fields(&text, card);
@@ -80,9 +79,14 @@ static const uint8_t *checksum_in(const struct digest *digest)
 
 int card_fingerprint(struct fingerprint *out, const struct card *card)
 {
+	return card_fingerprint_by_id(out, card, key_id_of(&card->rosenpass_key));
+}
+
+int card_fingerprint_by_id(struct fingerprint *out, const struct card *card, struct key_id id)
+{
 	struct digest digest;
 
-	if (digest_of(&digest, card))
+	if (digest_of(&digest, card, id))
 		return -ENOMEM;
 	for (size_t group = 0; group < CARD_FINGERPRINT_LEN / 2; group++) {
 		if (group)
@@ -110,7 +114,7 @@ void card_format(struct buffer *out, const struct card *card)
 	struct digest digest;
 
 	static_assert(MCELIECE_PUBLIC_LEN % BYTES_PER_LINE == 0, "every line is full");
-	out->failed |= digest_of(&digest, card) != 0;
+	out->failed |= digest_of(&digest, card, key_id_of(&card->rosenpass_key)) != 0;
 	buffer_append_text(out, BEGIN_LINE "\n");
 	put_fields(out, card);
 	hex_encode(line, checksum_in(&digest), CHECKSUM_LEN);
@@ -276,7 +280,7 @@ static int check_whole(struct card_reader *reader)
 	    len != MCELIECE_PUBLIC_LEN)
 		return refuse(reader,
 			      "the card is damaged: its Rosenpass key has the wrong length");
-	if (digest_of(&digest, reader->card))
+	if (digest_of(&digest, reader->card, key_id_of(&reader->card->rosenpass_key)))
 		return -ENOMEM;
 	if (memcmp(checksum_in(&digest), reader->checksum, CHECKSUM_LEN) != 0)
 		return refuse(reader, "the card is damaged or was edited: its checksum is wrong");

@@ -19,6 +19,7 @@
 #pragma once
 
 #include "config/file/config.h"
+#include "config/request/request.h"
 
 #define CARD_FILE_MAX (4U << 20)
 #define CARD_ADDRESSES_MAX 16
@@ -51,5 +52,8 @@ MUST_USE int card_read_endpoint(struct config_endpoint *out, const char *text, s
 
 /* Returns 0 or -ENOMEM. */
 MUST_USE int card_fingerprint(struct fingerprint *out, const struct card *card);
+/* The same for a card that has only the @id of its Rosenpass key. */
+MUST_USE int card_fingerprint_by_id(struct fingerprint *out, const struct card *card,
+				    struct key_id id);
 /* Whether @typed is all of @fingerprint, whatever its letter case, blanks, dashes and colons. */
 bool fingerprint_matches(const struct fingerprint *fingerprint, const char *typed);

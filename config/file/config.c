@@ -14,13 +14,14 @@ static int add_settings(struct request_peer *block, const struct config *config,
 {
 	const bool rosenpass = peer->rosenpass_key.file.text != NULL;
 
-	if (!rosenpass && !peer->name && !peer->hybrid)
+	if (!rosenpass && !peer->name && !peer->hybrid && !peer->invited_until)
 		return 0;
 	block->settings = malloc(sizeof(*block->settings));
 	if (!block->settings)
 		return -ENOMEM;
 	*block->settings = (struct request_settings){
 		.hybrid = peer->hybrid,
+		.invited_until = peer->invited_until,
 		.rosenpass = rosenpass,
 		.key = peer->rosenpass_key.id,
 		.profile = peer->profile,

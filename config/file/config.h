@@ -68,6 +68,7 @@ struct config_peer {
 	struct config_endpoint endpoint;
 	uint16_t keepalive_s;
 	enum hybrid hybrid;
+	int64_t invited_until; /* In seconds since 1970, or 0 for a peer that is no invitation. */
 
 	/* For merging the sections of one key. */
 	bool names_preshared_key, names_keepalive;
@@ -163,6 +164,8 @@ MUST_USE int config_resolve(struct config *config, struct error *error);
 /* The same for a program other than the daemon. @*unseen counts the key files that it may not read,
  * or that are a unit's credentials. If there are any, parties' keys are not compared. */
 MUST_USE int config_inspect(struct config *config, size_t *unseen, struct error *error);
+/* Of all that, only finds the id of our own Rosenpass key. */
+MUST_USE int config_identify_own_key(struct config *config, struct error *error);
 /* Reads, parses and resolves the file at @path. A peer's key file is not read if it is as @earlier
  * found it; that may be NULL. On failure @config is left empty. */
 MUST_USE int config_load(struct config *config, const char *path, enum config_mode mode,

@@ -7,13 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define SWAP(a, b)                        \
-	do {                              \
-		__typeof__(a) held = (a); \
-		(a) = (b);                \
-		(b) = held;               \
-	} while (0)
-
 static int refuse(struct reader *reader, unsigned line, const char *cause)
 {
 	reader->line = line;
@@ -35,6 +28,8 @@ static void merge(struct config_peer *first, struct config_peer *later)
 		first->keepalive_s = later->keepalive_s;
 	if (later->hybrid)
 		first->hybrid = later->hybrid;
+	if (later->invited_until)
+		first->invited_until = later->invited_until;
 	if (later->endpoint.host)
 		SWAP(first->endpoint, later->endpoint);
 	if (!later->rosenpass_key.file.text)

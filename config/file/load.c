@@ -146,13 +146,15 @@ static void list_known(struct buffer *known, const struct config *earlier)
 		      compare_stamps);
 }
 
-static bool recall(const struct config *config, struct config_key_file *key,
-		   const struct buffer *known)
+/* Returns 1 if @key is known, 0 if it must be read, or -ENOMEM. */
+static int recall(const struct config *config, struct config_key_file *key,
+		  const struct buffer *known)
 {
-	struct error unused;
+	struct error later;
+	const int result = find_path(config, &key->file, &later);
 
-	if (find_path(config, &key->file, &unused))
-		return false;
+	if (result)
+		return result == -ENOMEM ? result : 0;
 	key->stamp = key_file_stamp(key->file.path);
 
 	const struct known_key *found =
@@ -161,18 +163,18 @@ static bool recall(const struct config *config, struct config_key_file *key,
 
 	if (found)
 		key->id = found->id;
-	return found;
+	return found != NULL;
 }
 
 static int load_peer(const struct config *config, struct config_peer *peer,
 		     const struct buffer *known, struct mceliece_public *scratch,
 		     struct error *error)
 {
-	int result = recall(config, &peer->rosenpass_key, known)
-			     ? 0
-			     : load_peer_key(config, &peer->rosenpass_key, scratch, error);
+	int result = recall(config, &peer->rosenpass_key, known);
 
-	if (result)
+	if (!result)
+		result = load_peer_key(config, &peer->rosenpass_key, scratch, error);
+	if (result < 0)
 		return result;
 	if (!peer->has_public_key)
 		memcpy(peer->public_key.bytes, peer->rosenpass_key.id.bytes, KEY_LEN);
@@ -271,7 +273,7 @@ static int load_keys(struct config *config, const struct config *earlier, struct
 	int result = -ENOMEM;
 
 	list_known(&known, earlier);
-	if (public && list.items)
+	if (public && list.items && !known.failed)
 		result = load_public(config, &config->rosenpass_key, public, error);
 	if (!result)
 		result = load_secret(config, public, error);
@@ -313,6 +315,16 @@ static int resolve(struct config *config, const struct config *earlier, struct e
 int config_resolve(struct config *config, struct error *error)
 {
 	return resolve(config, NULL, error);
+}
+
+int config_identify_own_key(struct config *config, struct error *error)
+{
+	struct mceliece_public *public = malloc(sizeof(*public));
+	const int result = public ? load_public(config, &config->rosenpass_key, public, error)
+				  : value_fail(error, config->path, 0, -ENOMEM, "");
+
+	free(public);
+	return result;
 }
 
 /* Whether there is such a file to check. One that is hidden from us is counted in @unseen. */

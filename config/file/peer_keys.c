@@ -1,6 +1,7 @@
 /* The keys of [Peer]. */
 #include "config/file/keys.h"
 #include "config/value/lines.h"
+#include "config/value/times.h"
 #include "crypto/encoding.h"
 
 #include <errno.h>
@@ -132,6 +133,17 @@ static void show_hybrid(const struct shown_key *key)
 	key_show_hybrid(key, key->peer->hybrid);
 }
 
+static int read_invited_until(struct reader *reader, char *value)
+{
+	return value_time(&peer_of(reader)->invited_until, value, &reader->why);
+}
+
+static void show_invited_until(const struct shown_key *key)
+{
+	if (key->peer->invited_until)
+		key_show_text(key, value_format_time(key->peer->invited_until).text);
+}
+
 static int read_rosenpass_key(struct reader *reader, char *value)
 {
 	struct config_path *file = &peer_of(reader)->rosenpass_key.file;
@@ -242,6 +254,7 @@ const struct key peer_keys[] = {
 	{"Endpoint", read_endpoint, show_endpoint, KEY_SQUEEZED},
 	{"PersistentKeepalive", read_keepalive, show_keepalive, KEY_SQUEEZED | KEY_TUNNEL},
 	{"Hybrid", read_hybrid, show_hybrid, KEY_TUNNEL},
+	{"InvitedUntil", read_invited_until, show_invited_until, KEY_TUNNEL},
 	{"RosenpassPublicKey", read_rosenpass_key, show_rosenpass_key, 0},
 	{"RosenpassEndpoint", read_rosenpass_endpoint, show_rosenpass_endpoint,
 	 KEY_SQUEEZED | KEY_ROSENPASS},

@@ -39,6 +39,7 @@ struct request_prefix {
 struct request_settings {
 	char *name; /* Or NULL. */
 	enum hybrid hybrid;
+	int64_t invited_until; /* In seconds since 1970, or 0. */
 	bool rosenpass;
 	struct key_id key;
 	enum rp_profile profile;

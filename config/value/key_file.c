@@ -3,8 +3,10 @@
 #include "base/file.h"
 #include "base/time/clock.h"
 #include "crypto/blake2b.h"
+#include "crypto/encoding.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <string.h>
 #include <time.h>
 
@@ -30,6 +32,15 @@ static int refuse_length(const char *path, size_t len, const char *wanted, struc
 		guess = "; this is a secret key";
 	error_set(error, "%s: has %zu bytes, where a Rosenpass %s%s", path, len, wanted, guess);
 	return -EINVAL;
+}
+
+struct key_file_suffix key_file_suffix(const struct mceliece_public *key)
+{
+	struct key_file_suffix suffix;
+
+	snprintf(suffix.text, sizeof(suffix.text), KEY_FILE_DIRECTORY_SUFFIX "/%.*s.pqpk",
+		 KEY_FILE_ID_DIGITS, key_to_hex(key_id_of(key).bytes).text);
+	return suffix;
 }
 
 struct key_stamp key_file_stamp(const char *path)

@@ -15,6 +15,18 @@ struct key_stamp {
 
 struct key_stamp key_file_stamp(const char *path);
 
+/* Peers' keys lie in the directory NAME.peers, beside NAME.conf. Each is named by its content, so
+ * no stranger picks a path. */
+#define KEY_FILE_DIRECTORY_SUFFIX ".peers"
+#define KEY_FILE_ID_DIGITS 32
+
+struct key_file_suffix {
+	char text[sizeof(KEY_FILE_DIRECTORY_SUFFIX "/.pqpk") + KEY_FILE_ID_DIGITS];
+};
+
+/* What follows NAME in the path of @key. */
+struct key_file_suffix key_file_suffix(const struct mceliece_public *key);
+
 struct key_id key_id_of(const struct mceliece_public *key);
 
 MUST_USE int key_file_read_public(struct mceliece_public *out, const char *path,

@@ -93,6 +93,19 @@ static void tell_endpoint(struct engine *engine, const struct peer_status *peer)
 	channel_send(&engine->monitor, ENGINE_HEARD, &news, sizeof(news));
 }
 
+static void hand_on_offer(struct engine *engine, const struct node_event *event)
+{
+	struct message *message = message_new(ENGINE_OFFER, NULL, sizeof(struct offer_news));
+
+	if (message) {
+		struct offer_news *news = (void *)message->body;
+
+		news->invitation = *event->peer->public_key;
+		news->offer = *event->offer;
+	}
+	channel_post(&engine->monitor, message);
+}
+
 void events_on_node(void *context, const struct node_event *event)
 {
 	struct engine *engine = context;
@@ -124,6 +137,9 @@ void events_on_node(void *context, const struct node_event *event)
 		if (engine->monitor.queued_len < MONITOR_BACKLOG_MAX)
 			channel_send(&engine->monitor, ENGINE_UNREACHABLE, peer->public_key,
 				     KEY_LEN);
+		break;
+	case NODE_EVENT_OFFER:
+		hand_on_offer(engine, event);
 		break;
 	case NODE_EVENT_KEY:
 	case NODE_EVENT_KEY_STALE:

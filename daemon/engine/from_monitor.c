@@ -176,6 +176,15 @@ static bool on_news(void *owner, struct message *message)
 	return true;
 }
 
+static bool on_verdict(void *owner, struct message *message)
+{
+	const struct verdict_news *news = (void *)message->body;
+	const struct instant now = instant_now();
+
+	node_judge(((struct engine *)owner)->node, &news->invitation, news->verdict, &now);
+	return true;
+}
+
 static bool on_ping(void *owner, struct message *message)
 {
 	(void)message;
@@ -196,5 +205,6 @@ const struct message_rule from_monitor_rules[MONITOR_MESSAGE_COUNT] = {
 	[MONITOR_INTERFACES] = RULE_LIST(struct interface_name, MESSAGE_LIST_MAX, on_interfaces),
 	[MONITOR_ROUTES_CHANGED] = RULE_EMPTY(on_routes_changed),
 	[MONITOR_FORGET_SOURCES] = RULE_LIST(struct dh_public, MESSAGE_LIST_MAX, on_forget_sources),
+	[MONITOR_VERDICT] = RULE_ONE(struct verdict_news, 0, on_verdict),
 	[MONITOR_PING] = RULE_EMPTY(on_ping),
 };

@@ -9,6 +9,7 @@
 #include "base/net/packet.h"
 #include "config/request/request.h"
 #include "crypto/vector/batch.h"
+#include "daemon/channel/join.h"
 #include "daemon/ipc/channel.h"
 #include "daemon/sandbox/sandbox.h"
 #include "tun/kernel/udp.h"
@@ -35,6 +36,7 @@ enum monitor_message {
 	MONITOR_INTERFACES,  /* struct interface_name for each, since scopes come by name. */
 	MONITOR_ROUTES_CHANGED, /* Answered by ENGINE_SOURCES. */
 	MONITOR_FORGET_SOURCES, /* struct dh_public for each source that routing has left behind. */
+	MONITOR_VERDICT,	/* struct verdict_news. */
 	MONITOR_PING,		/* Answered by ENGINE_PONG. */
 	MONITOR_MESSAGE_COUNT,
 };
@@ -51,6 +53,7 @@ enum engine_message {
 	ENGINE_KEY,	    /* struct key_news, for a peer that has key_out. */
 	ENGINE_LINK_DOUBT,  /* The device contradicts the last MONITOR_LINK. Answered by another. */
 	ENGINE_SOURCES,	    /* struct sticky_source for each IPv4 one. */
+	ENGINE_OFFER,	    /* struct offer_news. Answered by MONITOR_VERDICT. */
 	ENGINE_PONG,
 	ENGINE_MESSAGE_COUNT,
 };
@@ -119,6 +122,17 @@ struct key_news {
 	uint32_t stale; /* If so, there is no key any more. */
 };
 DEFINE_WIPE(key_news)
+
+/* A guest's keys, and the public key of the invitation that it came by. */
+struct offer_news {
+	struct dh_public invitation;
+	struct join_offer offer;
+};
+
+struct verdict_news {
+	struct dh_public invitation;
+	enum join_verdict verdict;
+};
 
 struct sticky_source {
 	struct dh_public peer;

@@ -172,6 +172,18 @@ int node_rekey(struct node *node, const struct dh_public *key, const struct inst
 	return 0;
 }
 
+void node_judge(struct node *node, const struct dh_public *key, enum join_verdict verdict,
+		const struct instant *now)
+{
+	struct peer *peer = peer_find(node, key);
+	struct channel_frame news;
+
+	if (!peer || !desk_judge(&peer->talk.desk, &news, verdict, now))
+		return;
+	wg_peer_send_frame(peer->wireguard, &news, now);
+	peer_wake(peer, now);
+}
+
 const struct dh_secret *node_private_key(const struct node *node)
 {
 	return wg_device_secret(node->wireguard);

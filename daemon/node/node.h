@@ -68,6 +68,10 @@ void node_finish_job(struct node *node, struct rp_job *job, const struct instant
  * -ENETDOWN, or -EDESTADDRREQ with no endpoint. */
 MUST_USE int node_rekey(struct node *node, const struct dh_public *key, const struct instant *now);
 
+/* Tells the guest of the invitation with @key what has become of its offer. */
+void node_judge(struct node *node, const struct dh_public *key, enum join_verdict verdict,
+		const struct instant *now);
+
 /* Both are NULL without an identity. */
 const struct dh_secret *node_private_key(const struct node *node);
 const struct dh_public *node_public_key(const struct node *node);

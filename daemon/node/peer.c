@@ -4,6 +4,7 @@
 #include "daemon/node/handover.h"
 #include "daemon/node/schedule.h"
 #include "daemon/node/settings.h"
+#include "daemon/node/talk.h"
 
 #include <stdlib.h>
 
@@ -17,8 +18,10 @@ static void on_wireguard_event(void *owner, enum wg_event event, const struct in
 {
 	struct peer *peer = owner;
 
-	if (event == WG_EVENT_ESTABLISHED)
+	if (event == WG_EVENT_ESTABLISHED) {
 		forget_failures(peer);
+		talk_begin(peer);
+	}
 	if (event == WG_EVENT_REFUSED || event == WG_EVENT_UNCONFIRMED)
 		peer->refused_ns = now->ns;
 	peer->wrong_kinds += event == WG_EVENT_WRONG_KIND;
@@ -38,6 +41,7 @@ const struct wg_policy peer_policy = {
 	.psks = handover_psks,
 	.may_initiate = handover_may_initiate,
 	.on_event = on_wireguard_event,
+	.on_frame = talk_on_frame,
 };
 
 struct peer *peer_new(const struct dh_public *key)
@@ -77,6 +81,7 @@ void peer_free(struct peer *peer)
 		timer_set(&peer->node->timers, &peer->timer, TIME_NEVER);
 		TAILQ_REMOVE(&peer->node->peers, peer, link);
 		peer->node->peer_count--;
+		desk_clear(&peer->talk.desk, &peer->node->upload_count);
 	}
 	wg_peer_free(peer->wireguard);
 	secret_free(peer, sizeof(*peer));
@@ -118,6 +123,8 @@ void peer_adopt(struct peer *peer, const struct settings *settings, const struct
 
 	peer->name = settings ? settings->name : NULL;
 	peer->blocked = exchange && exchange->settings.fault ? &exchange->settings : NULL;
+	peer->invited_until = settings ? settings->invited_until : 0;
+	wg_peer_set_closed(peer->wireguard, peer->invited_until != 0);
 	peer_choose_handshake(peer, settings, now);
 	if (was_blocked)
 		forget_failures(peer);
@@ -143,7 +150,8 @@ void peer_forget_endpoint(struct peer *peer, const struct instant *now)
 static enum reason worth_telling(enum reason reason)
 {
 	bool resting = reason == REASON_LINK_DOWN || reason == REASON_NO_PRIVATE_KEY ||
-		       reason == REASON_NO_ENDPOINT;
+		       reason == REASON_NO_ENDPOINT || reason == REASON_INVITED ||
+		       reason == REASON_INVITATION_EXPIRED;
 
 	return resting ? REASON_IDLE : reason;
 }
@@ -197,13 +205,15 @@ void peer_update(struct peer *peer, const struct instant *now)
 		wg_peer_give_up(peer->wireguard);
 	if (peer->call_wanted)
 		call(peer, now);
-	if (peer->exchange) {
-		uint64_t handover_ns = handover_update(peer->exchange, now);
-		uint64_t schedule_ns = schedule_update(peer->exchange, now);
-		uint64_t woken_ns = timer_due_ns(&peer->timer); /* By what those two have done. */
 
-		timer_set(&peer->node->timers, &peer->timer,
-			  MIN(woken_ns, MIN(handover_ns, schedule_ns)));
-	}
+	const uint64_t talk_ns = talk_update(peer, now);
+	const uint64_t handover_ns =
+		peer->exchange ? handover_update(peer->exchange, now) : TIME_NEVER;
+	const uint64_t schedule_ns =
+		peer->exchange ? schedule_update(peer->exchange, now) : TIME_NEVER;
+	const uint64_t woken_ns = timer_due_ns(&peer->timer); /* By what those have done. */
+
+	timer_set(&peer->node->timers, &peer->timer,
+		  MIN(MIN(woken_ns, talk_ns), MIN(handover_ns, schedule_ns)));
 	tell_changes(peer, now);
 }

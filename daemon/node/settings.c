@@ -89,7 +89,8 @@ int settings_init(struct settings_list *list, const struct request *request,
 		if (error)
 			return error;
 		item->key = block->public_key;
-		item->hybrid = block->settings->hybrid;
+		item->invited_until = block->settings->invited_until;
+		item->hybrid = item->invited_until ? HYBRID_TRUE : block->settings->hybrid;
 	}
 
 	qsort(list->items, count, sizeof(*list->items), dh_public_compare);

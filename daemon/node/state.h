@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/time/timer.h"
+#include "daemon/channel/desk.h"
 #include "daemon/node/keyring.h"
 #include "daemon/node/public_keys.h"
 #include "daemon/node/setup.h"
@@ -25,6 +26,7 @@ struct settings {
 	char *name;		   /* Or NULL. */
 	struct exchange *exchange; /* Or NULL. */
 	enum hybrid hybrid;
+	int64_t invited_until;
 };
 
 /* A zeroed list is empty. */
@@ -48,6 +50,7 @@ struct node {
 	struct public_keys public_keys;
 
 	struct timer_heap timers; /* Of peers. */
+	size_t upload_count;	  /* Of all desks. */
 	uint64_t last_key_id;
 	uint64_t next_turn_ns; /* The first moment that no timed exchange has booked. */
 	uint64_t drops[NODE_VERDICT_COUNT];
@@ -68,6 +71,14 @@ struct peer {
 	struct exchange *exchange;    /* NULL for a classical peer, and for a blocked one. */
 	const struct request_settings *blocked; /* Its settings if they have a fault, or NULL. */
 	uint64_t exchange_count;
+
+	int64_t invited_until; /* 0 unless it stands for an invitation. */
+	struct talk {
+		uint8_t hellos_left;
+		bool owes_answer;
+		uint64_t hello_ns;
+		struct desk desk;
+	} talk;
 
 	/* Failures since the last complete handshake, or TIME_NEVER. */
 	uint64_t unanswered_ns, refused_ns;

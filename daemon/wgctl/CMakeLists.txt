@@ -3,9 +3,11 @@ add_library(wgd_wgctl STATIC)
 add_subdirectory(cli)
 add_subdirectory(client)
 add_subdirectory(files)
+add_subdirectory(join)
 add_subdirectory(status)
 add_subdirectory(doctor)
-target_link_libraries(wgd_wgctl PUBLIC wgd_config wgd_kernel PkgConfig::jansson PkgConfig::qrencode)
+target_link_libraries(wgd_wgctl PUBLIC
+  wgd_config wgd_kernel wgd_node wgd_sandbox wgd_tun PkgConfig::jansson PkgConfig::qrencode)
 
 add_executable(wgctl main.c)
 target_link_libraries(wgctl PRIVATE wgd_wgctl)

@@ -13,6 +13,8 @@
 static const struct command *const commands[] = {
 	/* Files. */
 	&init_command,
+	&invite_command,
+	&join_command,
 	&card_command,
 	&peer_add_command,
 	&peer_new_command,
@@ -71,7 +73,8 @@ static void print_overview(FILE *out)
 		fprintf(out, "  %-12s %s\n", commands[i]->name, commands[i]->summary);
 	fputs("\nExamples:\n"
 	      "  wgctl init wg0 --address 10.7.0.1/24 --endpoint vpn.example.org:51820\n"
-	      "  wgctl peer add wg0 laptop.card\n"
+	      "  wgctl invite wg0 laptop\n"
+	      "  wgctl join wg0 --start\n"
 	      "  wgctl status\n"
 	      "  wgctl doctor wg0\n\n"
 	      "wgctl COMMAND --help describes a command, and wgctl --version prints the version.\n",

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/crew.h"
+#include "base/net/frame.h"
 #include "base/net/packet.h"
 #include "base/time/clock.h"
 #include "crypto/dh.h"
@@ -56,6 +57,10 @@ struct wg_policy {
 	/* If not, packets stay staged. */
 	bool (*may_initiate)(void *owner, const struct instant *now);
 	void (*on_event)(void *owner, enum wg_event event, const struct instant *now);
+	/* Returns false for a frame that it has no use for. If it gives @reply a type, that goes
+	 * back under the session and by the path that @frame came by. */
+	bool (*on_frame)(void *owner, struct channel_frame *reply,
+			 const struct channel_frame *frame, const struct instant *now);
 };
 
 /* The arguments must outlive the device. It starts down, with no identity and WG_DEFAULT_MTU.
@@ -139,6 +144,13 @@ void wg_peer_set_keepalive(struct wg_peer *peer, uint16_t interval_s, const stru
 /* WG_HYBRID_ONLY ends the classical sessions, and replaces the one that was sending. */
 void wg_peer_set_hybrid(struct wg_peer *peer, enum wg_hybrid hybrid, const struct instant *now);
 
+/* A closed peer has sessions and frames, but passes no packet either way. */
+void wg_peer_set_closed(struct wg_peer *peer, bool is_closed);
+/* Returns false, and sends nothing, unless the session that sends is known to be with a wgd. A
+ * frame touches no timer, so it keeps no session alive. */
+bool wg_peer_send_frame(struct wg_peer *peer, const struct channel_frame *frame,
+			const struct instant *now);
+
 /* Prefixes have their host bits cleared. Adding one takes it from its former owner. */
 void wg_peer_add_prefix(struct wg_peer *peer, const struct ip_prefix *prefix);
 void wg_peer_remove_prefix(struct wg_peer *peer, const struct ip_prefix *prefix);
@@ -173,6 +185,7 @@ struct wg_peer_report {
 	bool sending;		 /* There is a session that can send now. */
 	uint64_t psk_id;	 /* If so, the key that made it. */
 	bool is_hybrid, has_psk; /* If so, whether it had ML-KEM, and a key that is not zero. */
+	bool has_channel;	 /* If so, whether frames can go. */
 	enum wg_hybrid hybrid;
 	bool initiating; /* An initiation of ours awaits its response. */
 

@@ -18,14 +18,9 @@ wgctl - set up, inspect and repair post-quantum WireGuard tunnels
 daemons. On this page, _name_ is the name of an interface. A _peer_ is given by
 its public key or by its name, unless several peers share that name.
 
-To join two hosts, run these three commands on each. The first writes a _card_,
-which you carry to the other host for the second.
-
-```
-wgctl init wg0 --address 10.7.0.1/24 --endpoint vpn.example.org:51820
-wgctl peer add wg0 other.card
-systemctl enable --now wgd@wg0
-```
+A host becomes the peer of another in one of two ways. Either *invite* on one
+prints a token for *join* on the other, or both run *init* and give each other's
+_card_ to *peer add*.
 
 A card is a text file with a host's two public keys, its name, its tunnel
 addresses and its endpoint. It holds no secret, and it survives being sent by
@@ -62,6 +57,57 @@ _name_.pqpk, and _name_.card. It never overwrites a key.
 
 *--json*
 	Print the card's path, name, key and fingerprint as JSON.
+
+## invite _name_ _peer_
+
+Prints a token with which one host can join, alone on standard output. The token
+is a secret, and is not kept. Until it is used, the file has a peer with
+*InvitedUntil* that passes no packet. *peer remove* revokes it.
+
+*--expires* _time_
+	How long the token is good: a number and _s_, _m_, _h_ or _d_, up to a year.
+	The default is _1d_. An invitation that has expired keeps its addresses until
+	it is removed, or its name is invited again.
+
+*--replace*
+	Cut off the peer or invitation of this name at once, and invite a host to take
+	over its name and its prefixes.
+
+*--routes* _list_
+	What the guest sends to us. The default is our subnets and the networks behind
+	our other peers. It does not restrict what the guest may send.
+
+*--address* _address_, *--endpoint* _host:port_, *--dns* _list_, *--keepalive* _seconds_
+	As for *peer new*. The keepalive is 25 by default.
+
+*--json*
+	Print *token*, *name*, *addresses*, *expires* and *fingerprint*.
+
+## join _name_
+
+Reads a token from standard input, and shows what it sets. It then makes this
+host's keys, writes _name_.conf, and hands the public keys to the inviter. It
+succeeds once it has had a session under those keys. It asks no question.
+
+It never overwrites a file, and writes none until the inviter has answered. From
+then on the files stay, and the same token goes on with them. It gives up after
+15 seconds without an answer. A route that would take a network which this host
+is on is left out, with a warning.
+
+*--start*
+	Enable and start the systemd unit. Without systemd, or with *--dir*, print the
+	command that starts the tunnel.
+
+*--dry-run*
+	Only show what the token sets.
+
+*--fingerprint* _digits_
+	Refuse an inviter with any other fingerprint. It is that of the inviter's card.
+
+*--json*
+	Print *name*, *inviter*, *endpoint*, *fingerprint*, *addresses*, *routes*,
+	*routes_left_out*, *dns*, *rosenpass*, *expires*, *config*, *public_key*,
+	*joined* and *started*. A token that is refused before any call prints nothing.
 
 ## card _name_
 
@@ -135,6 +181,7 @@ holds the client's private key, of which this host keeps no copy.
 
 Lists the peers in the file. The kind of each is _post-quantum_, _optional_ or
 _classical_, which says whether it has Rosenpass, and nothing of its handshake.
+One that has not joined yet is _invited_ or _expired_.
 With *--json*, each peer has the fields *name*, *public_key*, *kind*,
 *endpoint* and *allowed_ips*.
 

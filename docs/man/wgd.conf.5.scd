@@ -122,6 +122,12 @@ the earlier's. A reload leaves the sessions of an unchanged peer alone.
 *Hybrid* = auto | true | false
 	As under [Interface], whose value is the default.
 
+*InvitedUntil* = _time_
+	Makes the peer an invitation, which *wgctl invite* writes. It passes no packet.
+	Whoever has its keys may replace them with their own, once, before this time,
+	and wgd then writes that into this file. The time is in RFC 3339, such as
+	_2030-01-31T17:00:00Z_.
+
 *RosenpassPublicKey* = _path_
 	The peer's key. It turns Rosenpass on for this peer, and the keys below need
 	it. No two parties may share one. If the file is damaged or missing, this peer is

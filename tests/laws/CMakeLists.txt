@@ -29,6 +29,7 @@ endfunction()
 
 add_subdirectory(config)
 add_subdirectory(crypto)
+add_subdirectory(join)
 add_subdirectory(lanes)
 add_subdirectory(monitor)
 add_subdirectory(rosenpass)

@@ -150,6 +150,11 @@ static bool may_be_classical(size_t peer, const struct sym_key *psk)
 	       same(psk, &configured);
 }
 
+static bool is_packet(const struct aead_job *job)
+{
+	return job->len && !frame_begins(job->data, job->len);
+}
+
 /* @address_at is where a packet names its peer. */
 static struct layers judge(const struct aead_job *job, size_t address_at)
 {
@@ -157,7 +162,7 @@ static struct layers judge(const struct aead_job *job, size_t address_at)
 	const struct seen_session *session = session_of(job->key);
 	const struct sym_key *psk = &session->psk;
 	const struct seen_key *exchanged = find_exchanged(psk);
-	size_t peer = job->len ? job->data[address_at] : ANY_PEER;
+	size_t peer = is_packet(job) ? job->data[address_at] : ANY_PEER;
 
 	const struct layers layers = {{
 		[LAYER_X25519] = true,
@@ -188,7 +193,7 @@ void __wrap_aead_seal_batch(struct aead_job *jobs, size_t count)
 	for (const struct aead_job *job = jobs; job < jobs + count; job++) {
 		const struct layers layers = judge(job, SIM_DESTINATION_AT);
 
-		if (job->len)
+		if (is_packet(job))
 			last_sealed = layers;
 	}
 	__real_aead_seal_batch(jobs, count);

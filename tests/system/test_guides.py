@@ -1,7 +1,7 @@
 """Runs the commands of docs/guides as they stand in the text.
 
 A test host has neither ssh nor systemd, so two commands have stand-ins: `scp` copies between the
-hosts, and `systemctl enable --now wgd@NAME` starts wgd on that unit's file.
+hosts, and `systemctl enable --now wgd@NAME` starts wgd on that unit's file. So does `join`.
 """
 
 import re
@@ -32,6 +32,7 @@ class Reader:
         self.directory = directory
         self.commands = []
         self.daemons = {}
+        self.token = None
         for block in re.findall(r"```console\n(.*?)```", (GUIDES / guide).read_text(), re.DOTALL):
             _, *parts = PROMPT.split(block)
             self.commands += zip(parts[::2], map(str.strip, parts[1::2]), strict=True)
@@ -53,16 +54,24 @@ class Reader:
         if words[0] == "scp":
             shutil.copy(*(self._place(host, word) for word in words[1:]))
         elif unit := re.fullmatch(r"systemctl enable --now wgd@(\w+)", command):
-            daemon = Wgd(host, "", name="unused")
-            daemon.command = [built("wgd"), "-c", f"/etc/wireguard/{unit[1]}.conf"]
-            daemon.socket_path = f"/run/wireguard/{unit[1]}.sock"
-            self.daemons[host] = daemon.start()
+            self._start(host, unit[1])
+        elif words[:2] == ["wgctl", "invite"]:
+            self.token = host.sh(script)
+        elif words[:2] == ["wgctl", "join"]:
+            host.run("bash", "-ec", script, input=self.token)
+            self._start(host, words[2])
         elif words[0] == "wg-quick":
             wg_quick(host, *words[1:])  # The real one, told where wireguard-go is.
         elif command.endswith("&"):
             host.spawn("bash", "-ec", script)
         else:
             host.sh(script)
+
+    def _start(self, host, name):
+        daemon = Wgd(host, "", name="unused")
+        daemon.command = [built("wgd"), "-c", f"/etc/wireguard/{name}.conf"]
+        daemon.socket_path = f"/run/wireguard/{name}.sock"
+        self.daemons[host] = daemon.start()
 
     def _place(self, host, word):
         name, _, path = word.rpartition(":")
@@ -83,6 +92,12 @@ def two_hosts(a, b):
     reader = Reader("two-hosts.md", office=a, home=b)
     reader.follow()
     return reader.daemons
+
+
+def test_the_readme(a, b):
+    b.path("/etc/hosts").write_text(f"{a.outer4} vpn.example.org\n")
+    Reader(ROOT / "README.md", hub=a, laptop=b).follow()
+    assert re.search("ana-laptop .* post-quantum", a.wgctl("status").stdout)
 
 
 def test_two_hosts(a, b, two_hosts):

@@ -17,7 +17,7 @@ int tun_read(struct tun_io *io)
 	size_t used = 0, packet_count = 0, last_count = 1;
 
 	io->frame_count = io->frames_done = 0;
-	while (used < TUN_ENOUGH_LEN && packet_count + last_count <= BATCH_MAX) {
+	while (used < TUN_ENOUGH_LEN && packet_count + last_count <= BATCH_OF_INPUT) {
 		struct segmenter *segmenter = &io->segmenters[io->frame_count];
 		uint8_t *frame = &io->frames[used];
 		const ssize_t got = read(io->fd, frame, TUN_FRAME_LEN);

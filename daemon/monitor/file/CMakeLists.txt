@@ -1,1 +1,1 @@
-target_sources(wgd_monitor PRIVATE config_file.c hooks.c key_out.c key_store.c sidecar.c)
+target_sources(wgd_monitor PRIVATE config_file.c hooks.c key_out.c key_store.c offers.c sidecar.c)

@@ -179,6 +179,14 @@ static bool on_sources(void *owner, struct message *message)
 	return true;
 }
 
+static bool on_offer(void *owner, struct message *message)
+{
+	struct monitor *m = owner;
+
+	return m->config_path && m->mode == CONFIG_TUNNEL &&
+	       offers_add(&m->offers, (void *)message->body);
+}
+
 static bool on_pong(void *owner, struct message *message)
 {
 	(void)message;
@@ -196,5 +204,6 @@ const struct message_rule from_engine_rules[ENGINE_MESSAGE_COUNT] = {
 	[ENGINE_KEY] = RULE_ONE(struct key_news, 0, on_key),
 	[ENGINE_LINK_DOUBT] = RULE_EMPTY(on_link_doubt),
 	[ENGINE_SOURCES] = RULE_LIST(struct sticky_source, MESSAGE_LIST_MAX, on_sources),
+	[ENGINE_OFFER] = RULE_ONE(struct offer_news, 0, on_offer),
 	[ENGINE_PONG] = RULE_EMPTY(on_pong),
 };

@@ -89,6 +89,7 @@ void monitor_fini(struct monitor *m)
 	names_fini(&m->resolver.names);
 	dns_fini(&m->dns);
 	config_file_fini(&m->file);
+	offers_fini(&m->offers);
 	key_store_fini(&m->keys);
 	running_fini(&m->running);
 }

@@ -6,6 +6,7 @@
 
 #include "daemon/monitor/file/config_file.h"
 #include "daemon/monitor/file/hooks.h"
+#include "daemon/monitor/file/offers.h"
 #include "daemon/monitor/network/keeper.h"
 #include "daemon/monitor/network/marks.h"
 #include "daemon/monitor/resolve/resolver.h"
@@ -64,6 +65,7 @@ struct monitor {
 	struct link_watch link_watch;
 
 	struct chores chores;
+	struct offers offers;
 	ev_prepare before_sleep;
 	struct monitor_news news, told_news;
 };

@@ -92,6 +92,18 @@ static void serve_save(struct monitor *m)
 	engine_answer(m, ENGINE_SAVE, &m->chores.being_served, result, &why, NULL);
 }
 
+/* The verdict goes first, since the reload ends the session that carries it. */
+static void serve_offer(struct monitor *m)
+{
+	const struct verdict_news news = offers_redeem(&m->offers, &m->file.config);
+
+	if (news.verdict == JOIN_WAIT)
+		main_loop_wait(&m->loop, &m->chores.reload, EDITOR_PAUSE_S);
+	else
+		channel_send(&m->supervisor.channel, MONITOR_VERDICT, &news, sizeof(news));
+	m->chores.reload |= news.verdict == JOIN_DONE;
+}
+
 /* Gives back what reading the file took, which works only while it is not locked. Then keeps the
  * long-term keys out of swap, as far as the limit allows. The file's array of peers holds preshared
  * keys, and outgrows the heap at some hundreds of peers. */
@@ -114,6 +126,8 @@ static void do_small_chore(struct monitor *m)
 		dns_repair(&m->dns);
 	} else if (m->chores.save) {
 		serve_save(m);
+	} else if (m->offers.count) {
+		serve_offer(m);
 	} else {
 		m->chores.is_idle = true;
 		ev_run(m->loop.ev, EVRUN_ONCE);

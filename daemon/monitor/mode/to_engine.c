@@ -95,6 +95,7 @@ static void on_loss(void *owner)
 	m->chores.reloads = m->chores.saves = m->chores.being_served = (struct tickets){0};
 	m->told_news = (struct monitor_news){0};
 	m->link_watch.awaits_sources = false;
+	offers_fini(&m->offers);
 	changes_on_loss(&m->changes);
 	key_outs_expire(&m->file.outs, &m->sidecar);
 }

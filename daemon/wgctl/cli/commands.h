@@ -5,6 +5,8 @@
 
 /* Those that work on files. */
 extern const struct command init_command;
+extern const struct command invite_command;
+extern const struct command join_command;
 extern const struct command card_command;
 extern const struct command peer_add_command;
 extern const struct command peer_new_command;

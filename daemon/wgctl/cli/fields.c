@@ -132,15 +132,31 @@ bool peer_is_up(const json_t *peer)
 	return is_post_quantum || field_equals(peer, "protection", "classical");
 }
 
+bool peer_is_invitation(const json_t *peer)
+{
+	return field_equals(peer, "reason", "invited") ||
+	       field_equals(peer, "reason", "invitation_expired");
+}
+
 enum style peer_style(const json_t *peer)
 {
 	if (field_equals(peer, "protection", "post-quantum"))
 		return *field_text(peer, "reason") ? STYLE_WARNING : STYLE_GOOD;
 	if (field_equals(peer, "protection", "classical"))
 		return STYLE_WARNING;
-	if (field_equals(peer, "reason", "idle") || field_equals(peer, "reason", "no_endpoint"))
+	if (field_equals(peer, "reason", "idle") || field_equals(peer, "reason", "no_endpoint") ||
+	    peer_is_invitation(peer))
 		return STYLE_FAINT;
 	return STYLE_BAD;
+}
+
+json_t *prefixes_json(const struct config_prefixes *list)
+{
+	json_t *array = json_array();
+
+	for (size_t i = 0; i < list->count; i++)
+		json_array_append_new(array, json_string(ip_prefix_format(&list->items[i]).text));
+	return array;
 }
 
 void print_json(const json_t *value, bool one_line)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/net/addr.h"
+#include "config/value/values.h"
 #include "daemon/wgctl/cli/screen.h"
 
 #include <jansson.h>
@@ -31,8 +32,10 @@ struct shown peer_label(const json_t *peer);
 bool peer_has_layer(const json_t *peer, const char *name);
 /* Whether it is up with the protection that it requires. */
 bool peer_is_up(const json_t *peer);
+bool peer_is_invitation(const json_t *peer);
 /* Good if it has all that it is configured for, bad if it is being called in vain. */
 enum style peer_style(const json_t *peer);
 
+json_t *prefixes_json(const struct config_prefixes *list);
 /* Writes @value and a newline, in ASCII so that no terminal acts on it. */
 void print_json(const json_t *value, bool one_line);

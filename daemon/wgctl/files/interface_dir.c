@@ -14,8 +14,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#define PEERS_SUFFIX ".peers"
-#define ID_DIGITS 32
 /* Leaves room in a path for the longest name that is made here. */
 #define DIRECTORY_MAX (PATH_MAX - 128)
 
@@ -81,6 +79,16 @@ static void note_made(struct interface_dir *dir, const char *path)
 	buffer_append(&dir->made, path, strlen(path) + 1);
 }
 
+void dir_unlock(struct interface_dir *dir)
+{
+	if (dir->has_marker)
+		unlink(marker_path(dir).text);
+	if (dir->lock >= 0)
+		close(dir->lock);
+	dir->has_marker = false;
+	dir->lock = -1;
+}
+
 enum exit_status dir_run(const struct call *call, int (*work)(struct interface_dir *dir))
 {
 	const char *directory = call_value(call, "dir");
@@ -101,12 +109,9 @@ enum exit_status dir_run(const struct call *call, int (*work)(struct interface_d
 
 	if (!dir.is_committed)
 		take_back(&dir);
-	if (dir.has_marker)
-		unlink(marker_path(&dir).text);
+	dir_unlock(&dir);
 	buffer_fini(&dir.made);
 	config_edit_fini(&dir.edit);
-	if (dir.lock >= 0)
-		close(dir.lock);
 	if (result)
 		log_error("%s", dir.error.text);
 	else if (dir.is_reloaded)
@@ -247,19 +252,11 @@ void dir_use_pair(struct interface_dir *dir)
 			dir_relative(dir, ".pqpk").text);
 }
 
-static struct dir_path key_suffix(const struct mceliece_public *key)
-{
-	struct dir_path suffix;
-
-	snprintf(suffix.text, sizeof(suffix.text), PEERS_SUFFIX "/%.*s.pqpk", ID_DIGITS,
-		 key_to_hex(key_id_of(key).bytes).text);
-	return suffix;
-}
-
 int dir_store_key(struct interface_dir *dir, size_t peer, const struct mceliece_public *key)
 {
-	const struct dir_path suffix = key_suffix(key), path = dir_path(dir, suffix.text);
-	int result = make_directory(dir, dir_path(dir, PEERS_SUFFIX).text);
+	const struct key_file_suffix suffix = key_file_suffix(key);
+	const struct dir_path path = dir_path(dir, suffix.text);
+	int result = make_directory(dir, dir_path(dir, KEY_FILE_DIRECTORY_SUFFIX).text);
 
 	if (result)
 		return result;
@@ -275,10 +272,10 @@ int dir_restore_key(struct interface_dir *dir, size_t peer, const struct mceliec
 {
 	const char *named = dir->edit.config.peers[peer].rosenpass_key.file.text;
 
-	if (!named || strcmp(named, dir_relative(dir, key_suffix(key).text).text) != 0)
+	if (!named || strcmp(named, dir_relative(dir, key_file_suffix(key).text).text) != 0)
 		return 0;
 
-	const struct dir_path path = dir_path(dir, key_suffix(key).text);
+	const struct dir_path path = dir_path(dir, key_file_suffix(key).text);
 	struct mceliece_public *present = malloc(sizeof(*present));
 	int result = key_file_read_public(present, path.text, &dir->error);
 
@@ -297,14 +294,15 @@ int dir_restore_key(struct interface_dir *dir, size_t peer, const struct mceliec
 void dir_delete_key(const struct interface_dir *dir, const struct config_peer *peer)
 {
 	const char *text = peer->rosenpass_key.file.text;
-	const struct dir_path directory = dir_relative(dir, PEERS_SUFFIX "/");
+	const struct dir_path directory = dir_relative(dir, KEY_FILE_DIRECTORY_SUFFIX "/");
 
 	if (!text || strncmp(text, directory.text, strlen(directory.text)) != 0)
 		return;
 
 	const char *file = text + strlen(directory.text);
 
-	if (strspn(file, "0123456789abcdef") == ID_DIGITS && strcmp(file + ID_DIGITS, ".pqpk") == 0)
+	if (strspn(file, "0123456789abcdef") == KEY_FILE_ID_DIGITS &&
+	    strcmp(file + KEY_FILE_ID_DIGITS, ".pqpk") == 0)
 		unlink(dir_path(dir, text + strlen(dir->name)).text);
 }
 

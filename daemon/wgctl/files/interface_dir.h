@@ -62,6 +62,8 @@ MUST_USE int dir_begin(struct interface_dir *dir, const char *text, enum config_
 /* Writes the edit; with @resolve, only if its key files are in order. Then reloads a daemon that
  * runs from the file. The lock is held throughout, so that undoing the edit undoes no other. */
 MUST_USE int dir_commit(struct interface_dir *dir, bool resolve);
+/* For a new file that is committed: lets other commands in, although this one goes on. */
+void dir_unlock(struct interface_dir *dir);
 /* Takes back a commit, and adds to @dir->error if that fails. */
 void dir_undo(struct interface_dir *dir);
 

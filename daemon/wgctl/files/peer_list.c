@@ -6,12 +6,15 @@
 #include "daemon/wgctl/files/interface_dir.h"
 
 #include <string.h>
+#include <time.h>
 
 #define KIND_WIDTH 12
 
 /* What the file asks for. Only the daemon knows what a peer has now. */
 static const char *kind_of(const struct config_peer *peer)
 {
+	if (peer->invited_until)
+		return time(NULL) < peer->invited_until ? "invited" : "expired";
 	if (!peer->rosenpass_key.file.text)
 		return "classical";
 	return peer->optional ? "optional" : "post-quantum";
@@ -20,16 +23,13 @@ static const char *kind_of(const struct config_peer *peer)
 static json_t *describe(const struct config_peer *peer)
 {
 	CLEANUP(buffer_fini) struct buffer endpoint = {0};
-	json_auto_t *prefixes = json_array();
 
 	if (peer->endpoint.host)
 		value_put_endpoint(&endpoint, &peer->endpoint);
-	for (size_t i = 0; i < peer->allowed_ips.count; i++)
-		json_array_append_new(
-			prefixes, json_string(ip_prefix_format(&peer->allowed_ips.items[i]).text));
-	return json_pack("{s:s?, s:s, s:s, s:s?, s:O}", "name", peer->name, "public_key",
+	return json_pack("{s:s?, s:s, s:s, s:s?, s:o}", "name", peer->name, "public_key",
 			 key_to_base64(peer->public_key.bytes).text, "kind", kind_of(peer),
-			 "endpoint", endpoint.data, "allowed_ips", prefixes);
+			 "endpoint", endpoint.data, "allowed_ips",
+			 prefixes_json(&peer->allowed_ips));
 }
 
 static void list_as_json(const struct config *config)
@@ -142,7 +142,8 @@ const struct command peer_list_command = {
 	.details = "A peer's kind is post-quantum, optional (RosenpassRequired = false) or "
 		   "classical.\n"
 		   "That is about Rosenpass alone. wgctl status shows the protection that it has "
-		   "now.\n",
+		   "now.\n"
+		   "One that has not joined yet is invited, or expired.\n",
 	.examples = "  wgctl peer list wg0\n",
 	.options = {{"json", NULL, "print JSON", false}, DIR_OPTION},
 	.run = run_peer_list,

@@ -5,7 +5,7 @@
 #include "crypto/init.h"
 #include "daemon/wgctl/cli/commands.h"
 #include "daemon/wgctl/cli/qr.h"
-#include "daemon/wgctl/files/addresses.h"
+#include "daemon/wgctl/files/client_plan.h"
 #include "daemon/wgctl/files/interface_dir.h"
 #include "daemon/wgctl/files/keygen.h"
 
@@ -23,96 +23,18 @@ struct new_client {
 	const char *name;
 	struct dh_secret secret;
 	struct sym_key preshared_key;
-	struct config_prefixes addresses, routes;
-	struct config_endpoint endpoint;
+	struct client_plan plan;
 	struct config_edit edit; /* Of its file. */
 	struct buffer text, picture;
 };
 
 static void new_client_fini(struct new_client *client)
 {
-	free(client->addresses.items);
-	free(client->routes.items);
-	free(client->endpoint.host);
+	client_plan_fini(&client->plan);
 	config_edit_fini(&client->edit);
 	buffer_fini(&client->text);
 	buffer_fini(&client->picture);
 	secret_wipe(client, sizeof(*client));
-}
-
-/* One address of @family, from the first of our subnets that has any left. */
-static int take_free_address(struct new_client *client, sa_family_t family)
-{
-	const struct config_prefixes *ours = &client->config->addresses;
-
-	for (size_t i = 0; i < ours->count; i++) {
-		struct ip_addr address;
-		int result = ours->items[i].addr.family == family
-				     ? address_next_free(&address, client->config, &ours->items[i])
-				     : -ENOSPC;
-
-		if (result == -ENOSPC)
-			continue;
-		if (result)
-			return result;
-
-		const struct ip_prefix single = ip_prefix_of_host(&address);
-
-		return prefixes_add(&client->addresses, &single);
-	}
-	return 0;
-}
-
-static int choose_addresses(struct new_client *client)
-{
-	struct interface_dir *dir = client->dir;
-	struct config_prefixes *addresses = &client->addresses;
-	int result = dir_prefixes(dir, addresses, "address");
-
-	for (size_t i = 0; !result && i < addresses->count; i++) {
-		addresses->items[i] = ip_prefix_of_host(&addresses->items[i].addr);
-		result =
-			address_check_free(client->config, &addresses->items[i], NULL, &dir->error);
-	}
-	if (result || addresses->count)
-		return result;
-	if (take_free_address(client, AF_INET) || take_free_address(client, AF_INET6))
-		return -ENOMEM;
-	return addresses->count
-		       ? 0
-		       : dir_refuse(dir,
-				    "no subnet of %s has a free address; give one with --address",
-				    dir->name);
-}
-
-static int choose_routes(struct new_client *client)
-{
-	const struct config_prefixes *ours = &client->config->addresses;
-	int result = dir_prefixes(client->dir, &client->routes, "routes");
-
-	if (client->routes.count)
-		return result;
-	for (size_t i = 0; !result && i < ours->count; i++) {
-		const struct ip_prefix subnet = ip_prefix_network(&ours->items[i]);
-
-		if (!prefixes_cover(&client->routes, &subnet))
-			result = prefixes_add(&client->routes, &subnet);
-	}
-	return result;
-}
-
-static int choose_endpoint(struct new_client *client)
-{
-	struct interface_dir *dir = client->dir;
-	const char *text = call_value(dir->call, "endpoint");
-
-	if (!text)
-		text = client->config->public_endpoint;
-	if (!text)
-		return dir_refuse(
-			dir,
-			"the client must know where to reach us; say so with --endpoint HOST:PORT");
-	return dir_option(dir, "endpoint", value_endpoint(&client->endpoint, text, &dir->error));
 }
 
 static int write_client_text(struct new_client *client)
@@ -133,13 +55,13 @@ static int write_client_text(struct new_client *client)
 		return result;
 	config_edit_set(edit, CONFIG_INTERFACE, CLASSICAL_NOTE, CLASSICAL_TEXT);
 	config_edit_set_key(edit, CONFIG_INTERFACE, "PrivateKey", client->secret.bytes);
-	config_edit_set_prefixes(edit, CONFIG_INTERFACE, "Address", &client->addresses);
+	config_edit_set_prefixes(edit, CONFIG_INTERFACE, "Address", &client->plan.addresses);
 	config_edit_set(edit, CONFIG_INTERFACE, "DNS", dns ? dns : "");
 	config_edit_add_peer(edit);
 	config_edit_set_key(edit, CONFIG_NEW_PEER, "PublicKey", ours.bytes);
 	config_edit_set_key(edit, CONFIG_NEW_PEER, "PresharedKey", client->preshared_key.bytes);
-	config_edit_set_prefixes(edit, CONFIG_NEW_PEER, "AllowedIPs", &client->routes);
-	config_edit_set_endpoint(edit, CONFIG_NEW_PEER, "Endpoint", &client->endpoint);
+	config_edit_set_prefixes(edit, CONFIG_NEW_PEER, "AllowedIPs", &client->plan.routes);
+	config_edit_set_endpoint(edit, CONFIG_NEW_PEER, "Endpoint", &client->plan.endpoint);
 	config_edit_set(edit, CONFIG_NEW_PEER, "PersistentKeepalive", keepalive ? keepalive : "");
 	return config_edit_render(edit, &client->text, &checked, &dir->error);
 }
@@ -155,7 +77,7 @@ static void add_to_our_file(struct new_client *client)
 	config_edit_set(edit, CONFIG_NEW_PEER, CLASSICAL_NOTE, CLASSICAL_TEXT);
 	config_edit_set_key(edit, CONFIG_NEW_PEER, "PublicKey", public_key.bytes);
 	config_edit_set_key(edit, CONFIG_NEW_PEER, "PresharedKey", client->preshared_key.bytes);
-	config_edit_set_prefixes(edit, CONFIG_NEW_PEER, "AllowedIPs", &client->addresses);
+	config_edit_set_prefixes(edit, CONFIG_NEW_PEER, "AllowedIPs", &client->plan.addresses);
 }
 
 static int print(struct interface_dir *dir, const struct buffer *text)
@@ -198,8 +120,10 @@ static int add_and_hand_over(struct new_client *client)
 static int peer_new(struct interface_dir *dir)
 {
 	CLEANUP(new_client_fini)
-	struct new_client client = {
-		.dir = dir, .config = &dir->edit.config, .name = call_operand(dir->call, 1)};
+	struct new_client client = {.dir = dir,
+				    .config = &dir->edit.config,
+				    .plan.dir = dir,
+				    .name = call_operand(dir->call, 1)};
 	int result = dir_open(dir);
 
 	dh_generate(&client.secret, crypto_rng());
@@ -207,11 +131,11 @@ static int peer_new(struct interface_dir *dir)
 	if (!result)
 		result = dir_check_name(dir, client.name, CONFIG_NEW_PEER);
 	if (!result)
-		result = choose_addresses(&client);
+		result = client_plan_addresses(&client.plan);
 	if (!result)
-		result = choose_routes(&client);
+		result = client_plan_routes(&client.plan);
 	if (!result)
-		result = choose_endpoint(&client);
+		result = client_plan_endpoint(&client.plan);
 	if (!result)
 		result = write_client_text(&client);
 	if (!result)
@@ -219,7 +143,7 @@ static int peer_new(struct interface_dir *dir)
 	if (result)
 		return result;
 	log_info("added %s at %s as a classical peer: it has no post-quantum protection",
-		 client.name, ip_addr_format(&client.addresses.items[0].addr).text);
+		 client.name, ip_addr_format(&client.plan.addresses.items[0].addr).text);
 	if (client.config->hybrid == HYBRID_TRUE)
 		log_warning("%s has Hybrid = true, which keeps a stock client out: add Hybrid = "
 			    "auto to this peer's section",

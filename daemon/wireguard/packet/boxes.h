@@ -14,7 +14,7 @@ struct wg_outbox {
 	struct wg_target {
 		struct wg_peer *peer;
 		struct path path; /* A copy, since the peer may roam meanwhile. */
-		bool had_source;
+		bool had_source, wants_rekey;
 	} targets[BATCH_MAX];	   /* Of each burst. */
 	struct wg_copies released; /* What came out of the peers' queues. */
 };

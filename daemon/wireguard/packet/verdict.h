@@ -7,6 +7,7 @@ enum wg_verdict {
 	/* Either direction. */
 	WG_DROP_LINK_DOWN,
 	WG_DROP_NO_MEMORY,
+	WG_DROP_CLOSED, /* The peer may pass no packet. */
 
 	/* Any datagram. */
 	WG_DROP_BAD_TYPE,
@@ -34,7 +35,8 @@ enum wg_verdict {
 	/* Transport messages. */
 	WG_DROP_EXPIRED,
 	WG_DROP_REPLAY,
-	WG_DROP_BAD_INNER,	/* The plaintext is no IP packet, or is shorter than it claims. */
+	WG_DROP_BAD_INNER, /* The plaintext is no IP packet, or is shorter than it claims. */
+	WG_DROP_BAD_FRAME,
 	WG_DROP_FOREIGN_SOURCE, /* The inner source is not routed to the peer that sent it. */
 
 	/* Packets bound for the tunnel. */

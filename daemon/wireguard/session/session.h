@@ -12,8 +12,9 @@ struct wg_session {
 	uint32_t remote_index;
 	bool initiator;
 	enum wg_kind kind;
-	bool has_psk; /* The preshared key that made it was not zero. */
-	bool barred;  /* From sending: it was made under an identity that is no longer ours. */
+	bool has_psk;	  /* The preshared key that made it was not zero. */
+	bool is_with_wgd; /* Its initiation was marked, or it has carried a hello. */
+	bool barred;	  /* From sending: it was made under an identity that is no longer ours. */
 	uint64_t born_ns;
 	uint64_t expires_ns; /* REJECT_AFTER_TIME after birth, at the latest. */
 	uint64_t psk_id;

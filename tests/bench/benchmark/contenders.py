@@ -158,10 +158,10 @@ def tunnel(
 
 
 def _version(program: Path) -> str:
-    if "wireguard-go" in program.name:
-        # Its --version is seldom raised, but the module's version is in the binary.
-        if found := re.search(rb"\nmod\t\S+\t(v\S+)\t", program.read_bytes()):
-            return found[1].decode()
+    # Its --version is seldom raised, but the module's version is in the binary.
+    found = re.search(rb"\nmod\t\S+\t(v\S+)\t", program.read_bytes())
+    if found and "wireguard-go" in program.name:
+        return found[1].decode()
     return subprocess.check_output([program, "--version"], text=True).splitlines()[0].split()[-1]
 
 

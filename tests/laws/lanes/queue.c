@@ -1,5 +1,5 @@
 /* Laws L3 and L4: the device above a model of a slow link, which only its first peer is behind. */
-#include "daemon/wireguard/pacing.h"
+#include "daemon/wireguard/state/pacing.h"
 #include "tests/laws/lanes/batches.h"
 
 #define BULK 1
@@ -29,7 +29,7 @@ static void offer(struct link *link, uint8_t flow)
 	batch_add(&batch, to, to, flow, ++link->offered[flow]);
 }
 
-static void pass(struct link *link, const struct burst *burst)
+static void pass(struct link *link, struct burst *burst)
 {
 	const uint64_t now_ns = link->rig->now.ns;
 	uint8_t flow = 0;
@@ -41,6 +41,7 @@ static void pass(struct link *link, const struct burst *burst)
 		LAW_CHECK(number_of(plain) > link->last[flow]);
 		link->last[flow] = number_of(plain);
 		link->passed[flow]++;
+		burst->sent_len += p->len;
 		if (flow)
 			link->free_ns = MAX(link->free_ns, now_ns) + link->packet_ns;
 	}

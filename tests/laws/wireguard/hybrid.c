@@ -1,5 +1,5 @@
 /* Laws Y1 to Y6 for one device: the hybrid handshake, and the choice of it, against the model. */
-#include "daemon/wireguard/admission.h"
+#include "daemon/wireguard/action/admission.h"
 #include "tests/laws/wireguard/common.h"
 
 static void leave_hybrid(const enum wg_kind *before)

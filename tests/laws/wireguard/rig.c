@@ -113,6 +113,15 @@ static bool may_initiate(void *owner, const struct instant *now)
 	return ((const struct remote *)owner)->may_initiate;
 }
 
+/* Answers each frame with itself. */
+static bool on_frame(void *owner, struct channel_frame *reply, const struct channel_frame *frame,
+		     const struct instant *now)
+{
+	(void)owner, (void)now;
+	*reply = *frame;
+	return frame->type != FRAME_NONE;
+}
+
 static void on_event(void *owner, enum wg_event event, const struct instant *now)
 {
 	(void)now;
@@ -204,7 +213,7 @@ void rig_set_identity(struct rig *rig, const uint8_t secret[32])
 
 struct rig *rig_new(struct rng *source)
 {
-	static const struct wg_policy policy = {psks, may_initiate, on_event};
+	static const struct wg_policy policy = {psks, may_initiate, on_event, on_frame};
 	struct rig *rig = memset(allocate(sizeof(*rig)), 0, sizeof(*rig));
 
 	rig->source = source;

@@ -2,7 +2,7 @@
  * and three peers whose far ends the model plays. Misuse of the rig is an assertion. */
 #pragma once
 
-#include "daemon/wireguard/state.h"
+#include "daemon/wireguard/state/state.h"
 #include "tests/laws/wireguard/model.h"
 
 #define RIG_REMOTES 3

@@ -357,7 +357,7 @@ LAW(T9, only_an_authentic_fresh_message_moves_the_endpoint, 40)
 			remote_write_response(remote, message, rig_last_sent(rig));
 			session = remote->session;
 		} else { /* A keepalive, or something that is no packet. */
-			memset(plain, 0, 16);
+			memset(plain, 1, 16);
 			model_seal(&session, message, plain, len - 32);
 		}
 		message[20] ^= 1;

@@ -5,7 +5,7 @@ import json
 import re
 from base64 import b64decode
 
-from lab import ROOT, Wgd, config, peer, render, tunnel
+from lab import ROOT, Wgd, config, peer, render, tunnel, wait_for_ping
 
 PAGE = (ROOT / "docs/control.md").read_text()
 
@@ -58,7 +58,10 @@ def test_events_have_the_documented_fields(a, b):
         # The reply to the first request shows that the second, sent with it, has been read.
         client.sendall(b"set=1\n\nevents=1\n\n")
         assert lines.readline() + lines.readline() == "errno=0\n\n"
-        Wgd(a, config(a, peer(b))).start()
+        caller = Wgd(a, config(a, peer(b))).start()
+        wait_for_ping(a, b.inner4)
+        caller.stop()
+        Wgd(a, config(a, peer(b), Hybrid="false")).start()
         seen = set()
         while seen != documented("event"):
             event = json.loads(lines.readline().removeprefix("event="))

@@ -9,6 +9,7 @@ from itertools import count, pairwise
 from pathlib import Path
 
 import pytest
+
 from lab import Capture, Wgd, config, peer, wait_for_ping, wait_until
 from lab.capture import SO_RCVBUFFORCE, TRANSPORT
 

@@ -210,7 +210,7 @@ def test_ecn_goes_outside_and_dscp_does_not(a, b, family):
     with Capture(a) as capture:
         assert ping(a, b.inner4, "-Q", 0xB8 | 2)
     assert capture.of_type(INITIATION)[0].traffic_class == 0x88
-    data = [p for p in capture.of_type(TRANSPORT, outgoing=True) if len(p.payload) > 32]
+    data = [p for p in capture.of_type(TRANSPORT, outgoing=True) if len(p.payload) > 48]
     assert [p.traffic_class for p in data] == [2]
 
 

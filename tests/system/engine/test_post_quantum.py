@@ -116,8 +116,8 @@ def test_r10_traffic_stops_180_s_after_the_last_exchange_whatever_is_reloaded(a,
     wait_for_ping(a, b.inner4)
 
 
-def test_three_profiles_and_a_plain_peer_share_an_interface(lab):
-    hub, plain, *spokes = lab.lan(5)
+def test_four_profiles_and_a_plain_peer_share_an_interface(lab):
+    hub, plain, *spokes = lab.lan(6)
     profiles = dict(zip(spokes, PROFILES, strict=True))
     sections = [peer(s, RosenpassProtocol=p, Endpoint=None) for s, p in profiles.items()]
     wgd = Wgd(hub, config(hub, peer(plain, pq=False), *sections)).start()

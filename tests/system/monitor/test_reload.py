@@ -9,7 +9,19 @@ from pathlib import Path
 
 import pytest
 
-from lab import Keys, Stream, Unavailable, Wgd, config, peer, ping, random_key, tunnel, wait_for_ping, wait_until
+from lab import (
+    Keys,
+    Stream,
+    Unavailable,
+    Wgd,
+    config,
+    peer,
+    ping,
+    random_key,
+    tunnel,
+    wait_for_ping,
+    wait_until,
+)
 from lab.network import (
     EVERYTHING,
     FAR_ENDPOINT,

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from lab import Capture, Stream, Wgd, config, peer, random_key, wait_for_ping, wait_until
+from lab import Capture, Stream, Wgd, built, config, peer, random_key, wait_for_ping, wait_until
 
 pytestmark = pytest.mark.full
 
@@ -189,3 +189,20 @@ def test_an_upgrade_leaves_the_tunnel_up_and_removal_stops_it(a, b, installed):
     installed.sh("dpkg --purge wgd")
     assert hooks_run(installed) == list(HOOKS)
     assert installed.succeeds(f"test -f {FILE}")
+
+
+def test_join_starts_the_unit(a, installed):
+    a.wgctl("init", "wg0", "--address", "10.7.0.1/24", "--endpoint", a.endpoint())
+    a.spawn(built("wgd"), "-c", FILE).wait_for_log("up, on UDP port")
+    installed.write("/root/token", a.wgctl("invite", "wg0", "guest").stdout)
+    assert json.loads(installed.sh("wgctl join wg0 --start --json </root/token"))["started"]
+    installed.wait_for_ping("10.7.0.1")
+    installed.run("systemctl", "is-enabled", UNIT)
+
+
+def test_a_hub_under_the_unit_takes_a_guest(a, b, installed):
+    installed.sh(f"wgctl init wg0 --address 10.7.0.1/24 --endpoint {b.endpoint()}")
+    installed.run("systemctl", "start", UNIT)
+    a.run(built("wgctl"), "join", "wg0", input=installed.sh("wgctl invite wg0 guest"))
+    a.spawn(built("wgd"), "-c", FILE)
+    wait_for_ping(a, "10.7.0.1")

@@ -1,6 +1,6 @@
 /* A handshake in each role, and a ping, as wireguard-go answered them. */
 #include "crypto/init.h"
-#include "daemon/wireguard/send.h"
+#include "daemon/wireguard/action/send.h"
 #include "tests/laws/wireguard/rig.h"
 #include "tests/support/recorded.h"
 #include "tests/support/seeded.h"

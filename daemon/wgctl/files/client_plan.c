@@ -1,0 +1,89 @@
+#include "daemon/wgctl/files/client_plan.h"
+
+#include "daemon/wgctl/files/addresses.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+void client_plan_fini(struct client_plan *client)
+{
+	free(client->addresses.items);
+	free(client->routes.items);
+	free(client->endpoint.host);
+}
+
+/* One address of @family, from the first of our subnets that has any left. */
+static int take_free_address(struct client_plan *client, sa_family_t family)
+{
+	const struct config_prefixes *ours = &client->dir->edit.config.addresses;
+
+	for (size_t i = 0; i < ours->count; i++) {
+		struct ip_addr address;
+		int result = ours->items[i].addr.family == family
+				     ? address_next_free(&address, &client->dir->edit.config,
+							 &ours->items[i])
+				     : -ENOSPC;
+
+		if (result == -ENOSPC)
+			continue;
+		if (result)
+			return result;
+
+		const struct ip_prefix single = ip_prefix_of_host(&address);
+
+		return prefixes_add(&client->addresses, &single);
+	}
+	return 0;
+}
+
+int client_plan_addresses(struct client_plan *client)
+{
+	struct interface_dir *dir = client->dir;
+	struct config_prefixes *addresses = &client->addresses;
+	int result = dir_prefixes(dir, addresses, "address");
+
+	for (size_t i = 0; !result && i < addresses->count; i++) {
+		addresses->items[i] = ip_prefix_of_host(&addresses->items[i].addr);
+		result = address_check_free(&client->dir->edit.config, &addresses->items[i],
+					    client->known, &dir->error);
+	}
+	if (result || addresses->count)
+		return result;
+	if (take_free_address(client, AF_INET) || take_free_address(client, AF_INET6))
+		return -ENOMEM;
+	return addresses->count
+		       ? 0
+		       : dir_refuse(dir,
+				    "no subnet of %s has a free address; give one with --address",
+				    dir->name);
+}
+
+int client_plan_routes(struct client_plan *client)
+{
+	const struct config_prefixes *ours = &client->dir->edit.config.addresses;
+	int result = dir_prefixes(client->dir, &client->routes, "routes");
+
+	if (client->routes.count)
+		return result;
+	for (size_t i = 0; !result && i < ours->count; i++) {
+		const struct ip_prefix subnet = ip_prefix_network(&ours->items[i]);
+
+		if (!prefixes_cover(&client->routes, &subnet))
+			result = prefixes_add(&client->routes, &subnet);
+	}
+	return result;
+}
+
+int client_plan_endpoint(struct client_plan *client)
+{
+	struct interface_dir *dir = client->dir;
+	const char *text = call_value(dir->call, "endpoint");
+
+	if (!text)
+		text = client->dir->edit.config.public_endpoint;
+	if (!text)
+		return dir_refuse(
+			dir,
+			"the client must know where to reach us; say so with --endpoint HOST:PORT");
+	return dir_option(dir, "endpoint", value_endpoint(&client->endpoint, text, &dir->error));
+}

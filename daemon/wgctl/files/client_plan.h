@@ -1,0 +1,20 @@
+/* What a new client is told: its addresses, its routes and where to reach us. Each comes from its
+ * option, or else from our file. The calls return as those of interface_dir.h. */
+#pragma once
+
+#include "daemon/wgctl/files/interface_dir.h"
+
+struct client_plan {
+	struct interface_dir *dir;
+	const struct config_peer *known; /* The peer that it is to replace, or NULL. */
+	struct config_prefixes addresses, routes;
+	struct config_endpoint endpoint;
+};
+
+void client_plan_fini(struct client_plan *client);
+
+/* Adds those of --address. If it then has none, the next free one of each family. */
+MUST_USE int client_plan_addresses(struct client_plan *client);
+/* Those of --routes, or else our subnets. */
+MUST_USE int client_plan_routes(struct client_plan *client);
+MUST_USE int client_plan_endpoint(struct client_plan *client);

@@ -1,0 +1,1 @@
+target_sources(wgd_wgctl PRIVATE enrol.c guest_file.c invite.c join.c visit.c visitor.c)
