@@ -1,5 +1,5 @@
 add_library(wgd_engine STATIC
-  core/carry.c core/lanes.c core/traffic.c core/turnstile.c core/worker.c
+  core/alarm.c core/carry.c core/lanes.c core/traffic.c core/turnstile.c core/worker.c
   control/client.c control/commands.c control/report.c control/report_json.c control/server.c
   engine.c events.c from_monitor.c loop.c)
 target_link_libraries(wgd_engine

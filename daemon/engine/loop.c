@@ -1,40 +1,16 @@
 #include "daemon/engine/loop.h"
 
 #include "crypto/init.h"
+#include "daemon/engine/core/alarm.h"
 #include "daemon/engine/core/traffic.h"
 #include "daemon/engine/events.h"
 
 #include <errno.h>
 #include <jansson.h>
-#include <sys/timerfd.h>
 #include <unistd.h>
 
 /* Deeper than any call that handles a key on the loop. */
 #define STACK_IN_USE_LEN (96 * 1024)
-
-/* A deadline that has moved later leaves the alarm alone: waking once in vain costs less than a
- * system call for each batch. */
-static void set_alarm(struct engine *engine, uint64_t due_ns)
-{
-	if (due_ns >= engine->alarm_ns)
-		return;
-
-	const struct itimerspec when = {
-		.it_value = {(time_t)(due_ns / NS_PER_S), (long)MAX(due_ns % NS_PER_S, 1)}};
-
-	timerfd_settime(engine->alarm.fd, TFD_TIMER_ABSTIME, &when, NULL);
-	engine->alarm_ns = due_ns;
-}
-
-static void on_alarm(struct ev_loop *loop, ev_io *watcher, int events)
-{
-	struct engine *engine = CONTAINER_OF(watcher, struct engine, alarm);
-	uint64_t expirations;
-
-	(void)loop, (void)events;
-	if (read(watcher->fd, &expirations, sizeof(expirations)) > 0)
-		engine->alarm_ns = TIME_NEVER;
-}
 
 static void tick_if_due(struct engine *engine)
 {
@@ -72,26 +48,44 @@ static void before_sleep(struct ev_loop *loop, ev_prepare *watcher, int events)
 	const struct instant now = instant_now();
 	struct rp_job *job = engine->worker.busy ? NULL : node_take_job(engine->node, &now);
 
-	set_alarm(engine, wg_device_has_ready(device) ? now.ns : node_deadline_ns(engine->node));
+	alarm_follow(engine, false);
 	lanes_unlock(lanes);
 	if (job)
 		worker_run(&engine->worker, job);
 	sandbox_lock_heap(&engine->sandbox);
 }
 
-/* Any callback but the traffic's and before_sleep() may change what a batch relies on. */
+/* Returns 1 if it was pending. libev goes on counting it, as an empty place in its queue. */
+static unsigned invoke_if_pending(struct ev_loop *loop, void *watcher)
+{
+	const int events = ev_clear_pending(loop, watcher);
+
+	if (events)
+		ev_invoke(loop, watcher, events);
+	return events != 0;
+}
+
+/* Only the callbacks named here run beside the lanes. Any other may change what a batch relies on.
+ */
 static void invoke_pending(struct ev_loop *loop)
 {
 	struct engine *engine = ev_userdata(loop);
-	const bool holds =
-		ev_pending_count(loop) > traffic_pending_count(&engine->traffic) +
-						 (ev_is_pending(&engine->before_sleep) != 0);
+	struct traffic *traffic = &engine->traffic;
+	unsigned done = invoke_if_pending(loop, &engine->alarm);
+
+	for (size_t port = 0; port < PORT_COUNT; port++)
+		for (size_t family = 0; family < UDP_FAMILIES; family++)
+			done += invoke_if_pending(loop, &traffic->udp_watchers[port][family]);
+	done += invoke_if_pending(loop, &traffic->tun_watcher);
+	done += invoke_if_pending(loop, &engine->before_sleep);
+
+	const bool holds = ev_pending_count(loop) > done;
 
 	if (holds)
-		lanes_hold(&engine->traffic.lanes);
+		lanes_hold(&traffic->lanes);
 	ev_invoke_pending(loop);
 	if (holds)
-		lanes_release(&engine->traffic.lanes);
+		lanes_release(&traffic->lanes);
 }
 
 static void on_job_done(struct worker *worker, struct rp_job *job)
@@ -109,14 +103,10 @@ static void never_called(struct ev_loop *loop, ev_periodic *watcher, int events)
 
 static bool start_clocks(struct engine *engine)
 {
-	int fd = timerfd_create(CLOCK_BOOTTIME, TFD_NONBLOCK | TFD_CLOEXEC);
 	ev_periodic periodic;
 
-	if (fd < 0)
+	if (!alarm_start(engine))
 		return false;
-	engine->alarm_ns = TIME_NEVER;
-	ev_io_init(&engine->alarm, on_alarm, fd, EV_READ);
-	ev_io_start(engine->loop, &engine->alarm);
 	ev_prepare_init(&engine->before_sleep, before_sleep);
 
 	/* libev wakes every minute to look for steps of the clock, until it has once had a periodic

@@ -1,6 +1,7 @@
 #include "daemon/engine/core/carry.h"
 
 #include "base/time/now.h"
+#include "daemon/engine/core/alarm.h"
 
 #include <errno.h>
 
@@ -30,10 +31,8 @@ static void unlock_node(const struct batch *batch, bool may_have_job)
 {
 	struct engine *engine = batch->engine;
 
-	if (batch->lane != engine->traffic.lane &&
-	    (may_have_job || node_deadline_ns(engine->node) < engine->alarm_ns ||
-	     wg_device_has_ready(node_device(engine->node))))
-		ev_async_send(engine->loop, &engine->traffic.nudge);
+	if (batch->lane != engine->traffic.lane)
+		alarm_follow(engine, may_have_job);
 	lanes_unlock(&engine->traffic.lanes);
 }
 

@@ -122,11 +122,12 @@ static void *help(void *context)
 	while (!lanes->is_stopping) {
 		if (lanes->chore.next < lanes->chore.count) {
 			do_chores(lanes);
-			secret_wipe_stack(STACK_IN_USE_LEN / 2);
 		} else if (lanes->hot_sources && !lanes->holds &&
 			   helper->mark_ns >= helper->rest_until_ns) {
 			carry_one(helper);
 		} else {
+			/* A chore or a batch may have made a handshake, and spilled its keys. */
+			secret_wipe_stack(STACK_IN_USE_LEN / 2);
 			for (helper->is_asleep = true; helper->is_asleep;)
 				pthread_cond_wait(&helper->wake, &lanes->lock);
 		}

@@ -35,7 +35,6 @@ struct traffic {
 	struct course outward, inward;
 	struct wire wire;
 	ev_io tun_watcher, udp_watchers[PORT_COUNT][UDP_FAMILIES];
-	ev_async nudge; /* Wakes the loop. */
 	struct udp_port ports[PORT_COUNT];
 	uint32_t mark;
 	struct link_news link;

@@ -52,21 +52,6 @@ static void on_udp(struct ev_loop *loop, ev_io *watcher, int events)
 	lanes_carry(&traffic->lanes, SOURCE_UDP + (unsigned)place);
 }
 
-static void on_nudge(struct ev_loop *loop, ev_async *watcher, int events)
-{
-	(void)loop, (void)watcher, (void)events;
-}
-
-unsigned traffic_pending_count(struct traffic *traffic)
-{
-	unsigned count = ev_is_pending(&traffic->tun_watcher) != 0;
-
-	for (size_t port = 0; port < PORT_COUNT; port++)
-		for (size_t family = 0; family < UDP_FAMILIES; family++)
-			count += ev_is_pending(&traffic->udp_watchers[port][family]) != 0;
-	return count;
-}
-
 void traffic_send_ready(struct traffic *traffic)
 {
 	lanes_carry(&traffic->lanes, SOURCE_TUN);
@@ -110,8 +95,6 @@ bool traffic_init(struct engine *engine, int tun_fd)
 	};
 	ev_io_init(&traffic->tun_watcher, on_tun, tun_fd, EV_READ);
 	traffic->tun_watcher.data = engine;
-	ev_async_init(&traffic->nudge, on_nudge);
-	ev_async_start(engine->loop, &traffic->nudge);
 	errno = -lanes_start(&traffic->lanes, count);
 	return errno == 0;
 }

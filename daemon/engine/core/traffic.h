@@ -17,8 +17,6 @@ void traffic_set_link(struct engine *engine, const struct link_news *link);
 /* Closes the sockets of a grant that will not be used. */
 void sockets_close(const struct udp_port ports[PORT_COUNT]);
 
-/* How many of the loop's pending watchers only carry packets, and so need not hold the lanes. */
-unsigned traffic_pending_count(struct traffic *traffic);
 /* For wg_device_has_ready(). */
 void traffic_send_ready(struct traffic *traffic);
 
