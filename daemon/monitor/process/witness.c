@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #define COMM_MAX 64
+#define AGAIN_S 0.05
 
 static bool runs_route_command(pid_t group)
 {
@@ -45,14 +46,26 @@ static void note_route(const struct nlmsghdr *notice, void *context)
 		witness->on_route(&route, witness->context);
 }
 
+static void read_and_resume(struct witness *witness)
+{
+	while (netlink_drain(&witness->notices, note_route, witness) == -ENOBUFS)
+		;
+	kill(-witness->group, SIGCONT);
+}
+
 static void on_readable(struct ev_loop *ev, ev_io *watcher, int events)
 {
 	struct witness *witness = CONTAINER_OF(watcher, struct witness, reader);
 
+	(void)events;
+	read_and_resume(witness);
+	ev_timer_again(ev, &witness->again);
+}
+
+static void on_again(struct ev_loop *ev, ev_timer *watcher, int events)
+{
 	(void)ev, (void)events;
-	while (netlink_drain(&witness->notices, note_route, witness) == -ENOBUFS)
-		;
-	kill(-witness->group, SIGCONT);
+	read_and_resume(CONTAINER_OF(watcher, struct witness, again));
 }
 
 int witness_start(struct witness *witness, struct ev_loop *ev, pid_t group)
@@ -67,6 +80,7 @@ int witness_start(struct witness *witness, struct ev_loop *ev, pid_t group)
 
 	witness->group = group;
 	ev_io_init(&witness->reader, on_readable, fd, EV_READ);
+	ev_timer_init(&witness->again, on_again, 0, AGAIN_S);
 	ev_io_start(ev, &witness->reader);
 	if (fcntl(fd, F_SETOWN, -group) < 0 || fcntl(fd, F_SETSIG, SIGSTOP) < 0 ||
 	    fcntl(fd, F_SETFL, fcntl(fd, F_GETFL) | O_ASYNC) < 0)
@@ -78,6 +92,7 @@ int witness_start(struct witness *witness, struct ev_loop *ev, pid_t group)
 void witness_stop(struct witness *witness, struct ev_loop *ev)
 {
 	ev_io_stop(ev, &witness->reader);
+	ev_timer_stop(ev, &witness->again);
 	netlink_close(&witness->notices);
 	if (witness->group)
 		kill(-witness->group, SIGCONT);

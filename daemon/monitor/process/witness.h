@@ -15,6 +15,7 @@ struct witness {
 	pid_t group;
 	struct netlink notices;
 	ev_io reader;
+	ev_timer again; /* The stop can come after its notice has been read. */
 };
 
 /* Returns 0 or -errno. Call witness_stop() either way. */
