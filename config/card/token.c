@@ -215,7 +215,9 @@ static int take_field(struct token *token, uint8_t field, const struct value *va
 	case FIELD_NAME:
 		return take_name(token->name, value, why);
 	case FIELD_ADDRESS:
-		return take_prefix(&token->addresses, value);
+		return value->bytes[0] == 8 * (value->len - 1)
+			       ? take_prefix(&token->addresses, value)
+			       : -EINVAL;
 	case FIELD_ROUTE:
 		return take_prefix(&token->routes, value);
 	case FIELD_DNS:

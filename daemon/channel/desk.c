@@ -84,6 +84,8 @@ bool desk_answer(struct desk *desk, struct channel_frame *reply,
 		write_verdict(reply, JOIN_EXPIRED, NULL);
 	} else if (request->type == FRAME_GET) {
 		give_block(reply, index, setting->own_key);
+	} else if (request->type == FRAME_OFFER && !key[KEY_LEN] != !setting->own_key) {
+		write_verdict(reply, JOIN_KEYS_CHANGED, key);
 	} else if (!(upload = find_upload(desk, key, setting->upload_count, now))) {
 		write_verdict(reply, JOIN_BUSY, key);
 	} else if (request->type == FRAME_PUT) {

@@ -35,7 +35,7 @@ static bool take_verdict(struct guest *guest, const struct channel_frame *frame,
 
 	if (names_key &&
 	    !(guest->offer && memcmp(&frame->body[1], &guest->offer->key, KEY_LEN) == 0)) {
-		if (verdict != JOIN_DONE)
+		if (verdict != JOIN_DONE || !guest->offer)
 			return true;
 		verdict = JOIN_GONE; /* Another guest has won. */
 	}

@@ -1,6 +1,7 @@
 /* The state of a node, shared by the files of this directory and by nobody else. */
 #pragma once
 
+#include "base/time/rate.h"
 #include "base/time/timer.h"
 #include "daemon/channel/desk.h"
 #include "daemon/node/keyring.h"
@@ -77,6 +78,7 @@ struct peer {
 		uint8_t hellos_left;
 		bool owes_answer;
 		uint64_t hello_ns;
+		struct rate bucket;
 		struct desk desk;
 	} talk;
 

@@ -5,6 +5,10 @@
 #define HELLOS_MAX 3
 #define HELLO_GAP_NS NS_PER_S
 
+/* A frame can draw a longer answer. The burst is enough for a join that loses a third of them. */
+#define FRAME_COST_NS (5 * NS_PER_MS)
+#define FRAME_BURST 2048
+
 /* A hello is one byte of flags and four of features. Later releases may add to it. */
 #define HELLO_LEN 5
 #define HELLO_IS_ANSWER 1
@@ -34,9 +38,13 @@ static bool answer_guest(struct peer *peer, struct channel_frame *reply,
 		.upload_count = &peer->node->upload_count,
 		.has_expired = now->wall.tv_sec >= peer->invited_until,
 	};
+	struct desk *desk = &peer->talk.desk;
+	const bool was_empty = !desk->upload;
+	const bool is_request = desk_answer(desk, reply, frame, &setting, now);
 
-	peer_wake(peer, now);
-	return desk_answer(&peer->talk.desk, reply, frame, &setting, now);
+	if (desk->upload && (was_empty || desk->upload->stage == UPLOAD_OFFERED))
+		peer_wake(peer, now);
+	return is_request;
 }
 
 bool talk_on_frame(void *owner, struct channel_frame *reply, const struct channel_frame *frame,
@@ -45,6 +53,8 @@ bool talk_on_frame(void *owner, struct channel_frame *reply, const struct channe
 	struct peer *peer = owner;
 	const struct node_setup *setup = &peer->node->setup;
 
+	if (!setup->guest && !rate_take(&peer->talk.bucket, FRAME_COST_NS, FRAME_BURST, now))
+		return false;
 	if (frame->type == FRAME_HELLO && frame->len >= HELLO_LEN) {
 		peer->talk.hellos_left = 0;
 		peer->talk.owes_answer |= !(frame->body[0] & HELLO_IS_ANSWER);

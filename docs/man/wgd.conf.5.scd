@@ -125,7 +125,8 @@ the earlier's. A reload leaves the sessions of an unchanged peer alone.
 *InvitedUntil* = _time_
 	Makes the peer an invitation, which *wgctl invite* writes. It passes no packet.
 	Whoever has its keys may replace them with their own, once, before this time,
-	and wgd then writes that into this file. The time is in RFC 3339, such as
+	and wgd then writes that into this file and applies the file's edits. *wg*(8) does
+	not show an invitation. The time is in RFC 3339, such as
 	_2030-01-31T17:00:00Z_.
 
 *RosenpassPublicKey* = _path_

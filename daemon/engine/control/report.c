@@ -29,6 +29,9 @@ void report_peer(struct buffer *out, const struct peer_status *peer, const struc
 	const struct wg_peer_report *wg = &peer->wireguard;
 
 	(void)now;
+	/* Given back by `wg setconf`, it would be a peer like any other. */
+	if (peer->reason == REASON_INVITED || peer->reason == REASON_INVITATION_EXPIRED)
+		return;
 	report_key(out, "public_key", peer->public_key->bytes);
 	report_key(out, "preshared_key", peer->preshared_key->bytes);
 	buffer_append_text(out, "protocol_version=1\n");

@@ -94,7 +94,7 @@ static int admit(struct config_edit *edit, size_t peer, const struct join_offer 
 }
 
 static enum join_verdict judge(const struct offer_news *news, const struct config *running,
-			       struct error *error)
+			       const struct model *model, struct error *error)
 {
 	CLEANUP(config_edit_fini) struct config_edit edit = {0};
 	CLEANUP(config_fini) struct config loaded = {0};
@@ -112,7 +112,7 @@ static enum join_verdict judge(const struct offer_news *news, const struct confi
 		return JOIN_EXPIRED;
 	if (!news->offer.has_rosenpass != !loaded.rosenpass_secret)
 		return JOIN_KEYS_CHANGED;
-	if (is_taken(&loaded, &news->offer))
+	if (is_taken(&loaded, &news->offer) || model_find(model, &news->offer.key))
 		return JOIN_KEY_TAKEN;
 	if (admit(&edit, peer, &news->offer, error))
 		return JOIN_FAILED;
@@ -122,11 +122,12 @@ static enum join_verdict judge(const struct offer_news *news, const struct confi
 	return JOIN_DONE;
 }
 
-struct verdict_news offers_redeem(struct offers *offers, const struct config *running)
+struct verdict_news offers_redeem(struct offers *offers, const struct config *running,
+				  const struct model *model)
 {
 	struct error error;
 	const struct verdict_news news = {offers->items[0]->invitation,
-					  judge(offers->items[0], running, &error)};
+					  judge(offers->items[0], running, model, &error)};
 
 	if (news.verdict == JOIN_FAILED)
 		log_error("a guest cannot join: %s", error.text);

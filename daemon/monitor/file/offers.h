@@ -4,6 +4,7 @@
 #pragma once
 
 #include "config/file/config.h"
+#include "config/request/model.h"
 #include "daemon/ipc/messages.h"
 
 /* A zeroed queue is empty. */
@@ -17,5 +18,7 @@ void offers_fini(struct offers *offers);
 MUST_USE bool offers_add(struct offers *offers, const struct offer_news *news);
 
 /* Judges the oldest offer, and if it is good writes it into the file that @running came from. With
- * JOIN_WAIT an editor has that file, and the offer stays. */
-struct verdict_news offers_redeem(struct offers *offers, const struct config *running);
+ * JOIN_WAIT an editor has that file, and the offer stays. A key that only @model has is taken too.
+ */
+struct verdict_news offers_redeem(struct offers *offers, const struct config *running,
+				  const struct model *model);

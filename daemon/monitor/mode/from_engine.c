@@ -90,7 +90,7 @@ void engine_want_reload(struct monitor *m)
 	CLEANUP(config_fini) struct config now = {0};
 	struct error later;
 
-	m->chores.reload = true;
+	m->chores.reload = m->chores.is_reload_asked = true;
 	if (!m->chores.is_idle && m->config_path && apply_removals(m, &now, &later) < 0)
 		log_debug("%s", later.text);
 }

@@ -29,6 +29,8 @@ struct tickets {
 struct chores {
 	bool is_idle; /* That code is waiting for one. */
 	bool reload, save, replan;
+	bool is_reload_asked; /* Or else it is only for a guest, who must not undo what `wg` has
+				 set. */
 	struct tickets reloads, saves, being_served;
 };
 

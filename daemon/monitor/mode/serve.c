@@ -25,7 +25,7 @@ bool serve_prepare(struct monitor *m, struct error *error)
 
 /* Under SaveConfig the file gets what `wg` has changed, so that is not undone, even if the merge
  * has to wait: an editor that asks for a reload still has the file. */
-static int reload(struct monitor *m, follow_fn *follow, struct error *error)
+static int reload(struct monitor *m, follow_fn *follow, bool is_asked, struct error *error)
 {
 	CLEANUP(config_file_fini) struct config_file other = {0};
 	int failure = apply_removals(m, &other.config, error);
@@ -39,20 +39,22 @@ static int reload(struct monitor *m, follow_fn *follow, struct error *error)
 	if (failure)
 		return failure;
 	config_warn(&other.config);
-	return follow(m, &other, other.config.save_config ? RELOAD_EDITS : RELOAD_WHOLE_FILE,
+	return follow(m, &other,
+		      other.config.save_config || !is_asked ? RELOAD_EDITS : RELOAD_WHOLE_FILE,
 		      error);
 }
 
 static void serve_reload(struct monitor *m, follow_fn *follow)
 {
 	struct error why = {"this interface was started without a file"}, warning = {""};
+	const bool is_asked = m->chores.is_reload_asked;
 
-	m->chores.reload = false;
+	m->chores.reload = m->chores.is_reload_asked = false;
 	m->chores.being_served = m->chores.reloads;
 	m->chores.reloads = (struct tickets){0};
 	notify_reloading();
 
-	int result = follow ? reload(m, follow, &why) : -ENOTSUP;
+	int result = follow ? reload(m, follow, is_asked, &why) : -ENOTSUP;
 
 	key_store_keep(&m->keys, &m->file.keys);
 	state_file_write(&m->state);
@@ -95,7 +97,8 @@ static void serve_save(struct monitor *m)
 /* The verdict goes first, since the reload ends the session that carries it. */
 static void serve_offer(struct monitor *m)
 {
-	const struct verdict_news news = offers_redeem(&m->offers, &m->file.config);
+	const struct verdict_news news =
+		offers_redeem(&m->offers, &m->file.config, &m->running.model);
 
 	if (news.verdict == JOIN_WAIT)
 		main_loop_wait(&m->loop, &m->chores.reload, EDITOR_PAUSE_S);

@@ -23,7 +23,7 @@ struct enrolment {
 	struct token *token;
 	struct visit_endpoints endpoints;
 	struct visitor guest, peer;
-	bool has_files, has_offered, was_answered;
+	bool has_files, has_offered;
 	struct config config;
 	struct visit_identity identity;
 	struct join_offer *offer;
@@ -131,8 +131,9 @@ static const char *refusal(enum join_verdict verdict)
 		[JOIN_KEY_TAKEN] = "another peer of the inviter has one of this host's keys",
 		[JOIN_KEYS_CHANGED] = "the inviter's Rosenpass key has changed since it made the "
 				      "token; ask for a new one",
-		[JOIN_FAILED] = "the inviter could not write its files, and its log says why; then "
-				"join again",
+		[JOIN_FAILED] =
+			"the inviter could not read or write its files, and its log says why; then "
+			"join again",
 	};
 
 	return words[verdict];
@@ -142,14 +143,12 @@ static const char *refusal(enum join_verdict verdict)
 static int offer(struct enrolment *e)
 {
 	struct token *token = e->token;
+	const struct key_id id = key_id_of(&token->inviter->rosenpass_key);
 	int result = 0;
 
+	if (token_has_rosenpass(token) && memcmp(&id, &token->rosenpass_id, sizeof(id)) != 0)
+		return fail(e, refusal(JOIN_KEYS_CHANGED));
 	if (!e->has_files) {
-		const struct key_id id = key_id_of(&token->inviter->rosenpass_key);
-
-		if (token_has_rosenpass(token) &&
-		    memcmp(&id, &token->rosenpass_id, sizeof(id)) != 0)
-			return fail(e, refusal(JOIN_KEYS_CHANGED));
 		announce(e, "Making keys", 0);
 		result = guest_file_write(e->dir, token);
 		e->has_files = !result;
@@ -162,6 +161,11 @@ static int offer(struct enrolment *e)
 							    : fail(e, "the call ended early");
 }
 
+static bool is_told_to_wait(const struct visit_news *news)
+{
+	return news->verdict == JOIN_BUSY || news->stage == GUEST_OFFERING;
+}
+
 static int hear_guest(struct enrolment *e)
 {
 	static const char *const steps[] = {[GUEST_FETCHING] = "Fetching its key",
@@ -169,23 +173,17 @@ static int hear_guest(struct enrolment *e)
 					    [GUEST_OFFERING] = "Waiting for it to take our keys",
 					    [GUEST_JUDGED] = "Trying our keys"};
 	const struct visit_news *news = &e->guest.news, before = *news;
-	/* An earlier try has checked and stored it. */
-	struct mceliece_public *fetched = &e->token->inviter->rosenpass_key, *spare = NULL;
 
-	if (!visitor_read_news(&e->guest))
+	if (!visitor_read_news(&e->guest) ||
+	    (news->stage == GUEST_RESTING && before.stage != GUEST_RESTING &&
+	     !visitor_read_key(&e->guest, &e->token->inviter->rosenpass_key)))
 		return fail(e, "the call ended early");
-	if (news->stage == GUEST_RESTING && before.stage != GUEST_RESTING) {
-		const bool has_key = visitor_read_key(
-			&e->guest, e->has_files ? spare = malloc(sizeof(*spare)) : fetched);
-
-		free(spare);
-		if (!has_key)
-			return fail(e, "the call ended early");
-	}
 	if (!news->answers)
 		return 0;
-	e->was_answered = true;
-	e->heard_ns = instant_now().ns;
+	/* A handshake is no progress, but being told to wait is. */
+	if (!before.answers || news->stage != before.stage || news->percent != before.percent ||
+	    is_told_to_wait(news))
+		e->heard_ns = instant_now().ns;
 	if (news->stage == GUEST_RESTING)
 		return e->has_offered ? 0 : offer(e);
 	if (news->stage == GUEST_JUDGED && news->verdict != JOIN_DONE)
@@ -205,10 +203,15 @@ static int give_up(struct enrolment *e)
 	if (!e->guest.pid)
 		return fail(e, "the inviter has taken our keys, but does not answer to them; see "
 			       "its log, and join again");
-	if (e->was_answered)
+	if (instant_now().ns < e->heard_ns + SILENCE_LIMIT_NS)
 		error_set(&e->dir->error,
-			  "%s has stopped answering: it is down, or the token has just been "
-			  "revoked or used by another host",
+			  "%s is still busy after ten minutes: another host is using the token, or "
+			  "an editor has its file",
+			  where.data);
+	else if (e->guest.news.answers)
+		error_set(&e->dir->error,
+			  "%s has stopped answering: the token has just been revoked or used by "
+			  "another host, or it is down, or the path loses datagrams of 1,200 bytes",
 			  where.data);
 	else
 		error_set(&e->dir->error,

@@ -70,13 +70,21 @@ static int choose_peer(struct invitation *invitation, const char *name)
 	return dir_check_name(dir, name, peer);
 }
 
-static bool is_own_address(const struct config *config, const struct ip_prefix *prefix)
+/* A peer's own addresses are its single ones: those in our subnets, or all if it has none there. */
+static bool is_own_address(const struct invitation *invitation, const struct ip_prefix *prefix)
 {
-	return prefix->len == ip_prefix_of_host(&prefix->addr).len &&
-	       prefixes_cover(&config->addresses, prefix);
+	const struct config_prefixes *subnets = &invitation->config->addresses;
+	const struct config_prefixes *all = &invitation->plan.known->allowed_ips;
+	bool has_any_there = false;
+
+	if (prefix->len != ip_prefix_of_host(&prefix->addr).len)
+		return false;
+	for (size_t i = 0; i < all->count && !has_any_there; i++)
+		has_any_there = prefixes_cover(subnets, &all->items[i]);
+	return !has_any_there || prefixes_cover(subnets, prefix);
 }
 
-/* A peer that is replaced keeps its addresses in our subnets, unless it is given others. */
+/* A peer that is replaced keeps its addresses, unless it is given others. */
 static int choose_addresses(struct invitation *invitation)
 {
 	struct client_plan *plan = &invitation->plan;
@@ -84,7 +92,7 @@ static int choose_addresses(struct invitation *invitation)
 	int result = 0;
 
 	for (size_t i = 0; !result && keeps && i < plan->known->allowed_ips.count; i++)
-		if (is_own_address(invitation->config, &plan->known->allowed_ips.items[i]))
+		if (is_own_address(invitation, &plan->known->allowed_ips.items[i]))
 			result = prefixes_add(&plan->addresses, &plan->known->allowed_ips.items[i]);
 	return result || plan->addresses.count ? result : client_plan_addresses(plan);
 }
@@ -188,7 +196,7 @@ static void edit_peer(const struct invitation *invitation)
 	for (size_t i = 0; known && i < known->allowed_ips.count; i++) {
 		const struct ip_prefix *prefix = &known->allowed_ips.items[i];
 
-		if (!is_own_address(invitation->config, prefix))
+		if (!is_own_address(invitation, prefix))
 			edit->failed |= prefixes_add(&allowed, prefix) != 0;
 	}
 	config_edit_set_prefixes(edit, peer, "AllowedIPs", &allowed);

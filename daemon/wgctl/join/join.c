@@ -12,6 +12,7 @@
 #include <spawn.h>
 #include <stdlib.h>
 #include <sys/wait.h>
+#include <termios.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -28,6 +29,8 @@ struct joining {
 
 static void joining_fini(struct joining *joining)
 {
+	/* What was pasted after the token would else be run by the shell. */
+	tcflush(STDIN_FILENO, TCIFLUSH);
 	token_fini(&joining->token);
 	free(joining->left_out.items);
 }
@@ -188,16 +191,17 @@ static int prepare(struct joining *joining)
 				  joining->fingerprint.text);
 	if (!result)
 		result = guest_file_find(dir, &joining->has_files, token);
-	if (result || joining->has_files)
+	if (result)
 		return result;
-	if (time(NULL) >= token->expires) {
+	if (!joining->has_files && time(NULL) >= token->expires) {
 		error_set(
 			&dir->error,
 			"the token expired at %s, and this host's clock says %s; ask for a new one",
 			value_format_time(token->expires).text, value_format_time(time(NULL)).text);
 		return -ETIME;
 	}
-	return guest_file_spare_networks(dir, token, &joining->left_out);
+	result = guest_file_spare_networks(dir, token, &joining->left_out);
+	return joining->has_files ? 0 : result; /* Then it only decides what is shown. */
 }
 
 static int join(struct interface_dir *dir)

@@ -96,6 +96,15 @@ static bool take_turn(struct child *child)
 	return true;
 }
 
+/* A terminal could be read through these two. */
+static void take_turns(struct child *child)
+{
+	close(STDOUT_FILENO);
+	close(STDERR_FILENO);
+	while (take_turn(child))
+		;
+}
+
 static _Noreturn void run_child(const struct token *token, const struct visit_identity *identity,
 				const struct visit_endpoints *endpoints)
 {
@@ -121,8 +130,7 @@ static _Noreturn void run_child(const struct token *token, const struct visit_id
 		 !sandbox_filter(&sandbox, &error))
 		log_error("%s", error.text);
 	else
-		while (take_turn(&child))
-			;
+		take_turns(&child);
 	_exit(EXIT_FAILURE);
 }
 

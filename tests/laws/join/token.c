@@ -40,6 +40,8 @@ static void draw_token(struct token *token, struct buffer *line)
 				      &why));
 	draw_prefixes(&token->inviter->addresses, law_below(3));
 	draw_prefixes(&token->addresses, 1 + law_below(2));
+	for (size_t i = 0; i < token->addresses.count; i++)
+		token->addresses.items[i] = ip_prefix_of_host(&token->addresses.items[i].addr);
 	draw_prefixes(&token->routes, 1 + law_below(2));
 	LAW_CHECK(token_format(line, token, &why) == 0);
 }

@@ -1,12 +1,15 @@
 """wgctl invite and wgctl join, between real programs."""
 
+import fcntl
 import json
 import os
 import pty
 import re
+import select
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from subprocess import DEVNULL, PIPE
 
 import pytest
@@ -21,6 +24,7 @@ from lab import (
     peer,
     peer_program,
     ping,
+    random_key,
     wait_for_ping,
     wait_until,
 )
@@ -63,6 +67,14 @@ def wait_for_step(process, step):
         more = os.read(process.stderr.fileno(), 4096)
         assert more, said
         said += more
+
+
+@contextmanager
+def locked(directory):
+    descriptor = os.open(directory, os.O_RDONLY)
+    fcntl.flock(descriptor, fcntl.LOCK_EX)
+    yield
+    os.close(descriptor)
 
 
 def files(host):
@@ -148,8 +160,9 @@ def test_a_token_that_is_pasted_at_a_terminal_needs_no_end_of_file(hub, b):
     token = invite(hub)
     ours, theirs = pty.openpty()
     with b.popen(built("wgctl"), "join", "wg0", stdin=theirs, stdout=PIPE, stderr=PIPE) as process:
-        os.write(ours, f"{token[:100]}\n{token[100:]}".encode())
+        os.write(ours, f"{token[:100]}\n{token[100:]}reboot\n".encode())
         assert b"Joined" in process.communicate(timeout=60)[0]
+    assert select.select([theirs], [], [], 0)[0] == [], "the shell would run the rest"
     os.close(ours)
     os.close(theirs)
 
@@ -221,6 +234,36 @@ def test_replace_cuts_off_the_old_host_and_keeps_name_and_addresses(lab):
     joined(new, token)
     assert (hub.peer()["name"], hub.peer()["allowed_ips"]) == ("laptop", ["10.7.0.9/32"])
     assert not ping(old, HUB, wait=0.5)
+
+
+def test_wg_neither_sees_an_invitation_nor_loses_its_own_peers_to_a_join(hub, b):
+    token, added = invite(hub), random_key()
+    hub.host.wg("set", "wg0", "peer", added)
+    assert hub.host.wg("show", "wg0", "peers") == added
+    joined(b, token)
+    assert added in hub.host.wg("show", "wg0", "peers").split()
+
+
+def test_a_guest_cannot_take_the_key_of_a_peer_that_wg_has_added(hub, b):
+    token = invite(hub)
+    with locked(hub.file.parent), begin_join(b, token) as process:
+        wait_for_step(process, "Waiting")
+        process.kill()
+        hub.kill_engine()  # So that the offer is forgotten.
+        secret = re.search(r"PrivateKey = (\S+)", b.path(CONF).read_text())[1]
+        wait_until(hub.status, "a new engine")
+        hub.host.wg("set", "wg0", "peer", b.wg("pubkey", input=secret))
+    assert "has one of this host's keys" in join(b, token).stderr
+    assert kinds(hub) == {"laptop": "invited"}
+
+
+def test_a_local_network_keeps_its_addresses_and_gets_no_queries(hub, b):
+    b.ip("address add 10.30.0.9/24 dev eth0")
+    token = invite(hub, "laptop", "--routes", "10.7.0.0/24,10.30.0.0/24", "--dns", "10.30.0.1")
+    assert json.loads(join(b, token, "--dry-run", "--json").stdout)["dns"] is None
+    b.ip("address add 10.7.0.77/24 dev eth0")
+    assert "lies in 10.7.0.0/24" in join(b, invite(hub, "other", "--routes", "0.0.0.0/0")).stderr
+    assert files(b) == []
 
 
 def test_an_invitation_does_not_make_the_hub_unhealthy(hub, b):
