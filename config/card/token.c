@@ -296,7 +296,7 @@ int token_parse(struct token *out, const char *text, size_t len, struct error *w
 		    text[i] == '_')
 			buffer_append(&bare, &text[i], 1);
 
-	const char *start = strstr(buffer_text(&bare), TOKEN_PREFIX);
+	const char *start = strcasestr(buffer_text(&bare), TOKEN_PREFIX);
 
 	if (!start && !bare.failed)
 		return refuse(why, -EAGAIN, "that is no token: one begins with " TOKEN_PREFIX);

@@ -71,11 +71,13 @@ is a secret, and is not kept. Until it is used, the file has a peer with
 
 *--replace*
 	Cut off the peer or invitation of this name at once, and invite a host to take
-	over its name and its prefixes.
+	over its name and its prefixes. The old host's routes and DNS are not known
+	here, so give those options again.
 
 *--routes* _list_
 	What the guest sends to us. The default is our subnets and the networks behind
-	our other peers. It does not restrict what the guest may send.
+	our other peers. A default route of one family brings that of the other. This
+	does not restrict what the guest may send.
 
 *--address* _address_, *--endpoint* _host:port_, *--dns* _list_, *--keepalive* _seconds_
 	As for *peer new*. The keepalive is 25 by default.
@@ -91,8 +93,9 @@ succeeds once it has had a session under those keys. It asks no question.
 
 It never overwrites a file, and writes none until the inviter has answered. From
 then on the files stay, and the same token goes on with them. It gives up after
-15 seconds without an answer. A route that would take a network which this host
-is on is left out, with a warning.
+15 seconds without an answer. A route that lies within a network which this
+host is on is left out, with a warning. If such a network has the guest's or the
+inviter's tunnel address, the token is refused and stays good.
 
 *--start*
 	Enable and start the systemd unit. Without systemd, or with *--dir*, print the
@@ -169,7 +172,8 @@ holds the client's private key, of which this host keeps no copy.
 	default is this interface's subnets.
 
 *--address* _address_
-	The client's address, in place of the next free one.
+	The client's address, in place of the next free one of each family. The option
+	may be repeated.
 
 *--dns* _list_
 	The client's DNS servers and search domains.
@@ -341,6 +345,10 @@ sees more, so run *doctor* on both while one of them tries to send.
 :  The same happens with Rosenpass messages.
 |  no_rosenpass
 :  Rosenpass gets no answer, although the peer may answer WireGuard.
+|  hybrid_differs
+:  One side requires the hybrid handshake, and the other lacks it or has it off.
+|  hybrid_lost
+:  The path drops hybrid handshakes, whole and in parts.
 |  preshared_key_differs
 :  Messages name the peer, and then fail to decrypt.
 |  profile_differs

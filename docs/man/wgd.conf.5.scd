@@ -6,8 +6,8 @@ wgd.conf - the configuration file of wgd
 
 # DESCRIPTION
 
-The file is that of *wg-quick*(8), plus *KillSwitch*, *ExcludedIPs* and keys that
-begin with *Rosenpass*. Stock tools refuse those keys, so a file that asks for a
+The file is that of *wg-quick*(8), plus *KillSwitch*, *ExcludedIPs*, *Hybrid*,
+*Threads*, *InvitedUntil* and keys that begin with *Rosenpass*. Stock tools refuse those keys, so a file that asks for a
 protection never runs without it.
 *wgd -c* _file_ *--check* shows how a file is read.
 

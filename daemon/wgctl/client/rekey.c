@@ -1,5 +1,6 @@
 /* wgctl rekey: exchanges keys now, and waits for the results. */
 
+#include "daemon/wgctl/client/rekey.h"
 #include "base/log.h"
 #include "crypto/encoding.h"
 #include "daemon/wgctl/cli/commands.h"
@@ -52,13 +53,36 @@ static const char *explain(int result)
 	}
 }
 
-static bool finish(struct rekey *rekey)
+/* Returns the connection's error, and gives the daemon's in @result. */
+static int await(struct rekey *rekey, int *result)
 {
 	struct reply_line line;
-	int error = rekey->error, result = 0;
+	int error = rekey->error;
 
-	while (!error && (error = client_read(&rekey->client, &line, &result)) > 0)
+	*result = 0;
+	while (!error && (error = client_read(&rekey->client, &line, result)) > 0)
 		error = 0;
+	return error;
+}
+
+bool rekey_succeeds(const struct daemon *daemon, const json_t *peer)
+{
+	struct rekey rekey;
+	int result;
+
+	begin(&rekey, daemon, peer);
+
+	const int error = await(&rekey, &result);
+
+	client_fini(&rekey.client);
+	return !error && !result;
+}
+
+static bool finish(struct rekey *rekey)
+{
+	int result;
+	const int error = await(rekey, &result);
+
 	if (error)
 		client_complain(&rekey->client, error);
 	else if (result)

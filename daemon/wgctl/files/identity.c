@@ -222,8 +222,9 @@ static int init(struct interface_dir *dir)
 	dir_use_pair(dir);
 	result = issue_card(dir);
 	if (!result && !call_has(dir->call, "json"))
-		printf("Send the card to each peer, and add theirs with: wgctl peer add %s FILE\n",
-		       dir->name);
+		printf("Once it runs, invite each host with: wgctl invite %s PEER\n"
+		       "Or send it the card, and add its own with: wgctl peer add %s FILE\n",
+		       dir->name, dir->name);
 	return result;
 }
 

@@ -265,8 +265,8 @@ int enrol(struct interface_dir *dir, struct dh_public *key, struct token *token,
 		result = take_turn(&e, end_ns);
 	fputc('\n', stderr);
 	if (result && e.has_files)
-		log_info("%s stays, and the same token goes on with its keys; for a new token, "
-			 "delete %s.* first",
+		log_info("%s stays, and the same token goes on with its keys; before a new token, "
+			 "run: rm -r %s.*",
 			 dir_path(dir, ".conf").text, dir_path(dir, "").text);
 	*key = e.offer->key;
 	return result;

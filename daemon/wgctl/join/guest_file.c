@@ -44,7 +44,7 @@ int guest_file_find(struct interface_dir *dir, bool *exists, const struct token 
 		return 0;
 	error_set(&dir->error,
 		  "%s is not from this token, and is never overwritten; choose another name, or "
-		  "delete %s.* first",
+		  "stop that tunnel and run: rm -r %s.*",
 		  path.text, dir_path(dir, "").text);
 	return -EEXIST;
 }
@@ -53,7 +53,7 @@ struct sifting {
 	struct token *token;
 	struct config_prefixes *left_out;
 	uint32_t own_ifindex;
-	struct ip_prefix clash; /* A network that has one of the token's addresses. */
+	struct ip_prefix clash; /* A network that has our address or the inviter's. */
 };
 
 /* A route that is wider than a local network does no harm: the narrower one still wins. */
@@ -68,6 +68,7 @@ static void spare_network(const struct route *local, void *context)
 {
 	struct sifting *sifting = context;
 	struct config_prefixes *routes = &sifting->token->routes;
+	const struct config_prefixes *inviters = &sifting->token->inviter->addresses;
 	size_t kept = 0;
 
 	if (local->table != RT_TABLE_MAIN || local->type != RTN_UNICAST ||
@@ -76,6 +77,12 @@ static void spare_network(const struct route *local, void *context)
 	for (size_t i = 0; i < sifting->token->addresses.count; i++)
 		if (clashes(local, &sifting->token->addresses.items[i]))
 			sifting->clash = local->to;
+	for (size_t i = 0; i < inviters->count; i++) {
+		const struct ip_prefix single = ip_prefix_of_host(&inviters->items[i].addr);
+
+		if (clashes(local, &single))
+			sifting->clash = local->to;
+	}
 	for (size_t i = 0; i < routes->count; i++) {
 		const struct ip_prefix route = routes->items[i];
 
@@ -123,10 +130,11 @@ int guest_file_spare_networks(struct interface_dir *dir, struct token *token,
 	if (result)
 		error_set(&dir->error, "cannot list this host's routes: %s", strerror(-result));
 	else if (sifting.clash.len)
-		error_set(&dir->error,
-			  "the tunnel's address lies in %s, which this host is on already; join "
-			  "from another network",
-			  ip_prefix_format(&sifting.clash).text);
+		error_set(
+			&dir->error,
+			"an address of the tunnel lies in %s, which this host is on already; join "
+			"from another network",
+			ip_prefix_format(&sifting.clash).text);
 	else if (!token->routes.count)
 		error_set(&dir->error, "no route is left, so the tunnel would reach nothing; join "
 				       "from another network");

@@ -97,14 +97,23 @@ static int choose_addresses(struct invitation *invitation)
 	return result || plan->addresses.count ? result : client_plan_addresses(plan);
 }
 
+/* Whoever asks for a full tunnel does not mean the other family to go round it. */
+static int close_other_family(struct config_prefixes *routes)
+{
+	const struct ip_prefix all4 = {.addr.family = AF_INET}, all6 = {.addr.family = AF_INET6};
+	const bool has4 = prefixes_cover(routes, &all4), has6 = prefixes_cover(routes, &all6);
+
+	return has4 == has6 ? 0 : prefixes_add(routes, has4 ? &all6 : &all4);
+}
+
 static int choose_routes(struct invitation *invitation)
 {
 	const struct config *config = invitation->config;
 	struct client_plan *plan = &invitation->plan;
 	int result = client_plan_routes(plan);
 
-	if (call_has(invitation->dir->call, "routes"))
-		return result;
+	if (result || call_has(invitation->dir->call, "routes"))
+		return result ? result : close_other_family(&plan->routes);
 	for (const struct config_peer *peer = config->peers;
 	     peer < config->peers + config->peer_count; peer++) {
 		for (size_t i = 0; !result && peer != plan->known && i < peer->allowed_ips.count;
@@ -232,6 +241,20 @@ static int print(const struct invitation *invitation)
 	return -EIO;
 }
 
+static void announce(const struct invitation *invitation)
+{
+	CLEANUP(buffer_fini) struct buffer routes = {0};
+	const struct token *token = &invitation->token;
+
+	value_put_prefixes(&routes, &token->routes);
+	log_info("invited %s at %s, until %s", token->name,
+		 ip_addr_format(&token->addresses.items[0].addr).text,
+		 value_format_time(token->expires).text);
+	log_info("its DNS is %s, and it will route to us: %s", *token->dns ? token->dns : "its own",
+		 buffer_text(&routes));
+	log_info("our fingerprint is %s", invitation->fingerprint.text);
+}
+
 static int make_token(struct invitation *invitation)
 {
 	struct interface_dir *dir = invitation->dir;
@@ -263,7 +286,6 @@ static int invite(struct interface_dir *dir)
 {
 	CLEANUP(invitation_fini)
 	struct invitation invitation = {.dir = dir, .config = &dir->edit.config, .plan.dir = dir};
-	const struct token *token = &invitation.token;
 	int result = dir_open(dir);
 
 	if (!result)
@@ -279,9 +301,7 @@ static int invite(struct interface_dir *dir)
 		result = print(&invitation);
 	if (result)
 		return result;
-	log_info("invited %s at %s, until %s; our fingerprint is %s", token->name,
-		 ip_addr_format(&token->addresses.items[0].addr).text,
-		 value_format_time(token->expires).text, invitation.fingerprint.text);
+	announce(&invitation);
 	if (!dir->is_reloaded)
 		log_warning("%s is not running, and must be for the guest to join", dir->name);
 	if (!invitation.config->listen_port)

@@ -5,10 +5,11 @@
 #include "crypto/encoding.h"
 #include "daemon/wgctl/cli/commands.h"
 #include "daemon/wgctl/cli/fields.h"
-#include "daemon/wgctl/client/daemons.h"
+#include "daemon/wgctl/client/rekey.h"
 #include "daemon/wgctl/join/enrol.h"
 
 #include <errno.h>
+#include <net/if.h>
 #include <spawn.h>
 #include <stdlib.h>
 #include <sys/wait.h>
@@ -79,7 +80,8 @@ static void show(const struct joining *joining)
 	printf("Fingerprint: %s\nName:        %s\n", joining->fingerprint.text, token->name);
 	show_list("Addresses:", &token->addresses);
 	show_list("Routes:", &token->routes);
-	printf("DNS:         %s\n", *token->dns ? token->dns : "stays as it is");
+	printf("DNS:         %s%s\n", token->dns,
+	       *token->dns ? " (this needs resolvconf)" : "stays as it is");
 	printf("Protection:  post-quantum, %s Rosenpass\n",
 	       token_has_rosenpass(token) ? "with" : "without");
 	printf("Good until:  %s\n", value_format_time(token->expires).text);
@@ -156,7 +158,8 @@ static int start(struct joining *joining)
 	return 0;
 }
 
-/* A tunnel that is up already shows what a visit would, and a visit would take its session. */
+/* A visit would take the session of a tunnel that is up, so that is asked instead. Its session may
+ * have outlived our place at the inviter, and only an exchange shows that. */
 static bool is_up_already(struct joining *joining)
 {
 	CLEANUP(daemons_fini) struct daemons daemons = {0};
@@ -169,10 +172,12 @@ static bool is_up_already(struct joining *joining)
 
 	const json_t *status = daemons.items[0].status;
 	json_auto_t *peers = interface_index_peers(status);
+	const json_t *peer = json_object_get(peers, inviter.text);
 
 	joining->is_started =
 		file_is_same(field_text(status, "config"), dir_path(dir, ".conf").text);
-	return joining->is_started && peer_is_up(json_object_get(peers, inviter.text)) &&
+	return joining->is_started && peer_is_up(peer) &&
+	       (!peer_has_rosenpass(peer) || rekey_succeeds(daemons.items, peer)) &&
 	       key_from_base64(joining->key.bytes, field_text(status, "public_key"));
 }
 
@@ -193,6 +198,10 @@ static int prepare(struct joining *joining)
 		result = guest_file_find(dir, &joining->has_files, token);
 	if (result)
 		return result;
+	if (!joining->has_files && if_nametoindex(dir->name))
+		return dir_refuse(dir,
+				  "an interface called %s exists; stop it, or choose another name",
+				  dir->name);
 	if (!joining->has_files && time(NULL) >= token->expires) {
 		error_set(
 			&dir->error,

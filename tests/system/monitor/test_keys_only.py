@@ -219,7 +219,7 @@ def test_a_failed_reload_leaves_the_device_and_the_key_files_alone(a, b):
             assert a.wgctl("reload", "--socket", client.socket_path, check=False).returncode == 1
             assert (psk_on(a), other.read_text()) == ("(none)", "not yet ours")
     client.reload(keys_config(a, b, interface={"RosenpassDevice": "wg0"}, **keys))
-    assert psk_on(a) != "(none)"
+    wait_until(lambda: psk_on(a) != "(none)", "the device to get a key")
     assert other.read_text() != "not yet ours"
 
 

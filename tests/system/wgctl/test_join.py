@@ -226,11 +226,13 @@ def test_join_never_overwrites_a_file(hub, b):
 def test_replace_cuts_off_the_old_host_and_keeps_name_and_addresses(lab):
     first, old, new = lab.lan(3)
     hub = make_hub(first)
-    joined(old, invite(hub, "laptop", "--address", "10.7.0.9"))
+    old_token = invite(hub, "laptop", "--address", "10.7.0.9")
+    joined(old, old_token)
     assert "--replace" in first.wgctl("invite", "wg0", "laptop", check=False).stderr
     token = invite(hub, "laptop", "--replace")
     assert not ping(old, HUB, wait=0.5)
     assert list(first.path("/etc/wireguard/wg0.peers").iterdir()) == []
+    assert join(old, old_token).returncode == 1
     joined(new, token)
     assert (hub.peer()["name"], hub.peer()["allowed_ips"]) == ("laptop", ["10.7.0.9/32"])
     assert not ping(old, HUB, wait=0.5)
@@ -261,9 +263,19 @@ def test_a_local_network_keeps_its_addresses_and_gets_no_queries(hub, b):
     b.ip("address add 10.30.0.9/24 dev eth0")
     token = invite(hub, "laptop", "--routes", "10.7.0.0/24,10.30.0.0/24", "--dns", "10.30.0.1")
     assert json.loads(join(b, token, "--dry-run", "--json").stdout)["dns"] is None
-    b.ip("address add 10.7.0.77/24 dev eth0")
-    assert "lies in 10.7.0.0/24" in join(b, invite(hub, "other", "--routes", "0.0.0.0/0")).stderr
+    b.ip("address add 10.7.0.20/27 dev eth0")
+    assert "lies in 10.7.0.0/27" in join(b, invite(hub, "other", "--address", "10.7.0.99")).stderr
     assert files(b) == []
+
+
+def test_a_full_tunnel_takes_both_families(hub, b):
+    result = join(b, invite(hub, "laptop", "--routes", "0.0.0.0/0"), "--dry-run", "--json")
+    assert json.loads(result.stdout)["routes"] == ["0.0.0.0/0", "::/0"]
+
+
+def test_the_name_of_another_interface_does_not_use_up_the_token(hub, b):
+    result = b.run(built("wgctl"), "join", "eth0", input=invite(hub), check=False)
+    assert ("eth0 exists" in result.stderr, kinds(hub)) == (True, {"laptop": "invited"})
 
 
 def test_an_invitation_does_not_make_the_hub_unhealthy(hub, b):

@@ -241,7 +241,8 @@ static void report_peers(struct findings *findings, const struct examination *ex
 		diagnose_peer(findings, exam->before, &evidence);
 		if (probed && has_tunnel(exam))
 			note_untested(findings, &exam->probed[next - 1], &exam->echoes[next - 1]);
-		absent += !evidence.expected && !peer_is_up(evidence.after);
+		absent += !evidence.expected && !peer_is_up(evidence.after) &&
+			  !peer_is_invitation(evidence.after);
 	}
 	if (absent)
 		findings_note(findings, NULL,
