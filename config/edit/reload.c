@@ -134,9 +134,9 @@ static bool ends_name(const void *context, const struct dh_public *key)
 static void add_ends(struct buffer *ends, struct span text)
 {
 	for (size_t at = 0, len = 0; at <= text.len; at++) {
-		const char c = at < text.len ? text.at[at] : '#';
+		const int c = at < text.len ? (unsigned char)text.at[at] : '#';
 
-		if (isalnum((unsigned char)c) || c == '+' || c == '/') {
+		if (isalnum(c) || c == '+' || c == '/') {
 			len++;
 			continue;
 		}

@@ -56,8 +56,6 @@ struct request_peer {
 	bool remove, update_only;
 	bool has_preshared_key, has_keepalive;
 	bool replace_prefixes; /* Comes before @prefixes, which holds only those named after it. */
-	bool has_hybrid,
-		needs_hybrid; /* Tailscale's `hybrid`, for an interface that has no file. */
 	uint16_t keepalive_s;
 	struct sym_key preshared_key;
 	struct endpoint endpoint; /* Unset leaves it alone. */
@@ -65,6 +63,8 @@ struct request_peer {
 	size_t prefix_count;
 	size_t prefix_capacity; /* For request_add_prefix(). May be left 0. */
 
+	/* Tailscale's `hybrid`, for an interface that has no file. */
+	bool has_hybrid, needs_hybrid;
 	bool forget_endpoint; /* Monitor only. Comes before @endpoint. */
 	bool call;	      /* Monitor only. Begin a handshake as soon as one can be made. */
 	struct endpoint rosenpass_endpoint; /* Monitor only. Unset leaves it alone. */

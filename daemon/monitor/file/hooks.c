@@ -55,7 +55,8 @@ static bool run_one(struct hooks *hooks, const char *hook, struct error *error)
 
 void hooks_init(struct hooks *hooks, struct state_file *state, route_fn *on_route, void *context)
 {
-	*hooks = (struct hooks){.state = state, .witness = {on_route, context}};
+	*hooks = (struct hooks){.state = state,
+				.witness = {.on_route = on_route, .context = context}};
 	state_file_add_number(state, "pre_up_begun", &hooks->begun[CONFIG_PRE_UP]);
 	state_file_add_number(state, "post_up_begun", &hooks->begun[CONFIG_POST_UP]);
 	state_file_add_number(state, "pre_down_begun", &hooks->begun[CONFIG_PRE_DOWN]);

@@ -38,5 +38,5 @@ void keeper_clear(struct keeper *keeper);
 void keeper_begin_hooks(struct keeper *keeper);
 void keeper_end_hooks(struct keeper *keeper);
 
-/* A route_fn, for the routes that a hook adds meanwhile. */
-void keeper_on_hooks_route(const struct route *route, void *keeper);
+/* A route_fn, for the routes that a hook adds meanwhile. @context is the keeper. */
+void keeper_on_hooks_route(const struct route *route, void *context);

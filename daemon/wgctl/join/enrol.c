@@ -26,7 +26,7 @@ struct enrolment {
 	bool has_files, has_offered;
 	struct config config;
 	struct visit_identity identity;
-	struct join_offer *offer;
+	struct join_offer offer;
 	uint64_t heard_ns;
 	const char *shown; /* The last step that was announced. */
 };
@@ -36,7 +36,6 @@ static void enrolment_fini(struct enrolment *e)
 	visitor_stop(&e->guest);
 	visitor_stop(&e->peer);
 	config_fini(&e->config);
-	free(e->offer);
 }
 
 static int fail(struct enrolment *e, const char *cause)
@@ -98,14 +97,14 @@ static int load_files(struct enrolment *e)
 	if (!result && !e->identity.inviter)
 		return dir_refuse(dir, "%s no longer has the inviter as a peer", config->path);
 	if (!result)
-		result = dir_public_key(dir, &e->offer->key, config);
+		result = dir_public_key(dir, &e->offer.key, config);
 	if (!result && config->rosenpass_secret) {
-		e->identity.ours = &e->offer->rosenpass;
-		result = config_read_key(config, &e->offer->rosenpass, &config->rosenpass_key,
+		e->identity.ours = &e->offer.rosenpass;
+		result = config_read_key(config, &e->offer.rosenpass, &config->rosenpass_key,
 					 &dir->error);
 	}
 	if (!result && e->identity.inviter->rosenpass_key.file.text) {
-		e->offer->has_rosenpass = true;
+		e->offer.has_rosenpass = true;
 		e->identity.theirs = &inviter->rosenpass_key;
 		result = config_read_key(config, &inviter->rosenpass_key,
 					 &e->identity.inviter->rosenpass_key, &dir->error);
@@ -157,8 +156,8 @@ static int offer(struct enrolment *e)
 	}
 	e->has_offered = true;
 	e->heard_ns = instant_now().ns;
-	return result || visitor_offer(&e->guest, e->offer) ? result
-							    : fail(e, "the call ended early");
+	return result || visitor_offer(&e->guest, &e->offer) ? result
+							     : fail(e, "the call ended early");
 }
 
 static bool is_told_to_wait(const struct visit_news *news)
@@ -241,33 +240,44 @@ static int take_turn(struct enrolment *e, uint64_t end_ns)
 									       : 0;
 }
 
+static int take_turns(struct enrolment *e)
+{
+	struct interface_dir *dir = e->dir;
+	int result = 0;
+
+	announce(e, "Calling the inviter", 0);
+	e->heard_ns = instant_now().ns;
+	for (const uint64_t end_ns = e->heard_ns + TOTAL_LIMIT_NS;
+	     !result && !e->peer.news.is_admitted;)
+		result = take_turn(e, end_ns);
+	fputc('\n', stderr);
+	if (result && e->has_files)
+		log_info("%s stays, and the same token goes on with its keys; before a new token, "
+			 "run: rm -r %s.*",
+			 dir_path(dir, ".conf").text, dir_path(dir, "").text);
+	return result;
+}
+
 int enrol(struct interface_dir *dir, struct dh_public *key, struct token *token, bool has_files)
 {
-	CLEANUP(enrolment_fini)
-	struct enrolment e = {.dir = dir,
-			      .token = token,
-			      .has_files = has_files,
-			      .offer = calloc(1, sizeof(*e.offer))};
-	int result = resolve(&e);
+	struct enrolment *e = calloc(1, sizeof(*e));
+
+	e->dir = dir;
+	e->token = token;
+	e->has_files = has_files;
+
+	int result = resolve(e);
 
 	/* The guest's process is made before our secret keys are read or made, so it never has
 	 * them. */
 	if (!result)
-		result = start(&e, &e.guest);
+		result = start(e, &e->guest);
 	if (!result && has_files)
-		result = load_files(&e);
-	if (result)
-		return result;
-	announce(&e, "Calling the inviter", 0);
-	e.heard_ns = instant_now().ns;
-	for (const uint64_t end_ns = e.heard_ns + TOTAL_LIMIT_NS;
-	     !result && !e.peer.news.is_admitted;)
-		result = take_turn(&e, end_ns);
-	fputc('\n', stderr);
-	if (result && e.has_files)
-		log_info("%s stays, and the same token goes on with its keys; before a new token, "
-			 "run: rm -r %s.*",
-			 dir_path(dir, ".conf").text, dir_path(dir, "").text);
-	*key = e.offer->key;
+		result = load_files(e);
+	if (!result)
+		result = take_turns(e);
+	*key = e->offer.key;
+	enrolment_fini(e);
+	free(e);
 	return result;
 }

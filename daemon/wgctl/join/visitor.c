@@ -19,14 +19,14 @@
 #define NEWS_GAP_NS (100 * NS_PER_MS)
 
 struct child {
-	struct wire wire;
-	struct udp_port ports[PORT_COUNT];
-	struct udp_sender sender;
 	struct udp_receiver receiver;
+	struct udp_sender sender;
+	struct wire wire;
 	struct visit visit;
-	struct join_offer offer;
-	struct visit_news told;
 	uint64_t told_ns;
+	struct udp_port ports[PORT_COUNT];
+	struct visit_news told;
+	struct join_offer offer;
 };
 
 static bool put(int fd, const void *bytes, size_t len)

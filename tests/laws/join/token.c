@@ -53,7 +53,7 @@ LAW(J5, a_token_survives_white_space_and_shows_any_other_change, 300)
 	struct error why;
 
 	draw_token(&token, &line);
-	LAW_CHECK(line.len < 400);
+	LAW_CHECK(line.len > 100 && line.len < 400);
 	for (size_t i = 0; i < line.len; i++)
 		buffer_printf(&strewn, "%c%s", line.data[i], law_below(20) ? "" : "\r\n> ");
 	LAW_CHECK(token_parse(&read, strewn.data, strewn.len, &why) == 0);
@@ -85,6 +85,7 @@ LAW(G1, any_token_gives_plain_values_or_an_error, 2000)
 		token_fini(&token);
 		len = (line.len - strlen(TOKEN_PREFIX)) * 3 / 4;
 		LAW_CHECK(url64_decode(bytes, len, line.data + strlen(TOKEN_PREFIX)));
+		LAW_CHECK(len > 64);
 		len -= 4;
 		bytes[3 + law_below(len - 3)] = (uint8_t)law_u64();
 	}

@@ -8,8 +8,8 @@ static void leave_hybrid(const enum wg_kind *before)
 }
 
 /* Until the end of the scope. */
-#define USE_HYBRID()                                                     \
-	CLEANUP(leave_hybrid) const enum wg_kind kind_before = rig_kind; \
+#define USE_HYBRID()                                                                             \
+	CLEANUP(leave_hybrid) __attribute__((unused)) const enum wg_kind kind_before = rig_kind; \
 	rig_kind = WG_HYBRID
 
 static void run_one_of(const char *const *ids, size_t id_count)

@@ -49,7 +49,7 @@ static void a_refused_send_goes_plain_and_is_remembered_for_its_path(void **stat
 {
 	static struct udp_sender sender;
 	const struct udp_port ports[PORT_COUNT] = {{.fds = {9, 9}, .offloads = OFFLOAD_GSO}};
-	struct path one = {.remote = {{AF_INET, {192, 0, 2, 1}}, 1}}, other = one;
+	struct path one = {.remote = {{AF_INET, {192, 0, 2, 1}}, 1, 0}}, other = one;
 	struct packet packets[COUNT];
 	uint8_t bytes[LEN] = {0};
 
