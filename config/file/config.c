@@ -13,15 +13,17 @@ static int add_settings(struct request_peer *block, const struct config *config,
 			const struct config_peer *peer)
 {
 	const bool rosenpass = peer->rosenpass_key.file.text != NULL;
+	const struct access access = {
+		peer->is_disabled,   peer->is_restricted,      peer->expires,
+		peer->invited_until, peer->destinations.items, peer->destinations.count};
 
-	if (!rosenpass && !peer->name && !peer->hybrid && !peer->invited_until)
+	if (!rosenpass && !peer->name && !peer->hybrid && !access_is_limited(&access))
 		return 0;
 	block->settings = malloc(sizeof(*block->settings));
 	if (!block->settings)
 		return -ENOMEM;
 	*block->settings = (struct request_settings){
 		.hybrid = peer->hybrid,
-		.invited_until = peer->invited_until,
 		.rosenpass = rosenpass,
 		.key = peer->rosenpass_key.id,
 		.profile = peer->profile,
@@ -29,7 +31,8 @@ static int add_settings(struct request_peer *block, const struct config *config,
 		.key_out = peer->key_out.text || config->rosenpass_device[0],
 		.has_endpoint = peer->rosenpass_endpoint.host != NULL,
 	};
-	return copy_text(&block->settings->name, peer->name) &&
+	return access_copy(&block->settings->access, &access) &&
+			       copy_text(&block->settings->name, peer->name) &&
 			       copy_text(&block->settings->label, peer->label) &&
 			       copy_text(&block->settings->fault, peer->rosenpass_key.fault)
 		       ? 0

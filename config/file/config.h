@@ -68,7 +68,9 @@ struct config_peer {
 	struct config_endpoint endpoint;
 	uint16_t keepalive_s;
 	enum hybrid hybrid;
-	int64_t invited_until; /* In seconds since 1970, or 0 for a peer that is no invitation. */
+	int64_t invited_until, expires; /* In seconds since 1970, or 0. */
+	bool is_disabled, is_restricted;
+	struct config_prefixes destinations; /* In order, and none within another. */
 
 	/* For merging the sections of one key. */
 	bool names_preshared_key, names_keepalive;

@@ -28,6 +28,12 @@ static void merge(struct config_peer *first, struct config_peer *later)
 		first->keepalive_s = later->keepalive_s;
 	if (later->hybrid)
 		first->hybrid = later->hybrid;
+	first->is_disabled |= later->is_disabled;
+	if (later->is_restricted)
+		SWAP(first->destinations, later->destinations);
+	first->is_restricted |= later->is_restricted;
+	if (later->expires)
+		first->expires = later->expires;
 	if (later->invited_until)
 		first->invited_until = later->invited_until;
 	if (later->endpoint.host)
@@ -299,7 +305,9 @@ int reader_finish(struct reader *reader)
 		result = drop_repeats(&config->excluded);
 	if (!result)
 		result = check_interface(reader);
-	for (size_t i = 0; !result && i < config->peer_count; i++)
+	for (size_t i = 0; !result && i < config->peer_count; i++) {
+		prefixes_simplify(&config->peers[i].destinations);
 		result = check_peer(reader, &config->peers[i]);
+	}
 	return result;
 }

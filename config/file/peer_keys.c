@@ -144,6 +144,40 @@ static void show_invited_until(const struct shown_key *key)
 		key_show_text(key, value_format_time(key->peer->invited_until).text);
 }
 
+static int read_expires(struct reader *reader, char *value)
+{
+	return value_time(&peer_of(reader)->expires, value, &reader->why);
+}
+
+static void show_expires(const struct shown_key *key)
+{
+	if (key->peer->expires)
+		key_show_text(key, value_format_time(key->peer->expires).text);
+}
+
+static int read_disabled(struct reader *reader, char *value)
+{
+	return value_bool(&peer_of(reader)->is_disabled, value, &reader->why);
+}
+
+static void show_disabled(const struct shown_key *key)
+{
+	key_show_text(key, key->peer->is_disabled ? "true" : NULL);
+}
+
+static int read_destinations(struct reader *reader, char *value)
+{
+	peer_of(reader)->is_restricted = true;
+	return value_prefixes(&peer_of(reader)->destinations, value, &reader->why);
+}
+
+/* A lone comma is the list of no address. */
+static void show_destinations(const struct shown_key *key)
+{
+	value_put_prefixes(key->out, &key->peer->destinations);
+	key_show_text(key, key->peer->is_restricted && !key->peer->destinations.count ? "," : NULL);
+}
+
 static int read_rosenpass_key(struct reader *reader, char *value)
 {
 	struct config_path *file = &peer_of(reader)->rosenpass_key.file;
@@ -254,6 +288,9 @@ const struct key peer_keys[] = {
 	{"Endpoint", read_endpoint, show_endpoint, KEY_SQUEEZED},
 	{"PersistentKeepalive", read_keepalive, show_keepalive, KEY_SQUEEZED | KEY_TUNNEL},
 	{"Hybrid", read_hybrid, show_hybrid, KEY_TUNNEL},
+	{"AllowedDestinations", read_destinations, show_destinations, KEY_TUNNEL},
+	{"Disabled", read_disabled, show_disabled, 0},
+	{"Expires", read_expires, show_expires, 0},
 	{"InvitedUntil", read_invited_until, show_invited_until, KEY_TUNNEL},
 	{"RosenpassPublicKey", read_rosenpass_key, show_rosenpass_key, 0},
 	{"RosenpassEndpoint", read_rosenpass_endpoint, show_rosenpass_endpoint,
@@ -269,6 +306,7 @@ void peer_keys_fini(struct config_peer *peer)
 {
 	free(peer->name);
 	free(peer->allowed_ips.items);
+	free(peer->destinations.items);
 	free(peer->endpoint.host);
 	key_path_fini(&peer->rosenpass_key.file);
 	free(peer->rosenpass_key.fault);

@@ -3,10 +3,23 @@
 #include "config/array.h"
 
 #include <stdlib.h>
+#include <string.h>
+
+bool access_copy(struct access *out, const struct access *access)
+{
+	const size_t len = access->destination_count * sizeof(*access->destinations);
+
+	*out = *access;
+	out->destinations = len ? malloc(len) : NULL;
+	if (out->destinations)
+		memcpy(out->destinations, access->destinations, len);
+	return out->destinations || !len;
+}
 
 void request_peer_fini(struct request_peer *block)
 {
 	if (block->settings) {
+		free(block->settings->access.destinations);
 		free(block->settings->name);
 		free(block->settings->label);
 		free(block->settings->fault);

@@ -34,12 +34,30 @@ struct request_prefix {
 	bool remove;
 };
 
+/* What limits a peer's access. Times are in seconds since 1970, or 0 for none. */
+struct access {
+	bool is_disabled;
+	bool is_restricted; /* To @destinations, even if there are none. */
+	int64_t expires, invited_until;
+	struct ip_prefix *destinations; /* In order, and none within another. */
+	size_t destination_count;
+};
+
+static inline bool access_is_limited(const struct access *access)
+{
+	return access->is_disabled || access->is_restricted || access->expires ||
+	       access->invited_until;
+}
+
+/* Free @out->destinations. False without memory. */
+MUST_USE bool access_copy(struct access *out, const struct access *access);
+
 /* What the file says of a peer beyond WireGuard's own settings. Monitor only, and read only in a
  * request that has @replace_settings. */
 struct request_settings {
 	char *name; /* Or NULL. */
 	enum hybrid hybrid;
-	int64_t invited_until; /* In seconds since 1970, or 0. */
+	struct access access;
 	bool rosenpass;
 	struct key_id key;
 	enum rp_profile profile;

@@ -372,6 +372,21 @@ int prefixes_sorted(struct config_prefixes *out, const struct config_prefixes *l
 	return 0;
 }
 
+void prefixes_simplify(struct config_prefixes *list)
+{
+	size_t kept = 0;
+
+	if (!list->count)
+		return;
+	for (size_t i = 0; i < list->count; i++)
+		list->items[i] = ip_prefix_network(&list->items[i]);
+	qsort(list->items, list->count, sizeof(*list->items), compare_prefixes);
+	for (size_t i = 0; i < list->count; i++)
+		if (!kept || !ip_prefix_covers(&list->items[kept - 1], &list->items[i]))
+			list->items[kept++] = list->items[i];
+	list->count = kept;
+}
+
 const struct ip_prefix *prefixes_find(const struct config_prefixes *sorted,
 				      const struct ip_prefix *prefix)
 {

@@ -90,6 +90,8 @@ void value_put_sorted(struct buffer *out, const struct config_prefixes *list);
 MUST_USE int prefixes_add(struct config_prefixes *list, const struct ip_prefix *prefix);
 /* Makes @out a copy in order of value. Free its @items. */
 MUST_USE int prefixes_sorted(struct config_prefixes *out, const struct config_prefixes *list);
+/* Clears the host bits, sorts, and drops each prefix that lies within another. */
+void prefixes_simplify(struct config_prefixes *list);
 /* Where @prefix is in a @sorted list, or NULL. */
 const struct ip_prefix *prefixes_find(const struct config_prefixes *sorted,
 				      const struct ip_prefix *prefix);

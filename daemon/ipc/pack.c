@@ -27,6 +27,8 @@ static void put_block(struct buffer *out, const struct request_peer *block)
 	if (!block->settings)
 		return;
 	buffer_append(out, block->settings, sizeof(*block->settings));
+	buffer_append(out, block->settings->access.destinations,
+		      block->settings->access.destination_count * sizeof(struct ip_prefix));
 	put_text(out, block->settings->name);
 	put_text(out, block->settings->label);
 	put_text(out, block->settings->fault);
@@ -79,6 +81,8 @@ static void take_block(struct cursor *cursor, struct request_peer *block)
 	block->settings = take_copy(cursor, block->settings ? sizeof(*block->settings) : 0);
 	if (!block->settings)
 		return;
+	block->settings->access.destinations = take_copy(
+		cursor, block->settings->access.destination_count * sizeof(struct ip_prefix));
 	block->settings->name = take_text(cursor, block->settings->name);
 	block->settings->label = take_text(cursor, block->settings->label);
 	block->settings->fault = take_text(cursor, block->settings->fault);

@@ -64,9 +64,11 @@ static enum reason why(const struct peer *peer, const struct peer_status *status
 	const struct exchange *exchange = peer->exchange;
 	const struct node *node = peer->node;
 
-	if (peer->invited_until)
-		return now->wall.tv_sec < peer->invited_until ? REASON_INVITED
-							      : REASON_INVITATION_EXPIRED;
+	if (peer->is_paused)
+		return peer->access->is_disabled ? REASON_DISABLED : REASON_EXPIRED;
+	if (peer->access->invited_until)
+		return now->wall.tv_sec < peer->access->invited_until ? REASON_INVITED
+								      : REASON_INVITATION_EXPIRED;
 	if (peer->blocked)
 		return REASON_KEY_UNUSABLE;
 	if (status->layers[exchange ? LAYER_ROSENPASS : LAYER_X25519])
@@ -127,6 +129,7 @@ void peer_status(const struct peer *peer, struct peer_status *out, const struct 
 		.preshared_key = &peer->preshared_key,
 		.prefixes = peer->wireguard,
 		.needs_hybrid = peer->needs_hybrid,
+		.access = peer->access,
 	};
 	wg_peer_report(peer->wireguard, &out->wireguard, now);
 	out->layers[LAYER_X25519] = out->wireguard.sending;
@@ -136,7 +139,7 @@ void peer_status(const struct peer *peer, struct peer_status *out, const struct 
 		describe_exchange(peer->exchange, out, now);
 	if (peer->blocked)
 		describe_blocked(peer, out);
-	if (peer->invited_until) /* Its session carries no packet. */
+	if (peer->access->invited_until) /* Its session carries no packet. */
 		memset(out->layers, 0, sizeof(out->layers));
 	if (out->layers[LAYER_ML_KEM] || out->layers[LAYER_ROSENPASS])
 		out->protection = PROTECTION_POST_QUANTUM;

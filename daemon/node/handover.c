@@ -47,14 +47,14 @@ void handover_stop(struct peer *peer, const struct instant *now)
 	peer_wake(peer, now);
 }
 
-/* Rule 1: the one place that lets a session be made without an exchanged key. A blocked peer has
- * neither that nor an exchange, so it is offered no key at all. */
+/* Rule 1: the one place that lets a session be made without an exchanged key. A blocked or paused
+ * peer has neither that nor an exchange, so it is offered no key at all. */
 static bool may_be_classical(const struct peer *peer, const struct instant *now)
 {
 	const struct exchange *exchange = peer->exchange;
 
 	if (!exchange)
-		return !peer->blocked;
+		return !peer->blocked && !peer->is_paused;
 	return exchange->settings.optional && !keyring_newest(&exchange->handover.keys, now);
 }
 

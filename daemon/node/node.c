@@ -159,7 +159,7 @@ int node_rekey(struct node *node, const struct dh_public *key, const struct inst
 	if (!peer)
 		return -ENOENT;
 	if (!peer->exchange)
-		return peer->blocked ? -ENOKEY : -ENOTSUP;
+		return peer->blocked || peer->is_paused ? -ENOKEY : -ENOTSUP;
 	if (!node->up)
 		return -ENETDOWN;
 

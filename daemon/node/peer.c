@@ -8,6 +8,8 @@
 
 #include <stdlib.h>
 
+#define EXPIRY_CHECK_S 10
+
 static void forget_failures(struct peer *peer)
 {
 	peer->unanswered_ns = peer->refused_ns = TIME_NEVER;
@@ -116,24 +118,58 @@ void peer_choose_handshake(struct peer *peer, const struct settings *settings,
 	peer_wake(peer, now);
 }
 
+static bool has_expired(const struct access *access, const struct instant *now)
+{
+	return access->expires && now->wall.tv_sec >= access->expires;
+}
+
+static void follow_access(struct peer *peer, const struct access *access, const struct instant *now)
+{
+	peer->access = access;
+	peer->is_paused = access->is_disabled || has_expired(access, now);
+	wg_peer_set_closed(peer->wireguard, peer->is_paused || access->invited_until);
+	wg_peer_set_destinations(peer->wireguard,
+				 &(struct wg_destinations){access->is_restricted,
+							   access->destinations,
+							   access->destination_count});
+	if (peer->is_paused) {
+		handover_stop(peer, now);
+		wg_peer_revoke_psk(peer->wireguard, CLASSICAL_KEY_ID);
+	}
+}
+
 void peer_adopt(struct peer *peer, const struct settings *settings, const struct instant *now)
 {
+	static const struct access unlimited;
 	struct exchange *exchange = settings ? settings->exchange : NULL;
-	bool was_blocked = peer->blocked != NULL;
+	const bool was_blocked = peer->blocked != NULL, was_paused = peer->is_paused;
 
 	peer->name = settings ? settings->name : NULL;
 	peer->blocked = exchange && exchange->settings.fault ? &exchange->settings : NULL;
-	peer->invited_until = settings ? settings->invited_until : 0;
-	wg_peer_set_closed(peer->wireguard, peer->invited_until != 0);
+	follow_access(peer, settings ? &settings->access : &unlimited, now);
 	peer_choose_handshake(peer, settings, now);
-	if (was_blocked)
+	if (was_blocked || was_paused)
 		forget_failures(peer);
-	if (exchange && !peer->blocked && !peer->exchange)
+	/* The other end may go on sending under a session that we have wiped. */
+	peer->call_wanted |= was_paused && !peer->is_paused;
+	if (exchange && !peer->blocked && !peer->is_paused && !peer->exchange)
 		handover_start(peer, exchange, now);
 	if (exchange && (peer->blocked || !exchange->settings.optional))
 		wg_peer_revoke_psk(peer->wireguard, CLASSICAL_KEY_ID);
-	if (exchange || was_blocked)
+	if (exchange || was_blocked || was_paused || access_is_limited(peer->access))
 		peer_wake(peer, now);
+}
+
+/* Returns its next deadline. The wall clock may be set meanwhile, so that is never far off. */
+static uint64_t watch_expiry(struct peer *peer, const struct instant *now)
+{
+	if (!peer->is_paused && has_expired(peer->access, now))
+		follow_access(peer, peer->access, now);
+	if (peer->is_paused || !peer->access->expires)
+		return TIME_NEVER;
+	return now->ns +
+	       (uint64_t)MIN(peer->access->expires - now->wall.tv_sec, EXPIRY_CHECK_S) * NS_PER_S -
+	       (uint64_t)now->wall.tv_nsec;
 }
 
 void peer_forget_endpoint(struct peer *peer, const struct instant *now)
@@ -201,6 +237,8 @@ static void call(struct peer *peer, const struct instant *now)
 
 void peer_update(struct peer *peer, const struct instant *now)
 {
+	const uint64_t expiry_ns = watch_expiry(peer, now);
+
 	if (peer->blocked)
 		wg_peer_give_up(peer->wireguard);
 	if (peer->call_wanted)
@@ -214,6 +252,6 @@ void peer_update(struct peer *peer, const struct instant *now)
 	const uint64_t woken_ns = timer_due_ns(&peer->timer); /* By what those have done. */
 
 	timer_set(&peer->node->timers, &peer->timer,
-		  MIN(MIN(woken_ns, talk_ns), MIN(handover_ns, schedule_ns)));
+		  MIN(MIN(woken_ns, MIN(expiry_ns, talk_ns)), MIN(handover_ns, schedule_ns)));
 	tell_changes(peer, now);
 }

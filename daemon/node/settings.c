@@ -27,6 +27,7 @@ static struct exchange *exchange_new(const struct request_settings *wanted, stru
 		return NULL;
 	exchange->settings = *wanted;
 	exchange->settings.name = NULL;
+	exchange->settings.access = (struct access){0};
 	exchange->settings.label = strdup(setup.label);
 	if (wanted->fault)
 		exchange->settings.fault = strdup(wanted->fault);
@@ -44,6 +45,8 @@ static int fill(struct settings *item, const struct request_settings *wanted,
 {
 	struct rp_key *key = NULL;
 
+	if (!access_copy(&item->access, &wanted->access))
+		return -ENOMEM;
 	if (wanted->name) {
 		item->name = strdup(wanted->name);
 		if (!item->name)
@@ -89,8 +92,7 @@ int settings_init(struct settings_list *list, const struct request *request,
 		if (error)
 			return error;
 		item->key = block->public_key;
-		item->invited_until = block->settings->invited_until;
-		item->hybrid = item->invited_until ? HYBRID_TRUE : block->settings->hybrid;
+		item->hybrid = item->access.invited_until ? HYBRID_TRUE : block->settings->hybrid;
 	}
 
 	qsort(list->items, count, sizeof(*list->items), dh_public_compare);
@@ -103,6 +105,7 @@ int settings_init(struct settings_list *list, const struct request *request,
 void settings_fini(struct settings_list *list)
 {
 	for (size_t i = 0; i < list->count; i++) {
+		free(list->items[i].access.destinations);
 		free(list->items[i].name);
 		exchange_free(list->items[i].exchange);
 	}

@@ -27,7 +27,7 @@ struct settings {
 	char *name;		   /* Or NULL. */
 	struct exchange *exchange; /* Or NULL. */
 	enum hybrid hybrid;
-	int64_t invited_until;
+	struct access access;
 };
 
 /* A zeroed list is empty. */
@@ -73,7 +73,8 @@ struct peer {
 	const struct request_settings *blocked; /* Its settings if they have a fault, or NULL. */
 	uint64_t exchange_count;
 
-	int64_t invited_until; /* 0 unless it stands for an invitation. */
+	const struct access *access; /* Of the node's settings. Never NULL once it is attached. */
+	bool is_paused;		     /* It is disabled or has expired, and gets no session. */
 	struct talk {
 		uint8_t hellos_left;
 		bool owes_answer;

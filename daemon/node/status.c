@@ -8,6 +8,8 @@ static const struct {
 	[REASON_NONE] = {"none", ""},
 	[REASON_IDLE] = {"idle", "idle: waiting for traffic, or for the peer to call"},
 	[REASON_KEY_UNUSABLE] = {"key_unusable", ""},
+	[REASON_DISABLED] = {"disabled", "disabled"},
+	[REASON_EXPIRED] = {"expired", "its access has expired"},
 	[REASON_INVITED] = {"invited", "invited: waiting for it to join"},
 	[REASON_INVITATION_EXPIRED] = {"invitation_expired", "its invitation has expired"},
 	[REASON_LINK_DOWN] = {"link_down", "the interface is down"},

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "config/request/request.h"
 #include "daemon/wireguard/wireguard.h"
 #include "rosenpass/rosenpass.h"
 
@@ -26,6 +27,8 @@ enum reason {
 	REASON_NONE,
 	REASON_IDLE,
 	REASON_KEY_UNUSABLE,
+	REASON_DISABLED,
+	REASON_EXPIRED,
 	REASON_INVITED,
 	REASON_INVITATION_EXPIRED,
 	REASON_LINK_DOWN,
@@ -53,6 +56,7 @@ struct peer_status {
 		*preshared_key;		/* The configured one, zero for none; never exchanged. */
 	const struct wg_peer *prefixes; /* For wg_peer_next_prefix(). */
 	struct wg_peer_report wireguard;
+	const struct access *access;
 	bool needs_hybrid; /* The control socket has asked for that. */
 	bool layers[LAYER_COUNT];
 	enum protection protection;

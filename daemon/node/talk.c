@@ -36,7 +36,7 @@ static bool answer_guest(struct peer *peer, struct channel_frame *reply,
 	const struct desk_setting setting = {
 		.own_key = identity ? identity->public->bytes : NULL,
 		.upload_count = &peer->node->upload_count,
-		.has_expired = now->wall.tv_sec >= peer->invited_until,
+		.has_expired = now->wall.tv_sec >= peer->access->invited_until,
 	};
 	struct desk *desk = &peer->talk.desk;
 	const bool was_empty = !desk->upload;
@@ -61,7 +61,7 @@ bool talk_on_frame(void *owner, struct channel_frame *reply, const struct channe
 		peer_wake(peer, now);
 		return true;
 	}
-	if (peer->invited_until)
+	if (peer->access->invited_until)
 		return answer_guest(peer, reply, frame, now);
 	return setup->guest && guest_take(setup->guest, frame, now);
 }

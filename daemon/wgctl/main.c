@@ -18,6 +18,7 @@ static const struct command *const commands[] = {
 	&card_command,
 	&peer_add_command,
 	&peer_new_command,
+	&peer_set_command,
 	&peer_list_command,
 	&peer_remove_command,
 	&upgrade_command,

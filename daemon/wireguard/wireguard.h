@@ -11,6 +11,7 @@
 #include "base/time/clock.h"
 #include "crypto/dh.h"
 #include "daemon/wireguard/packet/boxes.h"
+#include "daemon/wireguard/packet/destinations.h"
 #include "daemon/wireguard/packet/verdict.h"
 
 #define WG_DEFAULT_MTU 1420
@@ -146,6 +147,8 @@ void wg_peer_set_hybrid(struct wg_peer *peer, enum wg_hybrid hybrid, const struc
 
 /* A closed peer has sessions and frames, but passes no packet either way. */
 void wg_peer_set_closed(struct wg_peer *peer, bool is_closed);
+/* The items are borrowed until the next call. */
+void wg_peer_set_destinations(struct wg_peer *peer, const struct wg_destinations *destinations);
 /* Returns false, and sends nothing, unless the session that sends is known to be with a wgd. A
  * frame touches no timer, so it keeps no session alive. */
 bool wg_peer_send_frame(struct wg_peer *peer, const struct channel_frame *frame,

@@ -181,11 +181,39 @@ holds the client's private key, of which this host keeps no copy.
 *--keepalive* _seconds_
 	Make the client send this often, to keep its NAT open.
 
+## peer set _name_ _peer_
+
+Changes a peer, and says whether that changed the file. The peer keeps its session
+where it can. The value _none_ takes a setting out of the file.
+
+*--name* _text_
+	A new name.
+
+*--add-ips* _list_, *--remove-ips* _list_
+	Prefixes to route to the peer, and to take away from it.
+
+*--only* _list_
+	The only addresses that it may exchange packets with: *AllowedDestinations*.
+	*peer add*, *peer new* and *invite* take this too. The last two also make it the
+	client's routes, unless they are given *--routes*, which restricts nothing.
+
+*--disable*, *--enable*
+	Pause the peer, and end the pause.
+
+*--expires* _time_
+	When its access ends: a length of time such as _30d_, or a time in RFC 3339.
+
+*--endpoint*, *--keepalive*, *--hybrid*, *--rosenpass-endpoint*, *--rosenpass-protocol*, *--rosenpass-required*
+	Each sets the key of *wgd.conf*(5) that it is named for.
+
+*--json*
+	Print *public_key*, *changed* and *reloaded*.
+
 ## peer list _name_
 
 Lists the peers in the file. The kind of each is _post-quantum_, _optional_ or
 _classical_, which says whether it has Rosenpass, and nothing of its handshake.
-One that has not joined yet is _invited_ or _expired_.
+One that passes nothing is _invited_, _disabled_ or _expired_.
 With *--json*, each peer has the fields *name*, *public_key*, *kind*,
 *endpoint* and *allowed_ips*.
 

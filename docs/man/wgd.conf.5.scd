@@ -7,7 +7,7 @@ wgd.conf - the configuration file of wgd
 # DESCRIPTION
 
 The file is that of *wg-quick*(8), plus *KillSwitch*, *ExcludedIPs*, *Hybrid*,
-*Threads*, *InvitedUntil* and keys that begin with *Rosenpass*. Stock tools refuse those keys, so a file that asks for a
+*Threads*, *AllowedDestinations*, *Disabled*, *Expires*, *InvitedUntil* and keys that begin with *Rosenpass*. Stock tools refuse those keys, so a file that asks for a
 protection never runs without it.
 *wgd -c* _file_ *--check* shows how a file is read.
 
@@ -121,6 +121,20 @@ the earlier's. A reload leaves the sessions of an unchanged peer alone.
 
 *Hybrid* = auto | true | false
 	As under [Interface], whose value is the default.
+
+*AllowedDestinations* = _address_[/_length_], ...
+	The only addresses that the peer may exchange packets with, in either
+	direction. This host's own addresses are no exception. ICMP errors about its
+	allowed packets still reach it, and it may send no IPv4 options or IPv6
+	extension headers but a fragment's. Lines add up. *wg*(8) cannot change it, and
+	ports are left to the firewall.
+
+*Disabled* = true | false
+	With _true_ the peer keeps its addresses, but gets no session.
+
+*Expires* = _time_
+	From then on the peer is as if disabled, with no reload. The time is as below.
+	If the clock is set past it, that takes up to 10 seconds.
 
 *InvitedUntil* = _time_
 	Makes the peer an invitation, which *wgctl invite* writes. It passes no packet.

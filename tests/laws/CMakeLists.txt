@@ -27,6 +27,7 @@ function(wgd_laws name)
   endif()
 endfunction()
 
+add_subdirectory(access)
 add_subdirectory(config)
 add_subdirectory(crypto)
 add_subdirectory(join)

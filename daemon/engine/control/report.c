@@ -30,7 +30,7 @@ void report_peer(struct buffer *out, const struct peer_status *peer, const struc
 
 	(void)now;
 	/* Given back by `wg setconf`, it would be a peer like any other. */
-	if (peer->reason == REASON_INVITED || peer->reason == REASON_INVITATION_EXPIRED)
+	if (peer->access->invited_until)
 		return;
 	report_key(out, "public_key", peer->public_key->bytes);
 	report_key(out, "preshared_key", peer->preshared_key->bytes);

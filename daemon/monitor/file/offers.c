@@ -108,6 +108,8 @@ static enum join_verdict judge(const struct offer_news *news, const struct confi
 	if (peer == edit.config.peer_count || !edit.config.peers[peer].invited_until)
 		return find_peer(&loaded, &news->offer.key) < loaded.peer_count ? JOIN_DONE
 										: JOIN_GONE;
+	if (edit.config.peers[peer].is_disabled)
+		return JOIN_GONE;
 	if (time(NULL) >= edit.config.peers[peer].invited_until)
 		return JOIN_EXPIRED;
 	if (!news->offer.has_rosenpass != !loaded.rosenpass_secret)

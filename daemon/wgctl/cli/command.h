@@ -22,7 +22,7 @@ struct command_option {
 	bool repeats; /* May be given more than once; see call_nth_value(). */
 };
 
-#define COMMAND_OPTIONS_MAX 12
+#define COMMAND_OPTIONS_MAX 16
 
 struct call;
 

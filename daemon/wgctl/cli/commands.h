@@ -10,6 +10,7 @@ extern const struct command join_command;
 extern const struct command card_command;
 extern const struct command peer_add_command;
 extern const struct command peer_new_command;
+extern const struct command peer_set_command;
 extern const struct command peer_list_command;
 extern const struct command peer_remove_command;
 extern const struct command upgrade_command;

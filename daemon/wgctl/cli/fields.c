@@ -132,9 +132,10 @@ bool peer_is_up(const json_t *peer)
 	return is_post_quantum || field_equals(peer, "protection", "classical");
 }
 
-bool peer_is_invitation(const json_t *peer)
+bool peer_is_kept_out(const json_t *peer)
 {
-	return field_equals(peer, "reason", "invited") ||
+	return field_equals(peer, "reason", "disabled") ||
+	       field_equals(peer, "reason", "expired") || field_equals(peer, "reason", "invited") ||
 	       field_equals(peer, "reason", "invitation_expired");
 }
 
@@ -145,7 +146,7 @@ enum style peer_style(const json_t *peer)
 	if (field_equals(peer, "protection", "classical"))
 		return STYLE_WARNING;
 	if (field_equals(peer, "reason", "idle") || field_equals(peer, "reason", "no_endpoint") ||
-	    peer_is_invitation(peer))
+	    peer_is_kept_out(peer))
 		return STYLE_FAINT;
 	return STYLE_BAD;
 }

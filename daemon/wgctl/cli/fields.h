@@ -32,7 +32,8 @@ struct shown peer_label(const json_t *peer);
 bool peer_has_layer(const json_t *peer, const char *name);
 /* Whether it is up with the protection that it requires. */
 bool peer_is_up(const json_t *peer);
-bool peer_is_invitation(const json_t *peer);
+/* Whether the file wants it to pass nothing: it is disabled, has expired or is only invited. */
+bool peer_is_kept_out(const json_t *peer);
 /* Good if it has all that it is configured for, bad if it is being called in vain. */
 enum style peer_style(const json_t *peer);
 

@@ -61,7 +61,8 @@ int client_plan_addresses(struct client_plan *client)
 int client_plan_routes(struct client_plan *client)
 {
 	const struct config_prefixes *ours = &client->dir->edit.config.addresses;
-	int result = dir_prefixes(client->dir, &client->routes, "routes");
+	int result = dir_prefixes(client->dir, &client->routes,
+				  call_has(client->dir->call, "routes") ? "routes" : "only");
 
 	if (client->routes.count)
 		return result;
@@ -71,6 +72,20 @@ int client_plan_routes(struct client_plan *client)
 		if (!prefixes_cover(&client->routes, &subnet))
 			result = prefixes_add(&client->routes, &subnet);
 	}
+	return result;
+}
+
+int client_plan_restrict(struct interface_dir *dir, size_t peer)
+{
+	struct config_prefixes only = {0};
+	int result = dir_prefixes(dir, &only, "only");
+
+	prefixes_simplify(&only);
+	if (!result && only.count)
+		config_edit_set_prefixes(&dir->edit, peer, "AllowedDestinations", &only);
+	else if (!result && call_has(dir->call, "only"))
+		result = dir_refuse(dir, "--only needs an address");
+	free(only.items);
 	return result;
 }
 

@@ -15,6 +15,13 @@ void client_plan_fini(struct client_plan *client);
 
 /* Adds those of --address. If it then has none, the next free one of each family. */
 MUST_USE int client_plan_addresses(struct client_plan *client);
-/* Those of --routes, or else our subnets. */
+/* Those of --routes, or else of --only, or else our subnets. */
 MUST_USE int client_plan_routes(struct client_plan *client);
+/* Gives @peer the destinations of --only, if there is that option. */
+MUST_USE int client_plan_restrict(struct interface_dir *dir, size_t peer);
+#define ONLY_OPTION                                                                                \
+	{                                                                                          \
+		"only", "LIST", "the only addresses that the peer may exchange packets with", true \
+	}
+
 MUST_USE int client_plan_endpoint(struct client_plan *client);

@@ -348,6 +348,25 @@ size_t dir_find_key(const struct interface_dir *dir, const struct dh_public *key
 	return CONFIG_NEW_PEER;
 }
 
+int dir_find_peer(struct interface_dir *dir, size_t *out, const char *name_or_key)
+{
+	struct dh_public key;
+
+	*out = key_from_base64(key.bytes, name_or_key) ? dir_find_key(dir, &key) : CONFIG_NEW_PEER;
+	if (*out != CONFIG_NEW_PEER)
+		return 0;
+
+	const size_t count = dir_count_named(dir, name_or_key, out);
+
+	if (count == 1)
+		return 0;
+	error_set(&dir->error,
+		  count ? "%s has several peers called %s; give the public key"
+			: "%s has no peer %s",
+		  dir->name, show_text(name_or_key).text);
+	return -ENOENT;
+}
+
 int dir_check_name(struct interface_dir *dir, const char *name, size_t peer)
 {
 	size_t holder = peer;

@@ -97,6 +97,8 @@ MUST_USE int dir_prefixes(struct interface_dir *dir, struct config_prefixes *out
 size_t dir_count_named(const struct interface_dir *dir, const char *name, size_t *last);
 /* The index of the file's peer with @key, or CONFIG_NEW_PEER. */
 size_t dir_find_key(const struct interface_dir *dir, const struct dh_public *key);
+/* The index of the one peer that has this name or public key. */
+MUST_USE int dir_find_peer(struct interface_dir *dir, size_t *out, const char *name_or_key);
 /* Whether @name will do for @peer, which may be CONFIG_NEW_PEER, and no other has it. */
 MUST_USE int dir_check_name(struct interface_dir *dir, const char *name, size_t peer);
 /* A peer's name, or else its key. */

@@ -8,6 +8,7 @@
 #include "daemon/wgctl/cli/commands.h"
 #include "daemon/wgctl/client/daemons.h"
 #include "daemon/wgctl/files/addresses.h"
+#include "daemon/wgctl/files/client_plan.h"
 #include "daemon/wgctl/files/interface_dir.h"
 #include "tun/kernel/route.h"
 
@@ -245,6 +246,8 @@ static int edit_peer(struct addition *add)
 		result = set_endpoint(add);
 	if (!result && (!has_key || add->replaces_key))
 		result = dir_store_key(dir, add->peer, &add->card->rosenpass_key);
+	if (!result)
+		result = client_plan_restrict(dir, add->peer);
 	return result ? result : set_options(add);
 }
 
@@ -331,6 +334,7 @@ const struct command peer_add_command = {
 	.options = {{"name", "PEER", "what to call the peer (default: what the card says)", false},
 		    {"fingerprint", "DIGITS", "refuse a card with any other fingerprint", false},
 		    {"allowed-ips", "LIST", "more prefixes to route to the peer", true},
+		    ONLY_OPTION,
 		    {"endpoint", "HOST:PORT", "where to reach it, in place of the card's", false},
 		    {"keepalive", "SECONDS", "keep a NAT open by sending this often", false},
 		    {"optional", NULL, "connect without Rosenpass while the peer lacks it", false},

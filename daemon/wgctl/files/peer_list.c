@@ -13,6 +13,10 @@
 /* What the file asks for. Only the daemon knows what a peer has now. */
 static const char *kind_of(const struct config_peer *peer)
 {
+	if (peer->is_disabled)
+		return "disabled";
+	if (peer->expires && time(NULL) >= peer->expires)
+		return "expired";
 	if (peer->invited_until)
 		return time(NULL) < peer->invited_until ? "invited" : "expired";
 	if (!peer->rosenpass_key.file.text)
@@ -79,32 +83,13 @@ static int peer_list(struct interface_dir *dir)
 	return result;
 }
 
-static int find_peer(struct interface_dir *dir, size_t *out, const char *name_or_key)
-{
-	struct dh_public key;
-
-	*out = key_from_base64(key.bytes, name_or_key) ? dir_find_key(dir, &key) : CONFIG_NEW_PEER;
-	if (*out != CONFIG_NEW_PEER)
-		return 0;
-
-	const size_t count = dir_count_named(dir, name_or_key, out);
-
-	if (count == 1)
-		return 0;
-	error_set(&dir->error,
-		  count ? "%s has several peers called %s; give the public key"
-			: "%s has no peer %s",
-		  dir->name, show_text(name_or_key).text);
-	return -ENOENT;
-}
-
 static int peer_remove(struct interface_dir *dir)
 {
 	size_t index;
 	int result = dir_open(dir);
 
 	if (!result)
-		result = find_peer(dir, &index, call_operand(dir->call, 1));
+		result = dir_find_peer(dir, &index, call_operand(dir->call, 1));
 	if (result)
 		return result;
 	config_edit_remove(&dir->edit, index);
@@ -143,7 +128,7 @@ const struct command peer_list_command = {
 		   "classical.\n"
 		   "That is about Rosenpass alone. wgctl status shows the protection that it has "
 		   "now.\n"
-		   "One that has not joined yet is invited, or expired.\n",
+		   "One that passes nothing is invited, disabled or expired.\n",
 	.examples = "  wgctl peer list wg0\n",
 	.options = {{"json", NULL, "print JSON", false}, DIR_OPTION},
 	.run = run_peer_list,

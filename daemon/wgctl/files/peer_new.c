@@ -107,6 +107,8 @@ static int add_and_hand_over(struct new_client *client)
 				    SECRET_FILE_MODE);
 	add_to_our_file(client);
 	if (!result)
+		result = client_plan_restrict(dir, CONFIG_NEW_PEER);
+	if (!result)
 		result = dir_commit(dir, false);
 	if (result || (path && !as_picture))
 		return result;
@@ -179,7 +181,10 @@ const struct command peer_new_command = {
 		    {"output", "FILE", "write it to a new file, not to standard output", false},
 		    {"endpoint", "HOST:PORT",
 		     "where the client reaches us (default: as on our card)", false},
-		    {"routes", "LIST", "what the client sends to us (default: our subnets)", true},
+		    {"routes", "LIST",
+		     "what the client sends to us; it restricts nothing (default: our subnets)",
+		     true},
+		    ONLY_OPTION,
 		    {"address", "ADDRESS", "the client's, in place of the next free one", true},
 		    {"dns", "LIST", "the client's DNS servers and search domains", false},
 		    {"keepalive", "SECONDS", "make the client keep its NAT open", false},

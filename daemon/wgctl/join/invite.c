@@ -112,7 +112,8 @@ static int choose_routes(struct invitation *invitation)
 	struct client_plan *plan = &invitation->plan;
 	int result = client_plan_routes(plan);
 
-	if (result || call_has(invitation->dir->call, "routes"))
+	if (result || call_has(invitation->dir->call, "routes") ||
+	    call_has(invitation->dir->call, "only"))
 		return result ? result : close_other_family(&plan->routes);
 	for (const struct config_peer *peer = config->peers;
 	     peer < config->peers + config->peer_count; peer++) {
@@ -125,6 +126,11 @@ static int choose_routes(struct invitation *invitation)
 				result = prefixes_add(&plan->routes, prefix);
 		}
 	}
+	/* A peer that is replaced stays restricted, so other routes would lead nowhere. */
+	if (plan->known && plan->known->is_restricted)
+		plan->routes.count = 0;
+	for (size_t i = 0; !result && plan->known && i < plan->known->destinations.count; i++)
+		result = prefixes_add(&plan->routes, &plan->known->destinations.items[i]);
 	if (!result && !plan->routes.count)
 		return dir_refuse(invitation->dir, "%s has no Address, so give --routes",
 				  config->path);
@@ -294,7 +300,9 @@ static int invite(struct interface_dir *dir)
 		return result;
 	edit_peer(&invitation);
 	dir->takes_access_away = invitation.plan.known != NULL;
-	result = dir_commit(dir, false);
+	result = client_plan_restrict(dir, invitation.peer);
+	if (!result)
+		result = dir_commit(dir, false);
 	if (dir->is_committed && invitation.plan.known)
 		dir_delete_key(dir, invitation.plan.known);
 	if (!result)
@@ -334,7 +342,9 @@ const struct command invite_command = {
 		    {"endpoint", "HOST:PORT",
 		     "where the guest reaches us (default: as on our card)", false},
 		    {"routes", "LIST",
-		     "what it sends to us (default: our subnets, and our peers' networks)", true},
+		     "what it sends to us; it restricts nothing (default: all of our networks)",
+		     true},
+		    ONLY_OPTION,
 		    {"address", "ADDRESS", "the guest's, in place of the next free one", true},
 		    {"dns", "LIST", "the guest's DNS servers and search domains", false},
 		    {"keepalive", "SECONDS", "how often it sends to keep a NAT open (default 25)",

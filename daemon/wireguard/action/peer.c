@@ -150,6 +150,11 @@ void wg_peer_set_closed(struct wg_peer *peer, bool is_closed)
 	peer->is_closed = is_closed;
 }
 
+void wg_peer_set_destinations(struct wg_peer *peer, const struct wg_destinations *destinations)
+{
+	peer->destinations = *destinations;
+}
+
 void wg_peer_add_prefix(struct wg_peer *peer, const struct ip_prefix *prefix)
 {
 	wg_allowed_ips_add(&peer->device->allowed_ips, &peer->prefixes, prefix);

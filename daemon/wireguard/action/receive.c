@@ -104,6 +104,8 @@ static enum wg_verdict check_inner(struct wg_peer *peer, struct wg_last_lookup *
 		peer->foreign_source_ns = now->ns;
 		return WG_DROP_FOREIGN_SOURCE;
 	}
+	if (!wg_destinations_allow_from_peer(&peer->destinations, ip, len))
+		return WG_DROP_NOT_ALLOWED;
 	*out = (struct packet){.data = job->data, .len = len};
 	return WG_OK;
 }

@@ -249,6 +249,8 @@ static enum wg_verdict route(const struct wg_device *device, struct wg_last_look
 	*out = CONTAINER_OF(owner, struct wg_peer, prefixes);
 	if ((*out)->is_closed)
 		return WG_DROP_CLOSED;
+	if (!wg_destinations_allow_to_peer(&(*out)->destinations, packet->data, packet->len))
+		return WG_DROP_NOT_ALLOWED;
 	if (is_our_own(*out, packet))
 		return WG_DROP_ROUTING_LOOP;
 	return endpoint_is_set(&(*out)->path.remote) ? WG_OK : WG_DROP_NO_ENDPOINT;

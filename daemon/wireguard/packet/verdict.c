@@ -7,6 +7,7 @@ const char *wg_verdict_name(enum wg_verdict verdict)
 		[WG_DROP_LINK_DOWN] = "link_down",
 		[WG_DROP_NO_MEMORY] = "no_memory",
 		[WG_DROP_CLOSED] = "closed",
+		[WG_DROP_NOT_ALLOWED] = "not_allowed",
 		[WG_DROP_BAD_TYPE] = "bad_type",
 		[WG_DROP_BAD_LENGTH] = "bad_length",
 		[WG_DROP_UNKNOWN_INDEX] = "unknown_index",

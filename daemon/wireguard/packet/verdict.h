@@ -7,7 +7,8 @@ enum wg_verdict {
 	/* Either direction. */
 	WG_DROP_LINK_DOWN,
 	WG_DROP_NO_MEMORY,
-	WG_DROP_CLOSED, /* The peer may pass no packet. */
+	WG_DROP_CLOSED,	     /* The peer may pass no packet. */
+	WG_DROP_NOT_ALLOWED, /* The other address is not among the peer's destinations. */
 
 	/* Any datagram. */
 	WG_DROP_BAD_TYPE,

@@ -63,6 +63,7 @@ struct wg_peer {
 	bool endpoint_listed;  /* In the device's by_endpoint. */
 	struct wg_timers timers;
 
+	struct wg_destinations destinations;
 	struct wg_prefixes prefixes;
 	struct wg_staged staged;
 	struct wg_pile pile;

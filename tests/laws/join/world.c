@@ -94,7 +94,7 @@ static void keep_key(const struct mceliece_public *key)
 static void start_inviter(void)
 {
 	static struct mceliece_secret rosenpass_secret;
-	struct request_settings settings = {.invited_until = world.token.expires};
+	struct request_settings settings = {.access.invited_until = world.token.expires};
 	struct request_peer block = {.public_key = world.invitation.public,
 				     .has_preshared_key = true,
 				     .preshared_key = world.invitation.preshared,

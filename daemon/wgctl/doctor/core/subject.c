@@ -43,9 +43,8 @@ bool subject_covers(const struct subject *subject, const json_t *peer)
 {
 	const json_t *running = json_object_get(subject->running, field_text(peer, "public_key"));
 
-	/* An invitation is not meant to be up. */
 	return subject->only ? field_equals(peer, "public_key", subject->only)
-			     : !peer_is_invitation(running);
+			     : !peer_is_kept_out(running);
 }
 
 json_t *subject_label(const struct config_peer *peer)

@@ -242,7 +242,7 @@ static void report_peers(struct findings *findings, const struct examination *ex
 		if (probed && has_tunnel(exam))
 			note_untested(findings, &exam->probed[next - 1], &exam->echoes[next - 1]);
 		absent += !evidence.expected && !peer_is_up(evidence.after) &&
-			  !peer_is_invitation(evidence.after);
+			  !peer_is_kept_out(evidence.after);
 	}
 	if (absent)
 		findings_note(findings, NULL,
