@@ -74,12 +74,7 @@ is a secret, and is not kept. Until it is used, the file has a peer with
 	over its name and its prefixes. The old host's routes and DNS are not known
 	here, so give those options again.
 
-*--routes* _list_
-	What the guest sends to us. The default is our subnets and the networks behind
-	our other peers. A default route of one family brings that of the other. This
-	does not restrict what the guest may send.
-
-*--address* _address_, *--endpoint* _host:port_, *--dns* _list_, *--keepalive* _seconds_
+*--routes* _list_, *--address* _address_, *--endpoint* _host:port_, *--dns* _list_, *--keepalive* _seconds_
 	As for *peer new*. The keepalive is 25 by default.
 
 *--json*
@@ -140,7 +135,8 @@ addresses and endpoint. If its key file is lost or damaged, that is restored.
 	Where to reach the peer, in place of the card's endpoint.
 
 *--keepalive* _seconds_
-	Send to the peer this often, to keep a NAT open.
+	Send to the peer this often, to keep a NAT open. The default is 25 for a new
+	peer that has an endpoint, if this host has none.
 
 *--optional*
 	Allow a session without Rosenpass while the peer does not speak it. This sets
@@ -169,7 +165,9 @@ holds the client's private key, of which this host keeps no copy.
 
 *--routes* _list_
 	What the client sends through the tunnel, which becomes its *AllowedIPs*. The
-	default is this interface's subnets.
+	default is this interface's subnets and the networks behind its other peers. A
+	default route of one family brings that of the other. This does not restrict
+	what the client may send.
 
 *--address* _address_
 	The client's address, in place of the next free one of each family. The option

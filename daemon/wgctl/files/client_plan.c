@@ -5,6 +5,10 @@
 #include <errno.h>
 #include <stdlib.h>
 
+/* A wider prefix of a peer is a way to the internet, and no network of its own. */
+#define NETWORK_LEN_MIN 7
+#define ROUTES_MAX 1024
+
 void client_plan_fini(struct client_plan *client)
 {
 	free(client->addresses.items);
@@ -58,21 +62,60 @@ int client_plan_addresses(struct client_plan *client)
 				    dir->name);
 }
 
-int client_plan_routes(struct client_plan *client)
+/* Whoever asks for a full tunnel does not mean the other family to go round it. */
+static int close_other_family(struct config_prefixes *routes)
 {
-	const struct config_prefixes *ours = &client->dir->edit.config.addresses;
-	int result = dir_prefixes(client->dir, &client->routes,
-				  call_has(client->dir->call, "routes") ? "routes" : "only");
+	const struct ip_prefix all4 = {.addr.family = AF_INET}, all6 = {.addr.family = AF_INET6};
+	const bool has4 = prefixes_cover(routes, &all4), has6 = prefixes_cover(routes, &all6);
 
-	if (client->routes.count)
-		return result;
-	for (size_t i = 0; !result && i < ours->count; i++) {
-		const struct ip_prefix subnet = ip_prefix_network(&ours->items[i]);
+	return has4 == has6 ? 0 : prefixes_add(routes, has4 ? &all6 : &all4);
+}
 
-		if (!prefixes_cover(&client->routes, &subnet))
-			result = prefixes_add(&client->routes, &subnet);
+static int add_routes(struct client_plan *client, const struct config_prefixes *list,
+		      unsigned len_min)
+{
+	int result = 0;
+
+	for (size_t i = 0; !result && i < list->count; i++) {
+		const struct ip_prefix network = ip_prefix_network(&list->items[i]);
+
+		if (network.len < len_min || prefixes_cover(&client->routes, &network))
+			continue;
+		if (client->routes.count == ROUTES_MAX)
+			return dir_refuse(client->dir,
+					  "there are more than %d networks to route; give --routes",
+					  ROUTES_MAX);
+		result = prefixes_add(&client->routes, &network);
 	}
 	return result;
+}
+
+static int add_default_routes(struct client_plan *client)
+{
+	const struct config *config = &client->dir->edit.config;
+
+	/* A peer that is replaced stays restricted, so other routes would lead nowhere. */
+	if (client->known && client->known->is_restricted)
+		return add_routes(client, &client->known->destinations, 0);
+
+	int result = add_routes(client, &config->addresses, 0);
+
+	for (size_t i = 0; !result && i < config->peer_count; i++)
+		if (&config->peers[i] != client->known)
+			result = add_routes(client, &config->peers[i].allowed_ips, NETWORK_LEN_MIN);
+	return result;
+}
+
+int client_plan_routes(struct client_plan *client)
+{
+	struct interface_dir *dir = client->dir;
+	const int result = dir_prefixes(dir, &client->routes,
+					call_has(dir->call, "routes") ? "routes" : "only");
+
+	if (result)
+		return result;
+	return client->routes.count ? close_other_family(&client->routes)
+				    : add_default_routes(client);
 }
 
 int client_plan_restrict(struct interface_dir *dir, size_t peer)

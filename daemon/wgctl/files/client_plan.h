@@ -4,6 +4,9 @@
 
 #include "daemon/wgctl/files/interface_dir.h"
 
+/* Less than the 30 s after which some NATs forget a mapping. */
+#define DEFAULT_KEEPALIVE "25"
+
 struct client_plan {
 	struct interface_dir *dir;
 	const struct config_peer *known; /* The peer that it is to replace, or NULL. */
@@ -15,7 +18,7 @@ void client_plan_fini(struct client_plan *client);
 
 /* Adds those of --address. If it then has none, the next free one of each family. */
 MUST_USE int client_plan_addresses(struct client_plan *client);
-/* Those of --routes, or else of --only, or else our subnets. */
+/* Those of --routes, or else of --only, or else our subnets and the networks behind our peers. */
 MUST_USE int client_plan_routes(struct client_plan *client);
 /* Gives @peer the destinations of --only, if there is that option. */
 MUST_USE int client_plan_restrict(struct interface_dir *dir, size_t peer);

@@ -217,6 +217,10 @@ static int set_options(struct addition *add)
 	const char *keepalive = call_value(dir->call, "keepalive");
 	uint16_t seconds = 0;
 
+	/* A host that only ever calls must keep the way back to itself open. */
+	if (!keepalive && !add->known && !add->config->public_endpoint &&
+	    (add->card->endpoint.host || call_has(dir->call, "endpoint")))
+		keepalive = DEFAULT_KEEPALIVE;
 	if (keepalive && value_keepalive(&seconds, keepalive, &dir->error))
 		return dir_option(dir, "keepalive", -EINVAL);
 	if (keepalive)
@@ -336,7 +340,8 @@ const struct command peer_add_command = {
 		    {"allowed-ips", "LIST", "more prefixes to route to the peer", true},
 		    ONLY_OPTION,
 		    {"endpoint", "HOST:PORT", "where to reach it, in place of the card's", false},
-		    {"keepalive", "SECONDS", "keep a NAT open by sending this often", false},
+		    {"keepalive", "SECONDS",
+		     "keep a NAT open (default 25, on a host with no endpoint)", false},
 		    {"optional", NULL, "connect without Rosenpass while the peer lacks it", false},
 		    {"replace", NULL,
 		     "accept a card that contradicts what the file says of its peer", false},

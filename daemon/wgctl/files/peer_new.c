@@ -182,7 +182,8 @@ const struct command peer_new_command = {
 		    {"endpoint", "HOST:PORT",
 		     "where the client reaches us (default: as on our card)", false},
 		    {"routes", "LIST",
-		     "what the client sends to us; it restricts nothing (default: our subnets)",
+		     "what the client sends to us; it restricts nothing (default: all of our "
+		     "networks)",
 		     true},
 		    ONLY_OPTION,
 		    {"address", "ADDRESS", "the client's, in place of the next free one", true},

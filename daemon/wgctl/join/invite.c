@@ -17,9 +17,6 @@
 #include <unistd.h>
 
 #define DEFAULT_LIFE "1d"
-#define DEFAULT_KEEPALIVE "25"
-/* A wider prefix of a peer is a way to the internet, and no network of its own. */
-#define NETWORK_LEN_MIN 7
 
 struct invitation {
 	struct interface_dir *dir;
@@ -95,46 +92,6 @@ static int choose_addresses(struct invitation *invitation)
 		if (is_own_address(invitation, &plan->known->allowed_ips.items[i]))
 			result = prefixes_add(&plan->addresses, &plan->known->allowed_ips.items[i]);
 	return result || plan->addresses.count ? result : client_plan_addresses(plan);
-}
-
-/* Whoever asks for a full tunnel does not mean the other family to go round it. */
-static int close_other_family(struct config_prefixes *routes)
-{
-	const struct ip_prefix all4 = {.addr.family = AF_INET}, all6 = {.addr.family = AF_INET6};
-	const bool has4 = prefixes_cover(routes, &all4), has6 = prefixes_cover(routes, &all6);
-
-	return has4 == has6 ? 0 : prefixes_add(routes, has4 ? &all6 : &all4);
-}
-
-static int choose_routes(struct invitation *invitation)
-{
-	const struct config *config = invitation->config;
-	struct client_plan *plan = &invitation->plan;
-	int result = client_plan_routes(plan);
-
-	if (result || call_has(invitation->dir->call, "routes") ||
-	    call_has(invitation->dir->call, "only"))
-		return result ? result : close_other_family(&plan->routes);
-	for (const struct config_peer *peer = config->peers;
-	     peer < config->peers + config->peer_count; peer++) {
-		for (size_t i = 0; !result && peer != plan->known && i < peer->allowed_ips.count;
-		     i++) {
-			const struct ip_prefix *prefix = &peer->allowed_ips.items[i];
-
-			if (prefix->len >= NETWORK_LEN_MIN && plan->routes.count < TOKEN_TEXT_MAX &&
-			    !prefixes_cover(&plan->routes, prefix))
-				result = prefixes_add(&plan->routes, prefix);
-		}
-	}
-	/* A peer that is replaced stays restricted, so other routes would lead nowhere. */
-	if (plan->known && plan->known->is_restricted)
-		plan->routes.count = 0;
-	for (size_t i = 0; !result && plan->known && i < plan->known->destinations.count; i++)
-		result = prefixes_add(&plan->routes, &plan->known->destinations.items[i]);
-	if (!result && !plan->routes.count)
-		return dir_refuse(invitation->dir, "%s has no Address, so give --routes",
-				  config->path);
-	return result;
 }
 
 /* All that our card has, so that the fingerprint is the card's. */
@@ -273,13 +230,15 @@ static int make_token(struct invitation *invitation)
 	if (!result)
 		result = choose_addresses(invitation);
 	if (!result)
-		result = choose_routes(invitation);
+		result = client_plan_routes(plan);
 	if (!result)
 		result = client_plan_endpoint(plan);
 	if (!result)
 		result = describe_ourselves(invitation);
 	if (result)
 		return result;
+	if (!plan->routes.count)
+		return dir_refuse(dir, "the guest would have no route, so give --routes");
 	rng_fill(crypto_rng(), &token->secret, sizeof(token->secret));
 	SWAP(token->addresses, plan->addresses);
 	SWAP(token->routes, plan->routes);

@@ -142,3 +142,15 @@ def test_a_new_client_gets_routes_that_match_its_restriction(a, b):
     for flags in (("--only", "10.31.0.0/24"), ("--replace",)):
         assert "route to us: 10.31.0.0/24\n" in a.wgctl("invite", "wg0", "guest", *flags).stderr
     assert a.path("/etc/wireguard/wg0.conf").read_text().count("AllowedDestinations") == 2
+
+
+def test_by_default_a_client_stays_in_reach_and_reaches_the_office(a, b):
+    file = "/etc/wireguard/wg0.conf"
+    a.wgctl("init", "wg0", "--address", "10.7.0.1/24", "--endpoint", a.endpoint())
+    b.wgctl("init", "wg0", "--address", "10.7.0.2/24")
+    for host, other, flags in ((a, b, ["--allowed-ips", "10.30.0.0/24"]), (b, a, [])):
+        card = host.write("card", other.path("/etc/wireguard/wg0.card").read_text())
+        host.wgctl("peer", "add", "wg0", card, *flags)
+    assert "PersistentKeepalive = 25" in b.path(file).read_text()
+    assert "PersistentKeepalive" not in a.path(file).read_text()
+    assert "AllowedIPs = 10.7.0.0/24, 10.30.0.0/24\n" in a.wgctl("peer", "new", "wg0", "p").stdout
