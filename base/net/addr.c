@@ -122,6 +122,15 @@ int ip_prefix_compare(const struct ip_prefix *a, const struct ip_prefix *b)
 	return order ? order : a->len - b->len;
 }
 
+bool ip_prefixes_equal(const struct ip_prefix *a, size_t a_count, const struct ip_prefix *b,
+		       size_t b_count)
+{
+	for (size_t i = 0; a_count == b_count && i < a_count; i++)
+		if (ip_prefix_compare(&a[i], &b[i]) != 0)
+			return false;
+	return a_count == b_count;
+}
+
 bool endpoint_equal(const struct endpoint *a, const struct endpoint *b)
 {
 	return memcmp(a, b, sizeof(*a)) == 0;

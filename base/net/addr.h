@@ -76,6 +76,9 @@ bool ip_prefix_is_private(const struct ip_prefix *prefix);
 /* Orders by address, then by length. */
 int ip_prefix_compare(const struct ip_prefix *a, const struct ip_prefix *b);
 
+bool ip_prefixes_equal(const struct ip_prefix *a, size_t a_count, const struct ip_prefix *b,
+		       size_t b_count);
+
 bool endpoint_equal(const struct endpoint *a, const struct endpoint *b);
 /* "a.b.c.d:port" or "[v6]:port", with any scope as a number. */
 struct addr_text endpoint_format(const struct endpoint *endpoint);

@@ -147,7 +147,7 @@ void wg_peer_set_hybrid(struct wg_peer *peer, enum wg_hybrid hybrid, const struc
 
 /* A closed peer has sessions and frames, but passes no packet either way. */
 void wg_peer_set_closed(struct wg_peer *peer, bool is_closed);
-/* The items are borrowed until the next call. */
+/* The items are borrowed until the next call has returned. A new limit drops what is waiting. */
 void wg_peer_set_destinations(struct wg_peer *peer, const struct wg_destinations *destinations);
 /* Returns false, and sends nothing, unless the session that sends is known to be with a wgd. A
  * frame touches no timer, so it keeps no session alive. */

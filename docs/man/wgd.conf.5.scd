@@ -98,8 +98,8 @@ The section may recur or be left out.
 
 # [PEER]
 
-Sections with the same *PublicKey* merge, and the later one's *AllowedIPs* replace
-the earlier's. A reload leaves the sessions of an unchanged peer alone.
+Sections with the same *PublicKey* merge, and the later one's *AllowedIPs*,
+*AllowedDestinations* and *Expires* replace the earlier's. A reload leaves the sessions of an unchanged peer alone.
 
 *PublicKey* = _key_
 	The peer's, for WireGuard. Required.
@@ -125,8 +125,8 @@ the earlier's. A reload leaves the sessions of an unchanged peer alone.
 *AllowedDestinations* = _address_[/_length_], ...
 	The only addresses that the peer may exchange packets with, in either
 	direction. This host's own addresses are no exception. ICMP errors about its
-	allowed packets still reach it, and it may send no IPv4 options or IPv6
-	extension headers but a fragment's. Lines add up. *wg*(8) cannot change it, and
+	allowed packets still reach it, and it may send no IPv4 options, nor IPv6's
+	options, routing or authentication headers. The lines of one section add up. *wg*(8) cannot change it, and
 	ports are left to the firewall.
 
 *Disabled* = true | false
@@ -135,6 +135,10 @@ the earlier's. A reload leaves the sessions of an unchanged peer alone.
 *Expires* = _time_
 	From then on the peer is as if disabled, with no reload. The time is as below.
 	If the clock is set past it, that takes up to 10 seconds.
+
+	If a reload fails, a peer that it gives a new one of these three limits is cut
+	off meanwhile. Under *SaveConfig*, removing a peer with *wg*(8) deletes its
+	section, and so its limits.
 
 *InvitedUntil* = _time_
 	Makes the peer an invitation, which *wgctl invite* writes. It passes no packet.

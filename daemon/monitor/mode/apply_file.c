@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "config/file/flaws.h"
+#include "config/file/index.h"
 #include "crypto/encoding.h"
 
 #include <string.h>
@@ -190,6 +191,41 @@ int apply_removals(struct monitor *m, struct config *out, struct error *error)
 	}
 	request_fini(&change.request);
 	return blame_file(failure);
+}
+
+static bool has_new_limits(const struct config_peer *now, const struct config_peer *before)
+{
+	const struct config_prefixes *a = &now->destinations, *b = &before->destinations;
+
+	return (now->is_disabled && !before->is_disabled) ||
+	       (now->expires && now->expires != before->expires) ||
+	       (now->is_restricted && (!before->is_restricted ||
+				       !ip_prefixes_equal(a->items, a->count, b->items, b->count)));
+}
+
+void apply_cut_off(struct monitor *m)
+{
+	CLEANUP(config_fini) struct config now = {0};
+	CLEANUP(config_index_fini) struct config_index before = {0};
+	struct change change = {.kind = CHANGE_DECIDED};
+	struct error unread;
+
+	if (m->mode != CONFIG_TUNNEL || config_read(&now, path_of(m), m->mode, &unread) ||
+	    config_index_init(&before, &m->file.config))
+		return;
+	for (struct config_peer *peer = now.peers; peer < now.peers + now.peer_count; peer++) {
+		const struct config_peer *running = config_index_find(&before, &peer->public_key);
+
+		if (!running || !has_new_limits(peer, running))
+			continue;
+		log_warning("peer %s is cut off until a reload can give it its new limits",
+			    key_to_base64(peer->public_key.bytes).text);
+		peer->public_key = (struct dh_public){0};
+	}
+	if (reload_plan_removals(&change.request, &m->running.baseline, &now) == 0 &&
+	    change.request.peer_count)
+		changes_submit(&m->changes, &change);
+	request_fini(&change.request);
 }
 
 int apply_load(struct monitor *m, struct config_file *out, struct error *error)

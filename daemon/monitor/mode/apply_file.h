@@ -20,3 +20,6 @@ MUST_USE int apply_load(struct monitor *m, struct config_file *out, struct error
 MUST_USE int apply_settings(const struct monitor *m, struct request *out);
 /* Has the monitor's file take effect on all but the engine: its names and its outputs for keys. */
 MUST_USE bool apply_begin(struct monitor *m, struct error *error);
+
+/* After a reload has failed: removes the peers whose access the file now limits in a new way. */
+void apply_cut_off(struct monitor *m);

@@ -56,6 +56,8 @@ static void serve_reload(struct monitor *m, follow_fn *follow)
 
 	int result = follow ? reload(m, follow, is_asked, &why) : -ENOTSUP;
 
+	if (result && follow)
+		apply_cut_off(m);
 	key_store_keep(&m->keys, &m->file.keys);
 	state_file_write(&m->state);
 	m->news.hooks_changed = hooks_have_changed(&m->hooks, &m->file.config);

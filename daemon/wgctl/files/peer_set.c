@@ -47,8 +47,8 @@ static int set_plain(struct interface_dir *dir, size_t peer)
 	}
 	if (!name)
 		return 0;
-	config_edit_set(&dir->edit, peer, "# Name", name);
-	return dir_option(dir, "name", dir_check_name(dir, name, peer));
+	config_edit_set(&dir->edit, peer, "# Name", is_none(name) ? "" : name);
+	return is_none(name) ? 0 : dir_option(dir, "name", dir_check_name(dir, name, peer));
 }
 
 static int set_access(struct interface_dir *dir, size_t peer)
@@ -120,9 +120,15 @@ static int set_prefixes(struct interface_dir *dir, size_t index)
 		if (!result)
 			result = prefixes_add(&lists.result, &network);
 	}
-	if (!result && has_changed)
-		config_edit_set_prefixes(&dir->edit, index, "AllowedIPs", &lists.result);
-	return result;
+	if (result || !has_changed)
+		return result;
+	config_edit_set_prefixes(&dir->edit, index, "AllowedIPs", &lists.result);
+	/* An earlier line for the same prefix would else come into force. */
+	for (size_t i = 0; i < dir->edit.config.peer_count; i++)
+		if (i != index && dir->edit.config.peers[i].lost_prefixes)
+			config_edit_set_prefixes(&dir->edit, i, "AllowedIPs",
+						 &dir->edit.config.peers[i].allowed_ips);
+	return 0;
 }
 
 static void announce(struct interface_dir *dir, const struct config_peer *peer)
@@ -148,6 +154,13 @@ static size_t count_changes(const struct call *call)
 	return call->option_count - call_has(call, "json") - call_has(call, "dir");
 }
 
+static bool may_take_access_away(const struct call *call)
+{
+	return call_has(call, "disable") || call_has(call, "remove-ips") ||
+	       (call_has(call, "only") && !is_none(call_value(call, "only"))) ||
+	       (call_has(call, "expires") && !is_none(call_value(call, "expires")));
+}
+
 static int peer_set(struct interface_dir *dir)
 {
 	size_t peer;
@@ -161,7 +174,7 @@ static int peer_set(struct interface_dir *dir)
 		result = set_access(dir, peer);
 	if (!result)
 		result = set_prefixes(dir, peer);
-	dir->takes_access_away = count_changes(dir->call) == 1 && call_has(dir->call, "disable");
+	dir->takes_access_away = may_take_access_away(dir->call);
 	if (!result)
 		result = dir_commit(dir, false);
 	if (!result)

@@ -49,7 +49,8 @@ static int choose_peer(struct invitation *invitation, const char *name)
 	size_t peer = CONFIG_NEW_PEER;
 
 	if (dir_count_named(dir, name, &peer) == 1) {
-		const int64_t until = invitation->config->peers[peer].invited_until;
+		const struct config_peer *known = &invitation->config->peers[peer];
+		const int64_t until = known->invited_until;
 
 		if (!replaces && (!until || time(NULL) < until))
 			return dir_refuse(
@@ -57,7 +58,12 @@ static int choose_peer(struct invitation *invitation, const char *name)
 				"%s has %s called %s already; --replace ends it and invites anew",
 				dir->name, until ? "an invitation" : "a peer",
 				show_text(name).text);
-		invitation->plan.known = &invitation->config->peers[peer];
+		if (known->is_disabled || (known->expires && time(NULL) >= known->expires))
+			return dir_refuse(dir,
+					  "%s is disabled or has expired; change that with wgctl "
+					  "peer set, or remove it and invite anew",
+					  show_text(name).text);
+		invitation->plan.known = known;
 	} else if (replaces && peer == CONFIG_NEW_PEER) {
 		return dir_refuse(dir, "%s has no peer %s to replace", dir->name,
 				  show_text(name).text);

@@ -152,6 +152,12 @@ void wg_peer_set_closed(struct wg_peer *peer, bool is_closed)
 
 void wg_peer_set_destinations(struct wg_peer *peer, const struct wg_destinations *destinations)
 {
+	const struct wg_destinations *old = &peer->destinations;
+
+	if (destinations->is_set &&
+	    !(old->is_set &&
+	      ip_prefixes_equal(old->items, old->count, destinations->items, destinations->count)))
+		wg_send_discard(peer, WG_DROP_NOT_ALLOWED);
 	peer->destinations = *destinations;
 }
 

@@ -32,7 +32,7 @@ static bool may_be_source_routed(const uint8_t *ip, size_t len)
 				     : ip[6];
 
 	return next == IPPROTO_HOPOPTS || next == IPPROTO_DSTOPTS || next == IPPROTO_ROUTING ||
-	       next == IPPROTO_FRAGMENT;
+	       next == IPPROTO_FRAGMENT || next == IPPROTO_AH;
 }
 
 bool wg_destinations_allow_from_peer(const struct wg_destinations *list, const uint8_t *ip,

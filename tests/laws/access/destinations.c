@@ -35,8 +35,10 @@ static struct remote *restrict_any(struct rig *rig, struct limits *limits)
 			  !prefixes_add(&limits->simple, &prefix));
 	}
 	prefixes_simplify(&limits->simple);
+	remote_is_sent(remote, LEN);
 	wg_peer_set_destinations(remote->peer, &(struct wg_destinations){true, limits->simple.items,
 									 limits->simple.count});
+	LAW_CHECK(!remote_report(remote).staged);
 	remote_connect(remote, true);
 	return remote;
 }
@@ -53,13 +55,14 @@ static bool is_listed(const struct limits *limits, const struct ip_addr *addr)
 
 LAW(A1, a_restricted_peer_sends_only_to_its_destinations, 1000)
 {
-	static const uint8_t headers[] = {IPPROTO_HOPOPTS, IPPROTO_ROUTING, IPPROTO_DSTOPTS};
+	static const uint8_t headers[] = {IPPROTO_HOPOPTS, IPPROTO_ROUTING, IPPROTO_DSTOPTS,
+					  IPPROTO_AH};
 	CLEANUP(limits_fini) struct limits limits = {0};
 	OWNED_RIG rig = rig_new(law_rng());
 	struct remote *remote = restrict_any(rig, &limits);
 	const bool is_v4 = law_bool(), is_fragment = law_bool(), is_routed = !law_below(4);
 	const struct ip_addr to = draw_addr(is_v4 ? AF_INET : AF_INET6);
-	const uint8_t next = is_routed ? headers[law_below(3)] : IPPROTO_UDP;
+	const uint8_t next = is_routed ? headers[law_below(ARRAY_LEN(headers))] : IPPROTO_UDP;
 	uint8_t packet[LEN], message[LEN + 32];
 
 	model_packet(packet, LEN, is_v4 ? &remote->v4 : &remote->v6, &to);

@@ -92,6 +92,26 @@ def test_A2_a_paused_peer_passes_nothing_until_it_is_resumed(a, b, pq, pause, re
     wait_for_ping(b, a.inner4, timeout=5)
 
 
+@pytest.mark.parametrize("limit", [["--disable", "--name", "gone"], ["--only", ONLY]])
+def test_A1_A2_a_reload_that_fails_still_takes_access_away(a, b, limit):
+    hub = start(a, b)
+    wait_for_ping(b, SHUT[0])
+    with a.socket(socket.AF_INET, socket.SOCK_DGRAM) as busy:
+        busy.bind(("", 7))
+        hub.file.write_text(hub.file.read_text().replace("ListenPort = 51820", "ListenPort = 7"))
+        assert "keeps the change" in peer_set(hub, *limit, check=False).stderr
+        assert not ping(b, SHUT[0], wait=0.5)
+    hub.reload(hub.file.read_text())
+    assert hub.peer(b)["allowed_ips"]
+
+
+def test_a_prefix_that_is_removed_does_not_fall_to_another_peer(lab, a, b):
+    sections = [peer(each, pq=False, AllowedIPs="10.9.0.0/24") for each in (lab.host(), b)]
+    hub = Wgd(a, config(a, *sections))
+    peer_set(hub, "--remove-ips", "10.9.0.0/24", name=b.keys.public)
+    assert "10.9.0.0" not in hub.file.read_text()
+
+
 def test_peer_set_keeps_the_session_and_the_comments_and_can_be_run_twice(a, b):
     hub = start(a, b, pq=True)
     hub.reload(hub.file.read_text() + "# Her desk is by the window.\n")
