@@ -53,6 +53,7 @@ struct config_loss {
 	bool to_other_peer;	   /* Or else the later line begins a second section of this key. */
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): by topic, at a cost of 32 bytes. */
 struct config_peer {
 	unsigned line;	       /* Of its first [Peer]. */
 	char *name;	       /* UTF-8 without control characters, or NULL. Need not be unique. */

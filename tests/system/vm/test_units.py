@@ -71,7 +71,7 @@ def test_reload_applies_a_good_file_and_fails_on_a_bad_one(a, b, installed):
     installed.run("systemctl", "reload", UNIT)
     installed.wait_for_ping(a.inner4)
 
-    installed.write(FILE, config(b, ListenPort=70000))
+    installed.write(FILE, config(b, peer(a, pq=False), ListenPort=70000))
     assert not installed.succeeds(f"systemctl reload {UNIT}")
     installed.wait_for_log("wg0.conf:3: ListenPort")
     installed.wait_for_ping(a.inner4)
