@@ -32,7 +32,8 @@ install_wireguard_go() {
 	fi
 }
 
-# The version that Tailscale 1.106 pins. An older Go fetches the toolchain that it asks for.
+# The version that Tailscale 1.106 pins. Go fetches the toolchain that it asks for, from 1.21 on. So
+# with Debian 12's own Go this peer is skipped.
 install_tailscale_wireguard_go() {
 	local module=github.com/tailscale/wireguard-go@v0.0.0-20261204003109-5d2f71d36889
 
