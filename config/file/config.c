@@ -92,3 +92,11 @@ int config_to_request(struct request *out, const struct config *config)
 		request_fini(out);
 	return result;
 }
+
+const struct config_peer *config_find_peer(const struct config *config, const struct dh_public *key)
+{
+	for (size_t i = 0; i < config->peer_count; i++)
+		if (dh_public_compare(&config->peers[i].public_key, key) == 0)
+			return &config->peers[i];
+	return NULL;
+}

@@ -176,6 +176,10 @@ MUST_USE int config_load(struct config *config, const char *path, enum config_mo
 /* Wipes and frees. A zeroed struct is an empty configuration. */
 void config_fini(struct config *config);
 
+/* The first peer with @key, or NULL. For many look-ups there is index.h. */
+const struct config_peer *config_find_peer(const struct config *config,
+					   const struct dh_public *key);
+
 /* For a file that does not parse: whether it can be read, and has a line for @key whose value is
  * not "false". */
 bool config_seems_to_set(const char *path, const char *key);

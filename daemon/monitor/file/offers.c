@@ -35,22 +35,11 @@ static bool is_taken(const struct config *config, const struct join_offer *offer
 
 	dh_derive_public(&ours, &config->private_key);
 	is_taken = dh_public_compare(&ours, &offer->key) == 0 ||
-		   secret_is_zero(&offer->key, KEY_LEN) ||
+		   secret_is_zero(&offer->key, KEY_LEN) || config_find_peer(config, &offer->key) ||
 		   memcmp(&id, &config->rosenpass_key.id, sizeof(id)) == 0;
 	for (size_t i = 0; i < config->peer_count; i++)
-		is_taken |= dh_public_compare(&config->peers[i].public_key, &offer->key) == 0 ||
-			    memcmp(&id, &config->peers[i].rosenpass_key.id, sizeof(id)) == 0;
+		is_taken |= memcmp(&id, &config->peers[i].rosenpass_key.id, sizeof(id)) == 0;
 	return is_taken;
-}
-
-static size_t find_peer(const struct config *config, const struct dh_public *key)
-{
-	size_t peer = 0;
-
-	while (peer < config->peer_count &&
-	       dh_public_compare(&config->peers[peer].public_key, key) != 0)
-		peer++;
-	return peer;
 }
 
 /* Stores @key beside the file, names it in the edit, and gives its @path. */
@@ -99,27 +88,25 @@ static enum join_verdict judge(const struct offer_news *news, const struct confi
 	CLEANUP(config_edit_fini) struct config_edit edit = {0};
 	CLEANUP(config_fini) struct config loaded = {0};
 	const int failure = config_edit_try_open(&edit, running->path, CONFIG_TUNNEL, error);
-	const size_t peer = find_peer(&edit.config, &news->invitation);
+	const struct config_peer *peer = config_find_peer(&edit.config, &news->invitation);
 
 	if (failure == -EWOULDBLOCK)
 		return JOIN_WAIT;
 	if (failure || config_load(&loaded, running->path, CONFIG_TUNNEL, running, error))
 		return JOIN_FAILED;
-	if (peer == edit.config.peer_count || !edit.config.peers[peer].invited_until)
-		return find_peer(&loaded, &news->offer.key) < loaded.peer_count ? JOIN_DONE
-										: JOIN_GONE;
-	if (edit.config.peers[peer].is_disabled)
+	if (!peer || !peer->invited_until)
+		return config_find_peer(&loaded, &news->offer.key) ? JOIN_DONE : JOIN_GONE;
+	if (peer->is_disabled)
 		return JOIN_GONE;
-	if (time(NULL) >= edit.config.peers[peer].invited_until)
+	if (time(NULL) >= peer->invited_until)
 		return JOIN_EXPIRED;
 	if (!news->offer.has_rosenpass != !loaded.rosenpass_secret)
 		return JOIN_KEYS_CHANGED;
 	if (is_taken(&loaded, &news->offer) || model_find(model, &news->offer.key))
 		return JOIN_KEY_TAKEN;
-	if (admit(&edit, peer, &news->offer, error))
+	if (admit(&edit, (size_t)(peer - edit.config.peers), &news->offer, error))
 		return JOIN_FAILED;
-	log_info("%s has joined, with the key %s",
-		 edit.config.peers[peer].name ? edit.config.peers[peer].name : "a guest",
+	log_info("%s has joined, with the key %s", peer->name ? peer->name : "a guest",
 		 key_to_base64(news->offer.key.bytes).text);
 	return JOIN_DONE;
 }

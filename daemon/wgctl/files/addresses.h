@@ -3,6 +3,9 @@
 
 #include "config/file/config.h"
 
+/* A wider prefix is a way to the internet, such as a tunnel's, and no network of its own. */
+#define NETWORK_LEN_MIN 7
+
 bool address_is_ours(const struct config *config, const struct ip_addr *address);
 /* Whether one prefix of @list holds all of @prefix. */
 bool prefixes_cover(const struct config_prefixes *list, const struct ip_prefix *prefix);

@@ -5,8 +5,6 @@
 #include <errno.h>
 #include <stdlib.h>
 
-/* A wider prefix of a peer is a way to the internet, and no network of its own. */
-#define NETWORK_LEN_MIN 7
 #define ROUTES_MAX 1024
 
 void client_plan_fini(struct client_plan *client)

@@ -342,10 +342,9 @@ size_t dir_count_named(const struct interface_dir *dir, const char *name, size_t
 
 size_t dir_find_key(const struct interface_dir *dir, const struct dh_public *key)
 {
-	for (size_t i = 0; i < dir->edit.config.peer_count; i++)
-		if (memcmp(&dir->edit.config.peers[i].public_key, key, sizeof(*key)) == 0)
-			return i;
-	return CONFIG_NEW_PEER;
+	const struct config_peer *peer = config_find_peer(&dir->edit.config, key);
+
+	return peer ? (size_t)(peer - dir->edit.config.peers) : CONFIG_NEW_PEER;
 }
 
 int dir_find_peer(struct interface_dir *dir, size_t *out, const char *name_or_key)

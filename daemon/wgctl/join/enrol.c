@@ -90,10 +90,8 @@ static int load_files(struct enrolment *e)
 	int result = config_load(&e->config, dir_path(dir, ".conf").text, CONFIG_TUNNEL, NULL,
 				 &dir->error);
 
-	for (size_t i = 0; i < config->peer_count; i++)
-		if (dh_public_compare(&config->peers[i].public_key, &inviter->public_key) == 0)
-			e->identity = (struct visit_identity){.config = config,
-							      .inviter = &config->peers[i]};
+	e->identity = (struct visit_identity){
+		.config = config, .inviter = config_find_peer(config, &inviter->public_key)};
 	if (!result && !e->identity.inviter)
 		return dir_refuse(dir, "%s no longer has the inviter as a peer", config->path);
 	if (!result)

@@ -17,9 +17,6 @@
 
 #define MARK_NOTE "# Invitation"
 
-/* A link that is given a wider prefix is another tunnel, and no network. */
-#define NETWORK_LEN_MIN 7
-
 /* The invitation's public key, which is no secret, ties the file to its token. */
 static struct key_text mark_of(const struct token *token)
 {
