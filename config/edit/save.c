@@ -193,6 +193,19 @@ static void merge_peer(struct save *save, const struct model_peer *peer)
 	merge_settings(save, &section, peer);
 }
 
+/* A section with limits stays, or `wg` could add the peer again without them. */
+static void remove_peer(struct config_edit *edit, size_t index)
+{
+	const struct config_peer *peer = &edit->config.peers[index];
+
+	if (peer->is_restricted || peer->is_disabled || peer->expires) {
+		config_edit_set(edit, index, "Disabled", "true");
+		config_edit_set(edit, index, "AllowedIPs", "");
+	} else {
+		config_edit_remove(edit, index);
+	}
+}
+
 /* A device ignores a peer with its own key, which is not the same as having removed it. */
 static void remove_peers(struct save *save, const struct model *running)
 {
@@ -204,7 +217,7 @@ static void remove_peers(struct save *save, const struct model *running)
 		    !peer->is_own &&
 		    (secret_is_zero(key, sizeof(*key)) ||
 		     memcmp(key, &running->public_key, sizeof(*key)) != 0)) {
-			config_edit_remove(save->edit, i);
+			remove_peer(save->edit, i);
 			save->prefixes_moved = true;
 		}
 	}

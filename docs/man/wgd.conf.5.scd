@@ -137,8 +137,8 @@ Sections with the same *PublicKey* merge, and the later one's *AllowedIPs*,
 	If the clock is set past it, that takes up to 10 seconds.
 
 	If a reload fails, a peer that it gives a new one of these three limits is cut
-	off meanwhile. Under *SaveConfig*, removing a peer with *wg*(8) deletes its
-	section, and so its limits.
+	off meanwhile. Under *SaveConfig*, a peer with any of them that *wg*(8) removes
+	keeps its section, disabled and without *AllowedIPs*.
 
 *InvitedUntil* = _time_
 	Makes the peer an invitation, which *wgctl invite* writes. It passes no packet.
@@ -185,7 +185,7 @@ a hook. Peers that only *wg* added are removed, but those that an up hook added 
 until the next start.
 
 A reload that fails changes nothing, with one exception: the peers that have been
-deleted from the file are removed all the same. If the file cannot be parsed, a peer
+deleted from the file, or given a new limit, are cut off all the same. If the file cannot be parsed, a peer
 counts as deleted only when no line outside a comment has either end of its key.
 
 With *SaveConfig*, wgd first merges the interface into the file. It does so before each

@@ -174,3 +174,15 @@ def test_by_default_a_client_stays_in_reach_and_reaches_the_office(a, b):
     assert "PersistentKeepalive = 25" in b.path(file).read_text()
     assert "PersistentKeepalive" not in a.path(file).read_text()
     assert "AllowedIPs = 10.7.0.0/24, 10.30.0.0/24\n" in a.wgctl("peer", "new", "wg0", "p").stdout
+
+
+def test_A1_save_config_does_not_let_wg_erase_a_peers_limits(a, b):
+    start(a, b, AllowedDestinations=ONLY).stop()
+    hub = Wgd(a, config(a, peer(b, pq=False, AllowedDestinations=ONLY), SaveConfig="true")).start()
+    a.wg("set", "wg0", "peer", b.keys.public, "remove")
+    hub.request("save=1")
+    a.wg("set", "wg0", "peer", b.keys.public, "allowed-ips", b.inner4, "endpoint", b.endpoint())
+    a.wgctl("reload", "wg0")
+    assert ONLY in hub.file.read_text()
+    assert hub.peer(b)["reason"] == "disabled"
+    assert not ping(b, SHUT[0], wait=0.5)
