@@ -20,6 +20,12 @@ PATH=${PATH##*/run/bin:} exec ip "$@"
 """
 
 
+def listens(host: Host, name: str) -> bool:
+    """Asking wg(8) would not do: it deletes a socket that is bound but does not listen yet."""
+    with socket.socket(socket.AF_UNIX) as client:
+        return client.connect_ex(str(host.path(f"/run/wireguard/{name}.sock"))) == 0
+
+
 class StockWireGuard:
     """Runs a userspace WireGuard, and sets it up from `text` as wg(8) and ip(8) users do.
 
@@ -38,7 +44,7 @@ class StockWireGuard:
         flags = ["--disable-drop-privileges"] if program in ("boringtun-cli", "gotatun") else []
         self.host = host
         self.process = host.spawn(path, *flags, "-f", name)
-        wait_until(lambda: name in host.wg("show", "interfaces").split(), f"{path.name} to start")
+        wait_until(lambda: listens(host, name), f"{path.name} to start")
         lines = text.splitlines()
         own = [line for line in lines if line.startswith("Address")]
         host.wg("setconf", name, "/dev/stdin", input="\n".join(x for x in lines if x not in own))
