@@ -6,6 +6,8 @@ target_link_libraries(wgd_tun PUBLIC wgd_base)
 
 # Making devices, sockets and routes, which only the monitor may do.
 add_library(wgd_kernel STATIC
-  kernel/conntrack.c kernel/device.c kernel/link.c kernel/netlink.c kernel/nftables.c
-  kernel/quirks.c kernel/route.c kernel/rule.c kernel/udp.c)
+  kernel/device.c kernel/quirks.c kernel/udp.c
+  kernel/network/conntrack.c kernel/network/link.c kernel/network/netlink.c
+  kernel/network/nftables.c kernel/network/route.c kernel/network/rule.c kernel/network/settings.c
+  kernel/network/tables.c)
 target_link_libraries(wgd_kernel PUBLIC wgd_base PkgConfig::mnl)

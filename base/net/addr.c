@@ -98,19 +98,19 @@ bool ip_prefix_covers(const struct ip_prefix *outer, const struct ip_prefix *inn
 	return outer->len <= inner->len && ip_addr_compare(&network.addr, &cut.addr) == 0;
 }
 
+const struct ip_prefix ip_private_ranges[IP_PRIVATE_RANGES] = {
+	{{AF_INET, {10}}, 8}, /* RFC 1918, as are the next two. */
+	{{AF_INET, {172, 16}}, 12},	{{AF_INET, {192, 168}}, 16},
+	{{AF_INET, {100, 64}}, 10},	/* RFC 6598. */
+	{{AF_INET, {169, 254}}, 16},	/* RFC 3927. */
+	{{AF_INET6, {0xfc}}, 7},	/* RFC 4193. */
+	{{AF_INET6, {0xfe, 0x80}}, 10}, /* RFC 4291. */
+};
+
 bool ip_prefix_is_private(const struct ip_prefix *prefix)
 {
-	static const struct ip_prefix ranges[] = {
-		{{AF_INET, {10}}, 8}, /* RFC 1918, as are the next two. */
-		{{AF_INET, {172, 16}}, 12},	{{AF_INET, {192, 168}}, 16},
-		{{AF_INET, {100, 64}}, 10},	/* RFC 6598. */
-		{{AF_INET, {169, 254}}, 16},	/* RFC 3927. */
-		{{AF_INET6, {0xfc}}, 7},	/* RFC 4193. */
-		{{AF_INET6, {0xfe, 0x80}}, 10}, /* RFC 4291. */
-	};
-
-	for (size_t i = 0; i < ARRAY_LEN(ranges); i++)
-		if (ip_prefix_covers(&ranges[i], prefix))
+	for (size_t i = 0; i < IP_PRIVATE_RANGES; i++)
+		if (ip_prefix_covers(&ip_private_ranges[i], prefix))
 			return true;
 	return false;
 }

@@ -71,7 +71,9 @@ struct addr_text ip_prefix_format(const struct ip_prefix *prefix);
 struct ip_prefix ip_prefix_network(const struct ip_prefix *prefix);
 /* Whether every address of @inner lies in @outer. Host bits are ignored. */
 bool ip_prefix_covers(const struct ip_prefix *outer, const struct ip_prefix *inner);
-/* Whether @prefix lies within one of the ranges that the internet does not route. */
+/* The ranges that the internet does not route, and whether @prefix lies within one. */
+#define IP_PRIVATE_RANGES 7
+extern const struct ip_prefix ip_private_ranges[IP_PRIVATE_RANGES];
 bool ip_prefix_is_private(const struct ip_prefix *prefix);
 /* Orders by address, then by length. */
 int ip_prefix_compare(const struct ip_prefix *a, const struct ip_prefix *b);

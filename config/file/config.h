@@ -53,11 +53,26 @@ struct config_loss {
 	bool to_other_peer;	   /* Or else the later line begins a second section of this key. */
 };
 
+/* What a client was told when it was made or invited, if that was not the default. It is kept in
+ * notes of its section, so that a replacement is told the same. */
+enum client_note {
+	CLIENT_ROUTES,
+	CLIENT_DNS,
+	CLIENT_ENDPOINT,
+	CLIENT_KEEPALIVE,
+	CLIENT_NOTE_COUNT,
+};
+
+/* Such as "# ClientRoutes". */
+extern const char *const client_note_keys[CLIENT_NOTE_COUNT];
+
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): by topic, at a cost of 32 bytes. */
 struct config_peer {
 	unsigned line;	       /* Of its first [Peer]. */
 	char *name;	       /* UTF-8 without control characters, or NULL. Need not be unique. */
 	bool marked_classical; /* By the note "# Protection", as a client without Rosenpass. */
+	bool has_foreign_name; /* By another program's comment, which gives way to our note. */
+	char *client_notes[CLIENT_NOTE_COUNT]; /* Any may be NULL. Nothing has checked them. */
 	bool has_public_key;
 	struct dh_public public_key; /* Without one (keys only), loading puts the key id here. */
 	unsigned key_line;
@@ -99,6 +114,12 @@ enum config_table {
 	CONFIG_TABLE_NUMBER,
 };
 
+enum config_gateway {
+	CONFIG_GATEWAY_OFF,
+	CONFIG_GATEWAY_ROUTE,
+	CONFIG_GATEWAY_NAT,
+};
+
 /* Where a section lies in the text, for editing. */
 struct config_section {
 	unsigned first_line; /* The header, or the first of its comments above it. */
@@ -127,6 +148,8 @@ struct config {
 	struct config_texts hooks[CONFIG_HOOK_COUNT]; /* With "%i" still in them. */
 	enum hybrid hybrid;
 	uint32_t threads; /* 0 for auto. */
+	enum config_gateway gateway;
+	unsigned gateway_line; /* 0 if the file leaves it out. */
 	bool save_config;
 	bool kill_switch;
 	struct config_prefixes excluded;

@@ -342,6 +342,24 @@ static void show_excluded(const struct shown_key *key)
 	value_put_sorted(key->out, &key->config->excluded);
 }
 
+static const char *const gateway_words[] = {"off", "route", "nat"};
+
+static int read_gateway(struct reader *reader, char *value)
+{
+	struct config *config = reader->config;
+
+	config->gateway_line = reader->line;
+	for (config->gateway = 0; config->gateway < ARRAY_LEN(gateway_words); config->gateway++)
+		if (strcasecmp(value, gateway_words[config->gateway]) == 0)
+			return 0;
+	return refuse(reader, value, "is not off, route or nat");
+}
+
+static void show_gateway(const struct shown_key *key)
+{
+	key_show_text(key, key->config->gateway ? gateway_words[key->config->gateway] : NULL);
+}
+
 static int read_rosenpass_secret(struct reader *reader, char *value)
 {
 	return key_read_path(reader, &reader->config->rosenpass_secret_file, value);
@@ -405,6 +423,7 @@ const struct key interface_keys[] = {
 	{"SaveConfig", read_save_config, show_save_config, 0},
 	{"KillSwitch", read_kill_switch, show_kill_switch, 0},
 	{"ExcludedIPs", read_excluded, show_excluded, KEY_MAY_BE_EMPTY | KEY_TUNNEL},
+	{"Gateway", read_gateway, show_gateway, KEY_TUNNEL},
 	{"Threads", read_threads, show_threads, KEY_TUNNEL},
 	{"Hybrid", read_hybrid, show_hybrid, KEY_TUNNEL},
 	{"RosenpassSecretKey", read_rosenpass_secret, show_rosenpass_secret, 0},

@@ -3,7 +3,7 @@
 #include "base/log.h"
 #include "config/request/socket.h"
 #include "crypto/encoding.h"
-#include "tun/kernel/netlink.h"
+#include "tun/kernel/network/netlink.h"
 
 #include <errno.h>
 #include <linux/genetlink.h>

@@ -1,19 +1,15 @@
 #include "daemon/monitor/network/firewall.h"
 
-#include "base/file.h"
-#include "daemon/monitor/network/plan.h"
+#include "daemon/monitor/network/plan/plan.h"
 #include "daemon/monitor/resolve/lookup.h"
-#include "tun/kernel/nftables.h"
+#include "tun/kernel/network/nftables.h"
+#include "tun/kernel/network/settings.h"
 
-#include <ctype.h>
-#include <fcntl.h>
 #include <linux/netfilter_arp.h>
 #include <netinet/icmp6.h>
-#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
-#define SRC_VALID_MARK "/proc/sys/net/ipv4/conf/all/src_valid_mark"
 #define BLOCKED_SET "blocked"
 #define PRIORITY_RAW (-300)
 #define PRIORITY_MANGLE (-150)
@@ -22,77 +18,31 @@
 #define DESTINATION_PORT_AT 2
 #define MLD2_REPORT 143
 
-/* A name that nft(8) prints must be one that it can read, which not every interface's is. */
 void firewall_init(struct firewall *firewall, struct state_file *state)
 {
-	*firewall = (struct firewall){.state = state, .name = "wgd-"};
-	for (const unsigned char *c = (const void *)state->name; *c; c++) {
-		const size_t len = strlen(firewall->name);
-
-		snprintf(firewall->name + len, sizeof(firewall->name) - len,
-			 isalnum(*c) || strchr("_.-", *c) ? "%c" : "/%02x", *c);
-	}
+	*firewall = (struct firewall){.state = state};
+	tables_init(&firewall->tables, state->name, "");
 	state_file_add_number(state, "firewall", &firewall->is_set);
-}
-
-static void forget(struct firewall *firewall)
-{
-	for (size_t i = 0; i < FIREWALL_TABLES; i++)
-		buffer_fini(&firewall->written[i]);
 }
 
 void firewall_fini(struct firewall *firewall)
 {
-	forget(firewall);
-	netlink_close(&firewall->netlink);
+	tables_fini(&firewall->tables);
 }
 
-bool firewall_on_notice(struct firewall *firewall, const struct nlmsghdr *notice)
-{
-	const char *table = notice ? nft_table_of(notice) : firewall->name;
-
-	if (!firewall->netlink.socket || !table || strcmp(table, firewall->name) != 0 ||
-	    (notice && notice->nlmsg_pid == mnl_socket_get_portid(firewall->netlink.socket)))
-		return false;
-	forget(firewall);
-	return true;
-}
-
-/* Looks before it writes, since a container may have the right value and no way to set it. */
 static int let_marks_validate(struct error *error)
 {
-	CLEANUP(buffer_fini) struct buffer value = {0};
-
-	if (file_read(&value, NULL, SRC_VALID_MARK, 16, error) == 0 && value.data[0] == '1')
-		return 0;
-
-	const int fd = open(SRC_VALID_MARK, O_WRONLY | O_CLOEXEC);
-	const int failure = fd >= 0 && write(fd, "1\n", 2) == 2 ? 0 : -errno;
+	const int failure = setting_write(setting_of(AF_INET, "all", "src_valid_mark"), 1);
 
 	if (failure)
-		error_set(error, "a default route needs net.ipv4.conf.all.src_valid_mark=1: %m");
-	if (fd >= 0)
-		close(fd);
+		error_set(error, "a default route needs net.ipv4.conf.all.src_valid_mark=1: %s",
+			  strerror(-failure));
 	return failure;
 }
 
 static sa_family_t family_of(const struct nft_batch *batch)
 {
 	return batch->family == NFPROTO_IPV4 ? AF_INET : AF_INET6;
-}
-
-static void accept_if_text(struct nft_batch *batch, uint32_t key, const char *text)
-{
-	nft_rule(batch);
-	nft_if_meta(batch, key, true, text, strlen(text) + 1);
-	nft_then(batch, NF_ACCEPT);
-}
-
-static void accept_if_number(struct nft_batch *batch, uint32_t key, uint32_t number)
-{
-	nft_rule(batch);
-	nft_if_meta(batch, key, true, &number, sizeof(number));
-	nft_then(batch, NF_ACCEPT);
 }
 
 static void hide_addresses(struct nft_batch *batch, const struct firewall_wish *wish)
@@ -140,10 +90,10 @@ static void begin_exit_chain(struct nft_batch *batch, const char *name, uint32_t
 			     const struct firewall_wish *wish)
 {
 	nft_chain(batch, name, hook, guard_priority(wish));
-	accept_if_text(batch, NFT_META_OIFNAME, wish->link_name);
-	accept_if_text(batch, NFT_META_OIFNAME, "lo");
+	nft_accept_text(batch, NFT_META_OIFNAME, wish->link_name);
+	nft_accept_text(batch, NFT_META_OIFNAME, "lo");
 	if (wish->intent->mark)
-		accept_if_number(batch, NFT_META_MARK, wish->intent->mark);
+		nft_accept_number(batch, NFT_META_MARK, wish->intent->mark);
 }
 
 /* One of four rules, from @index 0: plain DNS and encrypted DNS, each over UDP and over TCP. */
@@ -171,10 +121,10 @@ static void begin_query_chain(struct nft_batch *batch, const char *name, uint32_
 			      const struct firewall_wish *wish)
 {
 	begin_exit_chain(batch, name, hook, wish);
-	accept_if_number(batch, NFT_META_PRIORITY, LOOKUP_PRIORITY);
-	accept_if_number(batch, NFT_META_PRIORITY, pass_stamp(wish));
-	accept_if_text(batch, NFT_META_OIFKIND, "tun");
-	accept_if_text(batch, NFT_META_OIFKIND, "wireguard");
+	nft_accept_number(batch, NFT_META_PRIORITY, LOOKUP_PRIORITY);
+	nft_accept_number(batch, NFT_META_PRIORITY, pass_stamp(wish));
+	nft_accept_text(batch, NFT_META_OIFKIND, "tun");
+	nft_accept_text(batch, NFT_META_OIFKIND, "wireguard");
 	BUFFER_FOREACH (const struct ip_addr, server, &wish->intent->servers) {
 		if (server->family != family_of(batch) ||
 		    plan_carries(wish->intent, wish->others, server))
@@ -312,7 +262,7 @@ static bool make_pass(struct nft_batch *batch, const struct firewall_wish *wish)
 		nft_chain(batch, is_own ? "output" : "postrouting",
 			  is_own ? NF_INET_LOCAL_OUT : NF_INET_POST_ROUTING,
 			  guard_priority(wish) - 1);
-		accept_if_number(batch, NFT_META_PRIORITY, LOOKUP_PRIORITY);
+		nft_accept_number(batch, NFT_META_PRIORITY, LOOKUP_PRIORITY);
 		for (unsigned i = 0; begin_query_rule(batch, i); i++)
 			nft_then_set_meta(batch, NFT_META_PRIORITY, pass_stamp(wish));
 	}
@@ -322,32 +272,12 @@ static bool make_pass(struct nft_batch *batch, const struct firewall_wish *wish)
 static const struct {
 	uint8_t family;
 	bool (*make)(struct nft_batch *batch, const struct firewall_wish *wish);
-} tables[FIREWALL_TABLES] = {
+} tables[TABLES_MAX] = {
 	{NFPROTO_INET, make_pass},
 	{NFPROTO_ARP, make_arp},
 	{NFPROTO_IPV4, make_ip},
 	{NFPROTO_IPV6, make_ip},
 };
-
-static int write_table(struct firewall *firewall, size_t index, struct nft_batch *batch)
-{
-	struct buffer *written = &firewall->written[index];
-
-	if (written->len && written->len == batch->messages.len &&
-	    memcmp(written->data, batch->messages.data, written->len) == 0)
-		return 0;
-
-	int failure = firewall->netlink.socket
-			      ? 0
-			      : netlink_open(&firewall->netlink, NETLINK_NETFILTER, 0);
-
-	if (!failure)
-		failure = nft_commit(&firewall->netlink, batch);
-	buffer_fini(written);
-	if (!failure)
-		buffer_append(written, batch->messages.data, batch->messages.len);
-	return failure;
-}
 
 /* Where the kernel cannot make one of the other tables, nothing leaks for want of it. */
 static bool is_vital(uint8_t family)
@@ -362,8 +292,9 @@ int firewall_follow(struct firewall *firewall, const struct firewall_wish *wish,
 	int result = wish->intent->diverts[0] ? let_marks_validate(error) : 0;
 	bool any_needed = false;
 
-	for (size_t i = 0; i < FIREWALL_TABLES; i++) {
-		struct nft_batch batch = {.family = tables[i].family, .table = firewall->name};
+	for (size_t i = 0; i < TABLES_MAX; i++) {
+		struct nft_batch batch = {.family = tables[i].family,
+					  .table = firewall->tables.name};
 		const bool is_needed = tables[i].make(&batch, wish);
 
 		any_needed |= is_needed;
@@ -374,7 +305,8 @@ int firewall_follow(struct firewall *firewall, const struct firewall_wish *wish,
 		if (!is_needed)
 			nft_delete_table(&batch);
 
-		const int failure = firewall->is_set ? write_table(firewall, i, &batch) : 0;
+		const int failure =
+			firewall->is_set ? tables_write(&firewall->tables, i, &batch) : 0;
 
 		buffer_fini(&batch.messages);
 		if (failure && is_needed && is_vital(batch.family)) {
@@ -387,7 +319,6 @@ int firewall_follow(struct firewall *firewall, const struct firewall_wish *wish,
 	}
 	if (!any_needed && firewall->is_set) {
 		firewall->is_set = 0;
-		forget(firewall);
 		state_file_write_soon(firewall->state);
 	}
 	return result;

@@ -11,17 +11,14 @@
  * to another link. */
 #pragma once
 
-#include "daemon/monitor/network/intent.h"
-#include "tun/kernel/netlink.h"
-
-#define FIREWALL_TABLES 4
+#include "daemon/monitor/network/plan/intent.h"
+#include "tun/kernel/network/netlink.h"
+#include "tun/kernel/network/tables.h"
 
 struct firewall {
 	struct state_file *state;
 	uint32_t is_set;
-	struct netlink netlink;
-	struct buffer written[FIREWALL_TABLES]; /* The last batch for each table. */
-	char name[64];
+	struct tables tables;
 };
 
 struct firewall_wish {
@@ -39,6 +36,3 @@ void firewall_fini(struct firewall *firewall);
 /* Writes the tables that differ from what was last written. Returns 0 or -errno. */
 MUST_USE int firewall_follow(struct firewall *firewall, const struct firewall_wish *wish,
 			     struct error *error);
-/* Takes a notice of NFNLGRP_NFTABLES, or NULL for some that were lost. Returns whether another
- * program may have changed our tables. Then they are all written again. */
-bool firewall_on_notice(struct firewall *firewall, const struct nlmsghdr *notice);

@@ -1,6 +1,6 @@
 #include "daemon/monitor/network/from_hooks.h"
 #include "base/log.h"
-#include "daemon/monitor/network/plan.h"
+#include "daemon/monitor/network/plan/plan.h"
 
 void from_hooks_init(struct from_hooks *hooks, struct state_file *state)
 {

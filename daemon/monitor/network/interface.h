@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/monitor/state/state_file.h"
-#include "tun/kernel/link.h"
+#include "tun/kernel/network/link.h"
 
 struct interface {
 	const char *name;

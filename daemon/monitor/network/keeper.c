@@ -3,7 +3,7 @@
 #include "base/log.h"
 #include "base/time/now.h"
 #include "daemon/monitor/network/pass.h"
-#include "daemon/monitor/network/plan.h"
+#include "daemon/monitor/network/plan/plan.h"
 
 #include <string.h>
 
@@ -46,7 +46,7 @@ void keeper_init(struct keeper *keeper, struct state_file *state, struct interfa
 	*keeper = (struct keeper){
 		.state = state,
 		.notices = {.interface = interface,
-			    .firewall = &keeper->made.firewall,
+			    .tables = {&keeper->made.firewall.tables, &keeper->made.gateway.tables},
 			    .on_change = on_change},
 	};
 	ev_init(&keeper->next_pass, on_pass_due);
@@ -72,10 +72,12 @@ void keeper_fini(struct keeper *keeper)
 
 static bool listen_for_changes(struct keeper *keeper, struct error *error)
 {
-	keeper->notices.wants_firewall =
+	const bool needs_others =
 		plan_needs_others(&keeper->intent) || plan_needs_others(&keeper->proposal);
-	keeper->notices.wants_all_routes =
-		keeper->notices.wants_firewall || keeper->made.from_hooks.is_running;
+
+	keeper->notices.wants_settings = keeper->intent.gateway || keeper->proposal.gateway;
+	keeper->notices.wants_firewall = needs_others || keeper->notices.wants_settings;
+	keeper->notices.wants_all_routes = needs_others || keeper->made.from_hooks.is_running;
 	return notices_start(&keeper->notices, keeper->state->loop->ev, error);
 }
 

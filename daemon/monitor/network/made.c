@@ -1,6 +1,6 @@
 #include "daemon/monitor/network/made.h"
 
-#include "daemon/monitor/network/plan.h"
+#include "daemon/monitor/network/plan/plan.h"
 
 void made_init(struct made *made, struct state_file *state, struct interface *interface)
 {
@@ -11,6 +11,7 @@ void made_init(struct made *made, struct state_file *state, struct interface *in
 	state_file_add_number(state, "rule_priority6", &made->last_priority[1]);
 	from_hooks_init(&made->from_hooks, state);
 	firewall_init(&made->firewall, state);
+	gateway_init(&made->gateway, state);
 }
 
 void made_fini(struct made *made)
@@ -18,6 +19,7 @@ void made_fini(struct made *made)
 	item_list_fini(&made->items);
 	from_hooks_fini(&made->from_hooks);
 	firewall_fini(&made->firewall);
+	gateway_fini(&made->gateway);
 }
 
 void made_resume(struct made *made)
@@ -32,6 +34,7 @@ void made_forget(struct made *made)
 {
 	item_list_fini(&made->items);
 	from_hooks_fini(&made->from_hooks);
+	gateway_forget(&made->gateway);
 	made->last_priority[0] = made->last_priority[1] = made->firewall.is_set = 0;
 }
 

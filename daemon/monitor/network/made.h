@@ -3,6 +3,7 @@
 
 #include "daemon/monitor/network/firewall.h"
 #include "daemon/monitor/network/from_hooks.h"
+#include "daemon/monitor/network/gateway/gateway.h"
 
 struct made {
 	struct state_file *state;
@@ -11,6 +12,7 @@ struct made {
 	uint32_t last_priority[2]; /* Of our rules, by whether they are IPv6's. 0 without any. */
 	struct from_hooks from_hooks;
 	struct firewall firewall;
+	struct gateway gateway;
 	bool lacks_ipv6, lacks_firewall; /* Each is said once. */
 };
 
@@ -19,7 +21,7 @@ void made_fini(struct made *made);
 
 static inline bool made_anything(const struct made *made)
 {
-	return made->items.items.len || made->firewall.is_set;
+	return made->items.items.len || made->firewall.is_set || made->gateway.is_set;
 }
 
 /* Completes what the state file has given. */

@@ -1,8 +1,8 @@
 /* Which mark the tunnel's datagrams carry, and which routing table goes with it. */
 #pragma once
 
-#include "daemon/monitor/network/intent.h"
 #include "daemon/monitor/network/interface.h"
+#include "daemon/monitor/network/plan/intent.h"
 
 struct marks {
 	uint32_t from_file; /* What the file said when it was last applied, or 0. */

@@ -1,6 +1,6 @@
 #include "daemon/monitor/network/mtu.h"
 
-#include "tun/kernel/route.h"
+#include "tun/kernel/network/route.h"
 
 /* IPv6, UDP and WireGuard's own headers. */
 #define TUNNEL_OVERHEAD 80

@@ -1,7 +1,8 @@
 #include "daemon/monitor/network/notices.h"
 
-#include "daemon/monitor/network/item.h"
+#include "daemon/monitor/network/plan/item.h"
 
+#include <errno.h>
 #include <linux/netfilter/nfnetlink.h>
 #include <string.h>
 
@@ -13,7 +14,8 @@ enum {
 #define GROUP(number) (1U << ((number)-1))
 #define ROUTE_GROUPS                                                                 \
 	(RTMGRP_LINK | RTMGRP_IPV4_IFADDR | RTMGRP_IPV6_IFADDR | RTMGRP_IPV4_ROUTE | \
-	 RTMGRP_IPV6_ROUTE | GROUP(RTNLGRP_IPV4_RULE) | GROUP(RTNLGRP_IPV6_RULE))
+	 RTMGRP_IPV6_ROUTE | GROUP(RTNLGRP_IPV4_RULE) | GROUP(RTNLGRP_IPV6_RULE) |   \
+	 GROUP(RTNLGRP_IPV4_NETCONF) | GROUP(RTNLGRP_IPV6_NETCONF))
 
 struct reading {
 	struct notices *notices;
@@ -52,6 +54,9 @@ static enum urgency judge(const struct notices *notices, const struct nlmsghdr *
 		if (!rule_read(&rule, notice) || rule.protocol != RTPROT_KERNEL)
 			return URGENCY_NONE;
 		return rule.skips_default ? URGENCY_LATER : URGENCY_NOW;
+	case RTM_NEWNETCONF:
+	case RTM_DELNETCONF:
+		return notices->wants_settings ? URGENCY_SOON : URGENCY_NONE;
 	case RTM_DELADDR:
 		return address->ifa_index == notices->interface->ifindex ? URGENCY_LATER
 									 : URGENCY_SOON;
@@ -72,8 +77,9 @@ static void note_firewall(const struct nlmsghdr *notice, void *context)
 {
 	struct reading *reading = context;
 
-	if (firewall_on_notice(reading->notices->firewall, notice))
-		reading->urgency = URGENCY_NOW;
+	for (size_t i = 0; i < ARRAY_LEN(reading->notices->tables); i++)
+		if (tables_on_notice(reading->notices->tables[i], notice))
+			reading->urgency = URGENCY_NOW;
 }
 
 static void on_readable(struct ev_loop *ev, ev_io *watcher, int events)

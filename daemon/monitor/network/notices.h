@@ -1,8 +1,8 @@
 /* Listens to the kernel for changes that may call for a repair of the tunnel's network. */
 #pragma once
 
-#include "daemon/monitor/network/firewall.h"
 #include "daemon/monitor/network/interface.h"
+#include "tun/kernel/network/tables.h"
 
 enum urgency {
 	URGENCY_NONE,
@@ -16,8 +16,8 @@ enum urgency {
 /* A zeroed struct is stopped. */
 struct notices {
 	const struct interface *interface;
-	struct firewall *firewall;
-	bool wants_all_routes, wants_firewall;
+	struct tables *tables[2]; /* The firewall's and the gateway's. */
+	bool wants_all_routes, wants_firewall, wants_settings;
 	void (*on_change)(struct notices *notices, enum urgency urgency);
 
 	struct netlink sockets[2]; /* For routes, and for the firewall. */

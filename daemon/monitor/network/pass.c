@@ -1,7 +1,7 @@
 #include "daemon/monitor/network/pass.h"
 
 #include "base/log.h"
-#include "daemon/monitor/network/plan.h"
+#include "daemon/monitor/network/plan/plan.h"
 
 #include <string.h>
 
@@ -275,6 +275,13 @@ static void remove_unwanted(struct pass *pass)
 	pass->sorted_plan = (struct item_list){0};
 }
 
+static const char *link_name(const struct pass *pass)
+{
+	const struct interface *interface = pass->made->interface;
+
+	return interface->tun.fd >= 0 ? interface->tun.name : interface->name;
+}
+
 /* A split tunnel runs where there is no firewall, as it does under wg-quick. */
 static void follow_with_firewall(struct pass *pass, const struct intent *intent)
 {
@@ -283,7 +290,7 @@ static void follow_with_firewall(struct pass *pass, const struct intent *intent)
 		.intent = here(pass, intent),
 		.others = &pass->others,
 		.serial = plan_claim(interface->name, 0).metric % (1U << 20),
-		.link_name = interface->tun.fd >= 0 ? interface->tun.name : interface->name,
+		.link_name = link_name(pass),
 		.is_working =
 			pass->wishes.settled && pass->survey.link.up && interface->tun.fd >= 0,
 	};
@@ -297,6 +304,27 @@ static void follow_with_firewall(struct pass *pass, const struct intent *intent)
 	} else if (!pass->made->lacks_firewall) {
 		log_warning("%s", why.text);
 		pass->made->lacks_firewall = true;
+	}
+}
+
+/* A proposal forwards nothing yet, since the engine may not have the limits that come with it. */
+static void follow_with_gateway(struct pass *pass)
+{
+	const struct intent *intent = here(pass, newest(pass));
+	const struct gateway_wish wish = {
+		.forwards = intent->forwards,
+		.masquerades = intent->gateway == CONFIG_GATEWAY_NAT,
+		.is_settled = may_remove(pass),
+		.link_name = link_name(pass),
+		.link = &pass->survey.link,
+	};
+	struct error why;
+
+	if ((wish.is_settled || intent->gateway) &&
+	    !gateway_follow(&pass->made->gateway, &pass->made->interface->netlink, &wish, &why) &&
+	    !pass->has_failed) {
+		*pass->error = why;
+		pass->has_failed = true;
 	}
 }
 
@@ -318,6 +346,7 @@ static void carry_out(struct pass *pass)
 		remove_unwanted(pass);
 	if (!comes_first)
 		follow_with_firewall(pass, intent);
+	follow_with_gateway(pass);
 }
 
 static bool run_once(struct made *made, const struct wishes *wishes, bool *has_removed,

@@ -1,6 +1,6 @@
 #include "daemon/monitor/network/survey.h"
 
-#include "daemon/monitor/network/plan.h"
+#include "daemon/monitor/network/plan/plan.h"
 
 #include <string.h>
 

@@ -3,7 +3,7 @@
 
 #include "base/net/prefix_map.h"
 #include "daemon/monitor/network/interface.h"
-#include "daemon/monitor/network/item.h"
+#include "daemon/monitor/network/plan/item.h"
 
 /* Arrays of two are indexed by whether the family is IPv6. A zeroed survey may be finished. */
 struct survey {

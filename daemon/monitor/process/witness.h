@@ -4,7 +4,7 @@
  * when that is read. So the notice itself stops the group, until we have asked whose the id is. */
 #pragma once
 
-#include "tun/kernel/route.h"
+#include "tun/kernel/network/route.h"
 
 #include <ev.h>
 

@@ -3,8 +3,8 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "daemon/monitor/process/child.h"
-#include "tun/kernel/link.h"
-#include "tun/kernel/route.h"
+#include "tun/kernel/network/link.h"
+#include "tun/kernel/network/route.h"
 
 #include <errno.h>
 #include <net/if.h>

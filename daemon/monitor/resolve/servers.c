@@ -1,7 +1,7 @@
 #include "daemon/monitor/resolve/servers.h"
 
 #include "base/file.h"
-#include "tun/kernel/conntrack.h"
+#include "tun/kernel/network/conntrack.h"
 
 #include <glob.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 
 #include "base/buffer.h"
 #include "daemon/wireguard/wireguard.h"
-#include "tun/kernel/route.h"
+#include "tun/kernel/network/route.h"
 
 #include <errno.h>
 #include <linux/rtnetlink.h>

@@ -11,7 +11,7 @@
 #include "tests/laws/draws.h"
 #include "tests/laws/law.h"
 #include "tests/laws/monitor/common.h"
-#include "tun/kernel/route.h"
+#include "tun/kernel/network/route.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -5,7 +5,7 @@
  * so it runs only where tests/system/safety/test_sandbox.py has made a link named probe0. */
 #include "base/dumps.h"
 #include "daemon/sandbox/sandbox.h"
-#include "tun/kernel/route.h"
+#include "tun/kernel/network/route.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,9 +1,9 @@
 /* Routes, rules and links against the real kernel, in a network namespace that ends with the test.
  */
 #include "tests/support/test.h"
-#include "tun/kernel/link.h"
-#include "tun/kernel/route.h"
-#include "tun/kernel/rule.h"
+#include "tun/kernel/network/link.h"
+#include "tun/kernel/network/route.h"
+#include "tun/kernel/network/rule.h"
 
 #include <errno.h>
 #include <linux/rtnetlink.h>

@@ -1,5 +1,5 @@
 /* Where a plan sends a packet, by a model of the kernel's rules and tables. */
-#include "daemon/monitor/network/plan.h"
+#include "daemon/monitor/network/plan/plan.h"
 #include "tests/support/test.h"
 
 #include <linux/rtnetlink.h>

@@ -1,4 +1,4 @@
-#include "daemon/monitor/network/plan.h"
+#include "daemon/monitor/network/plan/plan.h"
 
 #include "base/bytes.h"
 #include "crypto/blake2s.h"

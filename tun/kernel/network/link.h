@@ -1,14 +1,16 @@
 /* Links and their addresses, over rtnetlink. Each call returns 0 or -errno. */
 #pragma once
 
+#include "base/buffer.h"
 #include "base/net/addr.h"
 #include "tun/kernel/device.h"
-#include "tun/kernel/netlink.h"
+#include "tun/kernel/network/netlink.h"
 
 struct link_state {
-	uint32_t ifindex, mtu;
+	char name[IFNAMSIZ];
+	uint32_t ifindex, mtu, group;
 	bool up;
-	bool is_point_to_point;
+	bool is_point_to_point, is_loopback, is_bridge;
 	bool is_labelled; /* By link_label(). */
 	bool is_away;	  /* It is in another network namespace. */
 };
@@ -16,6 +18,9 @@ struct link_state {
 /* -ENODEV if there is no such link. */
 MUST_USE int link_by_name(struct netlink *nl, struct link_state *out, const char *name);
 MUST_USE int link_by_index(struct netlink *nl, struct link_state *out, uint32_t ifindex);
+/* Appends a struct link_state for each link. */
+MUST_USE int link_list(struct netlink *nl, struct buffer *out);
+
 /* Finds the device even in another network namespace, and has that one's notifications sent to
  * sockets that called link_listen_everywhere(). It keeps no namespace alive. */
 MUST_USE int link_of_tun(struct netlink *nl, struct link_state *out, const struct tun_device *tun);
@@ -30,6 +35,7 @@ MUST_USE int link_suppress_link_local(struct netlink *nl, uint32_t ifindex);
 MUST_USE int link_promote_secondaries(struct netlink *nl, uint32_t ifindex);
 /* Marks the link as one of wgd's, in its alias. */
 MUST_USE int link_label(struct netlink *nl, uint32_t ifindex);
+MUST_USE int link_set_group(struct netlink *nl, uint32_t ifindex, uint32_t group);
 MUST_USE int link_set_up(struct netlink *nl, uint32_t ifindex, bool up);
 MUST_USE int link_delete(struct netlink *nl, uint32_t ifindex);
 

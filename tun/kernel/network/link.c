@@ -1,4 +1,4 @@
-#include "tun/kernel/link.h"
+#include "tun/kernel/network/link.h"
 
 #include "tun/packet/offload.h"
 
@@ -6,6 +6,7 @@
 #include <linux/ip.h>
 #include <linux/net_namespace.h>
 #include <linux/rtnetlink.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -25,15 +26,40 @@ static struct ifinfomsg *begin_link(struct netlink *nl, uint16_t type, uint32_t 
 static void read_link(const struct nlmsghdr *reply, void *context)
 {
 	const struct ifinfomsg *link = mnl_nlmsg_get_payload(reply);
+	const struct nlattr *name = netlink_attribute(reply, sizeof(*link), IFLA_IFNAME);
 	const struct nlattr *alias = netlink_attribute(reply, sizeof(*link), IFLA_IFALIAS);
+	const struct nlattr *kind = netlink_nested(
+		netlink_attribute(reply, sizeof(*link), IFLA_LINKINFO), IFLA_INFO_KIND);
+	struct link_state *out = context;
 
-	*(struct link_state *)context = (struct link_state){
+	*out = (struct link_state){
 		.ifindex = (uint32_t)link->ifi_index,
 		.mtu = netlink_u32(reply, sizeof(*link), IFLA_MTU, 0),
+		.group = netlink_u32(reply, sizeof(*link), IFLA_GROUP, 0),
 		.up = link->ifi_flags & IFF_UP,
 		.is_point_to_point = link->ifi_flags & IFF_POINTOPOINT,
+		.is_loopback = link->ifi_flags & IFF_LOOPBACK,
+		.is_bridge = kind && strcmp(mnl_attr_get_str(kind), "bridge") == 0,
 		.is_labelled = alias && strcmp(mnl_attr_get_str(alias), LABEL) == 0,
 	};
+	snprintf(out->name, sizeof(out->name), "%s", name ? mnl_attr_get_str(name) : "");
+}
+
+static void append_link(const struct nlmsghdr *reply, void *list)
+{
+	struct link_state link;
+
+	read_link(reply, &link);
+	buffer_append(list, &link, sizeof(link));
+}
+
+int link_list(struct netlink *nl, struct buffer *out)
+{
+	netlink_begin(nl, RTM_GETLINK, NLM_F_DUMP, sizeof(struct ifinfomsg));
+
+	const int error = netlink_call(nl, append_link, out);
+
+	return out->failed ? -ENOMEM : error;
 }
 
 static int link_in(struct netlink *nl, struct link_state *out, const char *name, int32_t nsid)
@@ -159,6 +185,13 @@ int link_label(struct netlink *nl, uint32_t ifindex)
 {
 	begin_link(nl, RTM_NEWLINK, ifindex);
 	mnl_attr_put(netlink_request(nl), IFLA_IFALIAS, strlen(LABEL), LABEL);
+	return netlink_call(nl, NULL, NULL);
+}
+
+int link_set_group(struct netlink *nl, uint32_t ifindex, uint32_t group)
+{
+	begin_link(nl, RTM_NEWLINK, ifindex);
+	mnl_attr_put_u32(netlink_request(nl), IFLA_GROUP, group);
 	return netlink_call(nl, NULL, NULL);
 }
 

@@ -1,4 +1,4 @@
-#include "tun/kernel/route.h"
+#include "tun/kernel/network/route.h"
 
 #include <errno.h>
 

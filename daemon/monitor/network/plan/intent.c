@@ -1,4 +1,4 @@
-#include "daemon/monitor/network/intent.h"
+#include "daemon/monitor/network/plan/intent.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -193,7 +193,8 @@ int intent_init(struct intent *intent, const struct config *config, const struct
 
 	*intent = (struct intent){.table_kind = config->table,
 				  .table = config->table_id,
-				  .kill_switch = config->kill_switch};
+				  .kill_switch = config->kill_switch,
+				  .gateway = config->gateway};
 	take_addresses(intent, &config->addresses);
 	take_servers(intent, &config->dns_servers);
 	take_hooks(intent, &config->hooks[CONFIG_PRE_UP]);
@@ -209,6 +210,10 @@ int intent_init(struct intent *intent, const struct config *config, const struct
 	PREFIX_MAP_FOREACH (entry, &intent->subnets)
 		add_way(intent, &entry->prefix, WAY_SUBNET);
 	prefix_map_sort(&intent->ways);
+
+	PREFIX_MAP_FOREACH (entry, &intent->ways)
+		if (intent->gateway && entry->value != WAY_OUTSIDE && entry->value != WAY_NOWHERE)
+			intent->forwards[entry->prefix.addr.family == AF_INET6] = true;
 
 	const struct buffer *parts[] = {&sketch.excluded.entries,
 					&sketch.owners.entries,

@@ -1,7 +1,7 @@
-#include "tun/kernel/conntrack.h"
+#include "tun/kernel/network/conntrack.h"
 
 #include "base/log.h"
-#include "tun/kernel/route.h"
+#include "tun/kernel/network/route.h"
 
 #include <linux/netfilter/nfnetlink.h>
 #include <linux/netfilter/nfnetlink_conntrack.h>

@@ -1,4 +1,4 @@
-#include "tun/kernel/nftables.h"
+#include "tun/kernel/network/nftables.h"
 
 #include "base/bytes.h"
 
@@ -11,6 +11,7 @@
 /* Far more than a rule needs. A set's elements are spread over messages of half this length. */
 #define MESSAGE_MAX 8192
 #define SET_ID 1
+#define PRIORITY_SOURCE_NAT 100
 /* nft(8) prints a set's elements by these numbers. */
 #define TYPE_IPV4_ADDRESS 7
 #define TYPE_IPV6_ADDRESS 8
@@ -85,7 +86,8 @@ void nft_table(struct nft_batch *batch, bool owned)
 	add_table(batch, owned);
 }
 
-void nft_chain(struct nft_batch *batch, const char *name, uint32_t hook, int32_t priority)
+static void add_chain(struct nft_batch *batch, const char *name, const char *type, uint32_t hook,
+		      int32_t priority)
 {
 	end(batch);
 
@@ -96,9 +98,19 @@ void nft_chain(struct nft_batch *batch, const char *name, uint32_t hook, int32_t
 	put_number(batch, NFTA_HOOK_PRIORITY, (uint32_t)priority);
 	mnl_attr_nest_end(message, place);
 	mnl_attr_put_strz(message, NFTA_CHAIN_NAME, name);
-	mnl_attr_put_strz(message, NFTA_CHAIN_TYPE, "filter");
+	mnl_attr_put_strz(message, NFTA_CHAIN_TYPE, type);
 	end(batch);
 	batch->chain = name;
+}
+
+void nft_chain(struct nft_batch *batch, const char *name, uint32_t hook, int32_t priority)
+{
+	add_chain(batch, name, "filter", hook, priority);
+}
+
+void nft_nat_chain(struct nft_batch *batch, const char *name)
+{
+	add_chain(batch, name, "nat", NF_INET_POST_ROUTING, PRIORITY_SOURCE_NAT);
 }
 
 static uint32_t address_len(const struct nft_batch *batch)
@@ -173,11 +185,11 @@ static void meta(struct nft_batch *batch, uint16_t register_type, uint32_t key)
 	end_expression(batch, e);
 }
 
-static void connection_mark(struct nft_batch *batch, uint16_t register_type)
+static void connection(struct nft_batch *batch, uint16_t register_type, uint32_t key)
 {
 	const struct expression e = begin_expression(batch, "ct", register_type, NFT_REG_1);
 
-	put_number(batch, NFTA_CT_KEY, NFT_CT_MARK);
+	put_number(batch, NFTA_CT_KEY, key);
 	end_expression(batch, e);
 }
 
@@ -246,6 +258,36 @@ void nft_if_destination_in(struct nft_batch *batch, const char *set)
 	end_expression(batch, e);
 }
 
+static void keep_bits(struct nft_batch *batch, const void *mask, size_t len)
+{
+	const struct expression e =
+		begin_expression(batch, "bitwise", NFTA_BITWISE_SREG, NFT_REG_1);
+
+	put_number(batch, NFTA_BITWISE_DREG, NFT_REG_1);
+	put_number(batch, NFTA_BITWISE_LEN, (uint32_t)len);
+	put_data(batch, NFTA_BITWISE_MASK, mask, len);
+	put_data(batch, NFTA_BITWISE_XOR, (const uint8_t[NFT_REG_SIZE]){0}, len);
+	end_expression(batch, e);
+}
+
+void nft_if_source(struct nft_batch *batch, const struct ip_prefix *network)
+{
+	struct ip_prefix ones = *network;
+
+	memset(ones.addr.bytes, 0xff, address_len(batch));
+	load_payload(batch, NFT_PAYLOAD_NETWORK_HEADER, batch->family == NFPROTO_IPV4 ? 12 : 8,
+		     address_len(batch));
+	keep_bits(batch, ip_prefix_network(&ones).addr.bytes, address_len(batch));
+	compare(batch, NFT_CMP_EQ, network->addr.bytes, address_len(batch));
+}
+
+void nft_if_connection(struct nft_batch *batch, uint32_t key, uint32_t bits)
+{
+	connection(batch, NFTA_CT_DREG, key);
+	keep_bits(batch, &bits, sizeof(bits));
+	compare(batch, NFT_CMP_NEQ, &(uint32_t){0}, sizeof(bits));
+}
+
 void nft_if_source_is_remote(struct nft_batch *batch)
 {
 	const struct expression e = begin_expression(batch, "fib", NFTA_FIB_DREG, NFT_REG_1);
@@ -278,6 +320,12 @@ void nft_then_reset(struct nft_batch *batch)
 	end(batch);
 }
 
+void nft_then_masquerade(struct nft_batch *batch)
+{
+	end_expression(batch, begin_expression(batch, "masq", NFTA_MASQ_FLAGS, 0));
+	end(batch);
+}
+
 void nft_then_set_meta(struct nft_batch *batch, uint32_t key, uint32_t value)
 {
 	const struct expression e =
@@ -292,15 +340,29 @@ void nft_then_set_meta(struct nft_batch *batch, uint32_t key, uint32_t value)
 void nft_then_save_mark(struct nft_batch *batch)
 {
 	meta(batch, NFTA_META_DREG, NFT_META_MARK);
-	connection_mark(batch, NFTA_CT_SREG);
+	connection(batch, NFTA_CT_SREG, NFT_CT_MARK);
 	end(batch);
 }
 
 void nft_then_restore_mark(struct nft_batch *batch)
 {
-	connection_mark(batch, NFTA_CT_DREG);
+	connection(batch, NFTA_CT_DREG, NFT_CT_MARK);
 	meta(batch, NFTA_META_SREG, NFT_META_MARK);
 	end(batch);
+}
+
+void nft_accept_text(struct nft_batch *batch, uint32_t key, const char *text)
+{
+	nft_rule(batch);
+	nft_if_meta(batch, key, true, text, strlen(text) + 1);
+	nft_then(batch, NF_ACCEPT);
+}
+
+void nft_accept_number(struct nft_batch *batch, uint32_t key, uint32_t number)
+{
+	nft_rule(batch);
+	nft_if_meta(batch, key, true, &number, sizeof(number));
+	nft_then(batch, NF_ACCEPT);
 }
 
 /* The kernel works through a batch while it is being sent, and answers only what fails. */

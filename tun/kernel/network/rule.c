@@ -1,4 +1,4 @@
-#include "tun/kernel/rule.h"
+#include "tun/kernel/network/rule.h"
 #include "base/buffer.h"
 
 #include <errno.h>

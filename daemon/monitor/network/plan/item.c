@@ -1,6 +1,6 @@
-#include "daemon/monitor/network/item.h"
+#include "daemon/monitor/network/plan/item.h"
 
-#include "tun/kernel/link.h"
+#include "tun/kernel/network/link.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -6,7 +6,7 @@
 
 #include "base/buffer.h"
 #include "base/net/addr.h"
-#include "tun/kernel/netlink.h"
+#include "tun/kernel/network/netlink.h"
 
 #include <linux/netfilter.h>
 #include <linux/netfilter/nf_tables.h>
@@ -27,6 +27,8 @@ void nft_table(struct nft_batch *batch, bool owned);
 /* Begins a filter chain of that table, which accepts what its rules leave undecided. */
 void nft_chain(struct nft_batch *batch, const char *name, uint32_t hook, int32_t priority);
 
+/* The same for a chain that may change the source of a new connection. */
+void nft_nat_chain(struct nft_batch *batch, const char *name);
 /* Begins a set of address ranges. Then give their edges in order, the first being a start, and
  * go on with a chain. */
 void nft_set(struct nft_batch *batch, const char *name);
@@ -42,15 +44,23 @@ void nft_if_field(struct nft_batch *batch, uint32_t offset, size_t len, uint16_t
 		  uint16_t high);
 void nft_if_destination(struct nft_batch *batch, const struct ip_addr *address);
 void nft_if_destination_in(struct nft_batch *batch, const char *set);
+void nft_if_source(struct nft_batch *batch, const struct ip_prefix *network);
+/* Whether any of @bits is in a connection's NFT_CT_STATE or NFT_CT_STATUS. */
+void nft_if_connection(struct nft_batch *batch, uint32_t key, uint32_t bits);
 void nft_if_source_is_remote(struct nft_batch *batch);
 
 /* These end a rule. @verdict is NF_ACCEPT or NF_DROP. */
 void nft_then(struct nft_batch *batch, uint32_t verdict);
 /* For TCP, in a chain of the output hook. */
 void nft_then_reset(struct nft_batch *batch);
+void nft_then_masquerade(struct nft_batch *batch);
 void nft_then_set_meta(struct nft_batch *batch, uint32_t key, uint32_t value);
 void nft_then_save_mark(struct nft_batch *batch);
 void nft_then_restore_mark(struct nft_batch *batch);
+
+/* Whole rules, which accept a packet with this value for an NFT_META_ @key. */
+void nft_accept_text(struct nft_batch *batch, uint32_t key, const char *text);
+void nft_accept_number(struct nft_batch *batch, uint32_t key, uint32_t number);
 
 /* @nl is of NETLINK_NETFILTER. Returns 0, or -errno and then nothing has changed. */
 MUST_USE int nft_commit(struct netlink *nl, const struct nft_batch *batch);

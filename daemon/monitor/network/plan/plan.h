@@ -16,8 +16,8 @@
  * Without a default route there is only the first. docs/routing.md has the reasons. */
 #pragma once
 
-#include "daemon/monitor/network/intent.h"
-#include "daemon/monitor/network/item.h"
+#include "daemon/monitor/network/plan/intent.h"
+#include "daemon/monitor/network/plan/item.h"
 
 /* What a map of the main table's other routes leads to. */
 enum standing {

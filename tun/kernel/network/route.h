@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/net/addr.h"
-#include "tun/kernel/netlink.h"
+#include "tun/kernel/network/netlink.h"
 
 #include <linux/rtnetlink.h>
 

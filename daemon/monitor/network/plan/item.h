@@ -2,8 +2,8 @@
 #pragma once
 
 #include "daemon/monitor/state/state_file.h"
-#include "tun/kernel/route.h"
-#include "tun/kernel/rule.h"
+#include "tun/kernel/network/route.h"
+#include "tun/kernel/network/rule.h"
 
 /* In the order in which they are made, which gives no packet a moment without its way. plan.h says
  * what each is for. */

@@ -1,4 +1,4 @@
-#include "tun/kernel/netlink.h"
+#include "tun/kernel/network/netlink.h"
 
 #include <errno.h>
 #include <string.h>

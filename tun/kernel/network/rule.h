@@ -3,7 +3,7 @@
 
 #include "base/buffer.h"
 #include "base/net/addr.h"
-#include "tun/kernel/netlink.h"
+#include "tun/kernel/network/netlink.h"
 
 #define RULE_MAIN_PRIORITY 32766 /* That of the kernel's rule for the main table. */
 

@@ -19,6 +19,8 @@ struct intent {
 		mark; /* With an automatic table, the caller sets both if it needs a mark. */
 	bool kill_switch;
 	bool is_full[2], diverts[2];
+	enum config_gateway gateway;
+	bool forwards[2];	   /* It is a gateway, and the tunnel has this family. */
 	struct prefix_map ways;	   /* To an enum way. */
 	struct prefix_map subnets; /* To the index of their first address. */
 	struct prefix_map hooked;  /* Those that an up hook names beside the word "route". */
