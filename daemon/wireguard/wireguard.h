@@ -78,6 +78,8 @@ const struct dh_secret *wg_device_secret(const struct wg_device *device);
 const struct dh_public *wg_device_public(const struct wg_device *device);
 void wg_device_set_up(struct wg_device *device, bool up, const struct instant *now);
 void wg_device_set_mtu(struct wg_device *device, uint32_t mtu);
+/* Our port has changed, so each peer with a session is sent a keepalive from the new one. */
+void wg_device_announce(struct wg_device *device, const struct instant *now);
 
 /* Routes and seals up to BATCH_MAX IP packets in place. Each needs PACKET_HEADROOM and
  * PACKET_TAILROOM. */

@@ -145,7 +145,10 @@ static void watch_socket(struct engine *engine, ev_io *watcher, int fd)
 void traffic_use_sockets(struct engine *engine, const struct sockets_grant *grant)
 {
 	struct traffic *traffic = &engine->traffic;
+	const struct instant now = instant_now();
 
+	if (traffic->ports[PORT_MAIN].number != grant->ports[PORT_MAIN].number)
+		wg_device_announce(node_device(engine->node), &now);
 	for (size_t port = 0; port < PORT_COUNT; port++)
 		for (size_t family = 0; family < UDP_FAMILIES; family++)
 			watch_socket(engine, &traffic->udp_watchers[port][family],

@@ -5,6 +5,7 @@
 #include "daemon/wireguard/action/peer.h"
 #include "daemon/wireguard/action/responder.h"
 #include "daemon/wireguard/action/send.h"
+#include "daemon/wireguard/state/timers.h"
 
 #include <stdlib.h>
 
@@ -111,6 +112,15 @@ void wg_device_set_up(struct wg_device *device, bool up, const struct instant *n
 void wg_device_set_mtu(struct wg_device *device, uint32_t mtu)
 {
 	device->mtu = mtu ? mtu : UINT32_MAX;
+}
+
+void wg_device_announce(struct wg_device *device, const struct instant *now)
+{
+	struct wg_peer *peer;
+
+	LIST_FOREACH (peer, &device->peers, link)
+		if (wg_session_can_send(peer->slots.at[WG_SLOT_CURRENT], now))
+			wg_timers_arm(peer, WG_TIMER_KEEPALIVE, now->ns);
 }
 
 void wg_device_set_crew(struct wg_device *device, struct crew *crew)
