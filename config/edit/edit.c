@@ -115,8 +115,16 @@ static void add_change(struct config_edit *edit, size_t peer, const char *key, c
 {
 	struct change **end = &target_of(edit, peer)->changes;
 
-	while (*end)
-		end = &(*end)->next;
+	while (*end) {
+		struct change *earlier = *end;
+
+		if (strcmp(earlier->key, key) != 0) {
+			end = &earlier->next;
+			continue;
+		}
+		*end = earlier->next;
+		secret_free(earlier, sizeof(*earlier) + strlen(earlier->value));
+	}
 	*end = calloc(1, sizeof(**end) + strlen(value) + 1);
 	if (!*end) {
 		edit->failed = true;
@@ -226,7 +234,7 @@ static void copy_line(struct writer *writer, const struct line *line)
 static bool line_sets(const struct line *line, const char *key, struct span *value)
 {
 	if (strncmp(key, NOTE_PREFIX, strlen(NOTE_PREFIX)) == 0)
-		return line_note(line, key + strlen(NOTE_PREFIX), value);
+		return line_note(line, key, value);
 	*value = line->value;
 	return line->kind == LINE_SETTING && span_spells(line->key, key);
 }
@@ -266,16 +274,30 @@ static void add_unwritten(struct writer *writer, struct change *change)
 	}
 }
 
+static bool is_name(const struct line *line)
+{
+	return line_note(line, "# Name", &(struct span){0}) ||
+	       line_foreign_name(line, &(struct span){0});
+}
+
+static bool is_peers_note(const struct line *line)
+{
+	bool found = is_name(line) || line_note(line, "# Protection", &(struct span){0});
+
+	for (size_t i = 0; i < CLIENT_NOTE_COUNT; i++)
+		found |= line_note(line, client_note_keys[i], &(struct span){0});
+	return found;
+}
+
 /* Right above a header, such a name would be read as the next section's. */
 static bool ends_in_name(const struct writer *writer)
 {
 	struct span rest = {buffer_text(writer->out) + writer->section_at,
 			    writer->out->len - writer->section_at};
-	struct span name;
 	bool found = false;
 
 	for (struct line line = {0}; line_next(&line, &rest);)
-		found = line.kind == LINE_COMMENT && (found || line_note(&line, "Name", &name));
+		found = line.kind == LINE_COMMENT && (found || is_name(&line));
 	return found;
 }
 
@@ -283,7 +305,6 @@ static void section_line(struct writer *writer, const struct line *line,
 			 const struct config_section *section, const struct edit_target *target)
 {
 	const bool is_last = section == target->last_section;
-	struct span note;
 
 	if (!target->removed) {
 		if (line->kind == LINE_HEADER)
@@ -294,8 +315,7 @@ static void section_line(struct writer *writer, const struct line *line,
 		if (is_last)
 			add_unwritten(writer, target->changes);
 		writer->wants_gap = ends_in_name(writer);
-	} else if (line->kind == LINE_COMMENT && !line_note(line, "Name", &note) &&
-		   !line_note(line, "Protection", &note)) {
+	} else if (line->kind == LINE_COMMENT && !is_peers_note(line)) {
 		copy_line(writer, line);
 	} else {
 		writer->after_removal = true;
@@ -372,11 +392,12 @@ int config_edit_commit(struct config_edit *edit, bool resolve, struct error *err
 	if (result == -EINVAL)
 		error_set(error, "nothing was written, because the file would fail: %s",
 			  error->text);
-	if (!result && (!edit->locked || strcmp(buffer_text(&text), edit->text.data) != 0)) {
+	if (!result &&
+	    (!edit->locked || edit->replaced || strcmp(buffer_text(&text), edit->text.data) != 0)) {
 		result = edit->locked
 				 ? file_rewrite(edit->config.path, text.data, text.len, error)
 				 : file_create(edit->config.path, text.data, text.len, 0600, error);
-		edit->replaced = !result;
+		edit->replaced |= !result;
 	}
 	config_fini(&changed);
 	buffer_fini(&text);

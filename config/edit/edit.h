@@ -34,10 +34,10 @@ void config_edit_fini(struct config_edit *edit);
 void config_edit_add_peer(struct config_edit *edit);
 #define CONFIG_NEW_PEER (CONFIG_INTERFACE - 1)
 
-/* Makes @value the only one that @key has for @peer, which is an index or CONFIG_INTERFACE. An
- * empty value removes the key. A @key such as "# Name" is a note in a comment. The caller sees to
- * it that @value is of the key's kind; one that is not value_is_plain() fails the edit. @key is not
- * copied. */
+/* Makes @value the only one that @key has for @peer, which is an index or CONFIG_INTERFACE. It
+ * replaces an earlier change of that key. An empty value removes the key. A @key such as "# Name"
+ * is a note in a comment. The caller sees to it that @value is of the key's kind; one that is not
+ * value_is_plain() fails the edit. @key is not copied. */
 void config_edit_set(struct config_edit *edit, size_t peer, const char *key, const char *value);
 /* These three set a value as the file spells it. Zero, or an empty list, removes the key. */
 void config_edit_set_number(struct config_edit *edit, size_t peer, const char *key,
@@ -49,7 +49,7 @@ void config_edit_set_prefixes(struct config_edit *edit, size_t peer, const char 
 /* An unset endpoint changes nothing. */
 void config_edit_set_endpoint(struct config_edit *edit, size_t peer, const char *key,
 			      const struct config_endpoint *endpoint);
-/* Removes the sections of @peer, and of its comment lines only the notes Name and Protection. */
+/* Removes the sections of @peer, and of its comment lines only its name and our notes. */
 void config_edit_remove(struct config_edit *edit, size_t peer);
 
 /* Writes the changed text to an empty @out, and gives its meaning in @result. It is an error if

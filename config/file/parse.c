@@ -57,53 +57,86 @@ static char *copy_value(struct walk *walk, struct span span, bool squeeze)
 	return copy;
 }
 
-/* A comment can never make a file fail: one that is no good as a note is only a comment. */
+const char *const client_note_keys[CLIENT_NOTE_COUNT] = {"# ClientRoutes", "# ClientDNS",
+							 "# ClientEndpoint", "# ClientKeepalive"};
+
+/* The first of a kind counts. */
+static int keep_note(struct walk *walk, char **out, struct span value)
+{
+	const char *text = *out ? NULL : copy_value(walk, value, false);
+
+	return *out ? 0 : text ? key_read_text(out, text) : -ENOMEM;
+}
+
+/* A comment can never make a file fail: one that is no good as a name is only a comment. */
+static int read_name(struct walk *walk, const struct line *line)
+{
+	struct config *config = walk->reader.config;
+	struct config_section *section = section_of(walk);
+	struct config_peer *peer =
+		section && section->peer != CONFIG_INTERFACE ? &config->peers[section->peer] : NULL;
+	struct span name;
+	const bool is_ours = line_note(line, "# Name", &name);
+
+	if (!section || (!is_ours && !(peer && line_foreign_name(line, &name))))
+		return 0;
+	section->last_line = MAX(section->last_line, line->number);
+
+	char **out = peer ? &peer->name : &config->name;
+	const char *text = copy_value(walk, name, false);
+	const int result = text ? value_name(text, &(struct error){0}) : -ENOMEM;
+
+	if (result || (*out && !(is_ours && peer && peer->has_foreign_name)))
+		return result == -ENOMEM ? result : 0;
+	if (peer)
+		peer->has_foreign_name = !is_ours;
+	return key_read_text(out, text);
+}
+
 static int read_note(struct walk *walk, const struct line *line)
 {
 	struct config *config = walk->reader.config;
 	struct config_section *section = section_of(walk);
-	struct error ignored;
-	struct span span;
-	char **out = NULL;
+	struct span value;
 
-	if (!section)
+	if (section && section->peer == CONFIG_INTERFACE &&
+	    line_note(line, "# PublicEndpoint", &value)) {
+		section->last_line = line->number;
+		return keep_note(walk, &config->public_endpoint, value);
+	}
+	if (!section || section->peer == CONFIG_INTERFACE || walk->previous == LINE_EMPTY)
 		return 0;
-	if (section->peer != CONFIG_INTERFACE && walk->previous != LINE_EMPTY &&
-	    line_note(line, "Protection", &span)) {
-		config->peers[section->peer].marked_classical = true;
+
+	struct config_peer *peer = &config->peers[section->peer];
+
+	if (line_note(line, "# Protection", &value)) {
+		peer->marked_classical = true;
 		section->last_line = line->number;
 	}
-	if (line_note(line, "Name", &span))
-		out = section->peer == CONFIG_INTERFACE ? &config->name
-							: &config->peers[section->peer].name;
-	else if (section->peer == CONFIG_INTERFACE && line_note(line, "PublicEndpoint", &span))
-		out = &config->public_endpoint;
-	if (!out)
-		return 0;
-	section->last_line = MAX(section->last_line, line->number);
-	if (*out)
-		return 0;
+	for (size_t i = 0; i < CLIENT_NOTE_COUNT; i++) {
+		if (line_note(line, client_note_keys[i], &value)) {
+			section->last_line = line->number;
+			return keep_note(walk, &peer->client_notes[i], value);
+		}
+	}
+	return 0;
+}
 
-	const char *text = copy_value(walk, span, false);
-	int result = !text			       ? -ENOMEM
-		     : out == &config->public_endpoint ? 0
-						       : value_name(text, &ignored);
-
-	if (result)
-		return result == -ENOMEM ? result : 0;
-	return key_read_text(out, text);
+static bool is_our_name(const struct line *line)
+{
+	return line->number && line_note(line, "# Name", &(struct span){0});
 }
 
 static int read_comment(struct walk *walk, const struct line *line)
 {
-	struct span name;
-	const bool is_name = line_note(line, "Name", &name);
+	const bool is_name = is_our_name(line) || line_foreign_name(line, &(struct span){0});
 
 	if (!walk->comments_from && (is_name || walk->previous == LINE_EMPTY))
 		walk->comments_from = line->number;
 	if (!is_name)
 		return read_note(walk, line);
-	walk->name_line = *line;
+	if (is_our_name(line) || !is_our_name(&walk->name_line))
+		walk->name_line = *line;
 	return 0;
 }
 
@@ -120,7 +153,7 @@ static int place_name(struct walk *walk, enum line_kind kind)
 	if (!name.number || stands_alone)
 		return 0;
 	walk->name_line.number = 0;
-	return kind != LINE_HEADER || is_adjacent ? read_note(walk, &name) : 0;
+	return kind != LINE_HEADER || is_adjacent ? read_name(walk, &name) : 0;
 }
 
 static int end_section(struct walk *walk)
@@ -191,6 +224,11 @@ static int read_header(struct walk *walk, const struct line *line)
 		return -ENOMEM;
 	config->sections = sections;
 
+	/* wireguard-ui may put an empty line between a name and its header. */
+	if (walk->name_line.number && !is_our_name(&walk->name_line))
+		walk->comments_from = MIN(walk->comments_from ? walk->comments_from : line->number,
+					  walk->name_line.number);
+
 	const unsigned first_line = walk->comments_from ? walk->comments_from : line->number;
 	struct config_section *before = section_of(walk);
 
@@ -204,6 +242,8 @@ static int read_header(struct walk *walk, const struct line *line)
 
 	int result = is_peer ? add_peer(reader) : 0;
 
+	if (!result)
+		result = read_name(walk, line);
 	return result ? result : read_note(walk, line);
 }
 

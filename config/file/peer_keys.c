@@ -305,6 +305,8 @@ const struct key peer_keys[] = {
 void peer_keys_fini(struct config_peer *peer)
 {
 	free(peer->name);
+	for (size_t i = 0; i < CLIENT_NOTE_COUNT; i++)
+		free(peer->client_notes[i]);
 	free(peer->allowed_ips.items);
 	free(peer->destinations.items);
 	free(peer->endpoint.host);

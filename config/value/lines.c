@@ -79,7 +79,47 @@ bool line_note(const struct line *line, const char *key, struct span *value)
 	struct span before;
 
 	return (line->kind == LINE_COMMENT || line->kind == LINE_HEADER) &&
-	       split(line->comment, '=', &before, value) && span_spells(before, key);
+	       split(line->comment, '=', &before, value) && span_spells(before, key + strlen("# "));
+}
+
+static bool take_lead(struct span *span, const char *lead)
+{
+	const size_t len = strlen(lead);
+
+	if (span->len < len || memcmp(span->at, lead, len) != 0)
+		return false;
+	*span = (struct span){span->at + len, span->len - len};
+	return true;
+}
+
+bool line_foreign_name(const struct line *line, struct span *name)
+{
+	static const struct {
+		const char *lead, *end; /* The name stops at the last @end, unless that is NULL. */
+	} forms[] = {
+		{"Client:", " ("},     /* wg-easy, with an id in brackets. */
+		{"## begin ", " ###"}, /* PiVPN. */
+		{"Name:", NULL},       /* wireguard-ui. */
+	};
+
+	if (line_note(line, "# friendly_name", name)) /* The Prometheus exporter. */
+		return true;
+	for (size_t i = 0; line->kind == LINE_COMMENT && i < ARRAY_LEN(forms); i++) {
+		const size_t end_len = forms[i].end ? strlen(forms[i].end) : 0;
+
+		*name = line->comment;
+		if (!take_lead(name, forms[i].lead))
+			continue;
+		for (size_t len = name->len; end_len && len >= end_len; len--) {
+			if (memcmp(name->at + len - end_len, forms[i].end, end_len) == 0) {
+				name->len = len - end_len;
+				break;
+			}
+		}
+		*name = span_trim(*name);
+		return true;
+	}
+	return false;
 }
 
 /* What would close the quotation or substitution that @c opens inside one closed by @within. */

@@ -33,8 +33,12 @@ struct line {
 /* Takes the next line off @rest. Returns false at the end. */
 MUST_USE bool line_next(struct line *line, struct span *rest);
 
-/* Whether @line is a comment "# @key = value", or a header with one. Then sets @value. */
+/* Whether @line is a comment such as "# Key = value" for the @key "# Key", or a header with one.
+ * Then sets @value. */
 MUST_USE bool line_note(const struct line *line, const char *key, struct span *value);
+
+/* Whether @line is a comment by which another program names a peer. Then sets @name. */
+MUST_USE bool line_foreign_name(const struct line *line, struct span *name);
 
 /* A setting's value as a shell command, in which a '#' begins a comment only where bash agrees. */
 struct span line_command(const struct line *line);

@@ -1,84 +1,13 @@
-"""Runs the commands of docs/guides as they stand in the text.
-
-A test host has neither ssh nor systemd, so two commands have stand-ins: `scp` copies between the
-hosts, and `systemctl enable --now wgd@NAME` starts wgd on that unit's file. So does `join`.
-"""
+"""Each guide works as it is written."""
 
 import re
-import shutil
 
 import pytest
+from reader import GUIDES, Reader
 
-from lab import (
-    ROOT,
-    Wgd,
-    built,
-    peer_program,
-    ping,
-    tcp_transfer,
-    wait_until,
-    wg_quick,
-)
-
-GUIDES = ROOT / "docs" / "guides"
-PROMPT = re.compile(r"^(\w+)[#$] ", re.MULTILINE)
-
-
-class Reader:
-    """Follows one guide, on the hosts that its prompts name."""
-
-    def __init__(self, guide, directory=None, **hosts):
-        self.hosts = hosts
-        self.directory = directory
-        self.commands = []
-        self.daemons = {}
-        self.token = None
-        for block in re.findall(r"```console\n(.*?)```", (GUIDES / guide).read_text(), re.DOTALL):
-            _, *parts = PROMPT.split(block)
-            self.commands += zip(parts[::2], map(str.strip, parts[1::2]), strict=True)
-        for host in hosts.values():
-            for program in "wgd", "wgctl":
-                host.path(f"/run/bin/{program}").unlink(missing_ok=True)
-                host.path(f"/run/bin/{program}").symlink_to(built(program))
-
-    def follow(self, until=None):
-        """Runs the remaining commands, or those before the first that holds `until`."""
-        while self.commands and not (until and until in self.commands[0][1]):
-            name, command = self.commands.pop(0)
-            self._run(self.hosts[name], command)
-        assert bool(until) == bool(self.commands)
-
-    def _run(self, host, command):
-        words = command.split()
-        script = f"cd {self.directory or '.'}; {command.removesuffix('&')}"
-        if words[0] == "scp":
-            shutil.copy(*(self._place(host, word) for word in words[1:]))
-        elif unit := re.fullmatch(r"systemctl enable --now wgd@(\w+)", command):
-            self._start(host, unit[1])
-        elif words[:2] == ["wgctl", "invite"]:
-            self.token = host.sh(script)
-        elif words[:2] == ["wgctl", "join"]:
-            host.run("bash", "-ec", script, input=self.token)
-            self._start(host, words[2])
-        elif words[0] == "wg-quick":
-            wg_quick(host, *words[1:])  # The real one, told where wireguard-go is.
-        elif command.endswith("&"):
-            host.spawn("bash", "-ec", script)
-        else:
-            host.sh(script)
-
-    def _start(self, host, name):
-        daemon = Wgd(host, "", name="unused")
-        daemon.command = [built("wgd"), "-c", f"/etc/wireguard/{name}.conf"]
-        daemon.socket_path = f"/run/wireguard/{name}.sock"
-        self.daemons[host] = daemon.start()
-
-    def _place(self, host, word):
-        name, _, path = word.rpartition(":")
-        host = self.hosts[name] if name else host
-        if path.startswith("/"):
-            return host.path(path)
-        return host.path(f"{self.directory}/{path}") if self.directory else host.directory / path
+from lab import ROOT, Stream, holds_for, peer_program, ping, tcp_transfer, wait_for_ping, wait_until
+from lab.doctor import Report
+from lab.network import masquerade
 
 
 def test_every_guide_has_a_test():
@@ -105,15 +34,84 @@ def test_two_hosts(a, b, two_hosts):
     assert "post-quantum" in a.wgctl("status").stdout
 
 
+def lay_out_company(lab):
+    """Laptops behind a NAT that forgets in 30 s, an office network, and the internet."""
+    hub, office, contractor, phone, nat, spare = lab.lan(6)
+    laptop, traveller, printer, internet = (lab.host() for _ in range(4))
+    for number, host in enumerate((laptop, traveller)):
+        nat.connect(f"lan{number}", host, "eth0")
+        nat.ip(f"addr add 192.168.{number}.1/24 dev lan{number}")
+        host.ip(f"addr add 192.168.{number}.2/24 dev eth0", f"route add 0/0 via 192.168.{number}.1")
+    masquerade(nat, "eth0")
+    for timeout in "udp_timeout", "udp_timeout_stream":
+        nat.sysctl(f"net.netfilter.nf_conntrack_{timeout}", 30)
+    for near, far, network in (office, printer, "10.30.0"), (hub, internet, "198.51.100"):
+        near.connect("eth1", far, "eth0")
+        near.ip(f"addr add {network}.1/24 dev eth1")
+    printer.ip("addr add 10.30.0.5/24 dev eth0")
+    internet.ip("addr add 198.51.100.7/24 dev eth0", "addr add 2001:db8:aa::7/64 dev eth0")
+    hub.ip("addr add 2001:db8:aa::1/64 dev eth1")
+    hosts = {"hub": hub, "office": office, "contractor": contractor, "phone": phone}
+    return hosts | {"laptop": laptop, "traveller": traveller, "spare": spare}, printer, internet
+
+
+def files_of(hosts):
+    return [h.sh("find /etc/wireguard -type f -printf '%p %T@\\n' | sort") for h in hosts.values()]
+
+
 def test_hub(lab):
-    hub, laptop, phone = lab.lan(3)
-    reader = Reader("hub.md", hub=hub, laptop=laptop, phone=phone)
-    reader.follow(until="peer remove")
-    tcp_transfer(phone, laptop, "10.7.0.2")
-    assert re.search(r"laptop .* post-quantum .*\nphone .* classical", hub.wgctl("status").stdout)
-    reader.follow()
-    assert not ping(phone, "10.7.0.1", wait=0.5)
-    assert ping(laptop, "10.7.0.1")
+    hosts, printer, internet = lay_out_company(lab)
+    hub, office, contractor, phone, laptop, traveller, spare = hosts.values()
+    reader = Reader("hub.md", **hosts)
+    script = [(name, line) for name, line in reader.commands if line.startswith("wgctl")]
+    assert not re.search(r"sed|sysctl|nft|Post", "".join(line for _, line in reader.commands))
+
+    def twice(words):
+        """Runs the guide up to the command with `words`, and then that one again."""
+        reader.follow(until=words)
+        name, command = reader.commands.pop(0)
+        reader.run(name, command)
+        before = files_of(hosts)
+        reader.run(name, command)
+        assert files_of(hosts) == before
+
+    reader.follow(until="wgctl status")
+    before = files_of(hosts)
+    for name, command in script[: script.index(reader.commands[0])]:
+        reader.run(name, command)
+    assert files_of(hosts) == before
+    assert Report(hub).findings == []
+
+    tcp_transfer(phone, printer, "10.30.0.5")
+    tcp_transfer(traveller, internet, "2001:db8:aa::7")
+    assert not ping(laptop, "198.51.100.7", "-I", "wg0", wait=0.3)
+    status = hub.wgctl("status").stdout
+    assert re.search(r"\nlaptop +10.7.0.3 .* post-quantum +\d+s .*\ntraveller", status)
+    contractor.wgctl("peer", "set", "wg0", "hub", "--add-ips", "10.7.0.0/24,fd07::/64,198.51.100.7")
+    for address in "10.7.0.1", "10.7.0.3", "fd07::3", "198.51.100.7":
+        assert not ping(contractor, address, wait=0.3)
+    holds_for(lambda: laptop.counter("wg0", "tx_packets") < 20, "the laptop's silence", 33)
+    assert ping(phone, "10.7.0.3")
+
+    with Stream(laptop, hub, "10.7.0.1") as there, Stream(hub, laptop, "10.7.0.3") as back:
+        twice("--name sales-laptop")
+        assert reader.daemons[hub].status()["peers"][1]["name"] == "sales-laptop"
+        office.ip(f"addr del {office.outer4}/24 dev eth0", "addr add 192.0.2.33/24 dev eth0")
+        twice("--endpoint")
+        wait_for_ping(phone, "10.30.0.5", timeout=5)
+        twice("--disable")
+        assert not ping(phone, "10.7.0.1", wait=0.3)
+        twice("--enable")
+        wait_for_ping(phone, "10.7.0.1", timeout=30)
+        assert ping(contractor, "10.30.0.5")
+        twice("--expires")
+        wait_until(lambda: not ping(contractor, "10.30.0.5", wait=0.3), "the contractor's end")
+        twice("peer remove")
+        assert not ping(phone, "10.7.0.1", wait=0.3)
+        reader.follow()
+        assert not ping(traveller, "10.7.0.1", wait=0.3)
+        tcp_transfer(spare, internet, "2001:db8:aa::7")
+    assert there.lost == back.lost == []
 
 
 def test_full_tunnel(lab, a, b):
@@ -150,10 +148,9 @@ def test_replacing_keys(a, b, two_hosts):
 
     first = known_to_office()
     reader = Reader("replacing-keys.md", "/etc/wireguard", office=a, home=b)
-    reader.follow(until="keygen")
+    reader.follow(until="keys replace")
     assert not ping(b, "10.7.0.1", wait=0.5)
-    reader.follow(until="peer add")
-    reader.follow(until="keygen")
+    reader.follow(until="--rosenpass-only")
     second = known_to_office()
     assert not set(first) & set(second)
     reader.follow()

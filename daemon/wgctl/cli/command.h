@@ -22,7 +22,12 @@ struct command_option {
 	bool repeats; /* May be given more than once; see call_nth_value(). */
 };
 
-#define COMMAND_OPTIONS_MAX 16
+#define COMMAND_OPTIONS_MAX 24
+
+#define JSON_OPTION                               \
+	{                                         \
+		"json", NULL, "print JSON", false \
+	}
 
 struct call;
 

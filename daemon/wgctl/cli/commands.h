@@ -7,7 +7,9 @@
 extern const struct command init_command;
 extern const struct command invite_command;
 extern const struct command join_command;
+extern const struct command set_command;
 extern const struct command card_command;
+extern const struct command keys_replace_command;
 extern const struct command peer_add_command;
 extern const struct command peer_new_command;
 extern const struct command peer_set_command;

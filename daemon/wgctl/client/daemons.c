@@ -7,6 +7,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fnmatch.h>
+#include <glob.h>
 #include <ifaddrs.h>
 #include <net/if.h>
 #include <stdlib.h>
@@ -168,6 +169,43 @@ enum exit_status daemons_ask_one(struct daemons *out, const struct call *call)
 	if (!call->operand_count && !call_has(call, "socket"))
 		return call_refuse(call, "name an interface, or give --socket");
 	return daemons_ask(out, call);
+}
+
+static bool has_socket(const struct daemons *daemons, const char *path)
+{
+	for (size_t i = 0; i < daemons->count; i++)
+		if (strcmp(daemons->items[i].path, path) == 0)
+			return true;
+	return false;
+}
+
+enum exit_status daemons_add_missing(struct daemons *daemons, const struct call *call)
+{
+	static const struct {
+		const char *pattern, *lead;
+	} traces[] = {{STATE_DIRECTORY "/?*.state", ""},
+		      {"/etc/systemd/system/*.wants/wgd@?*.service", "wgd@"}};
+	enum exit_status status = EXIT_OK;
+
+	for (size_t kind = 0;
+	     !call->operand_count && !call_has(call, "socket") && kind < ARRAY_LEN(traces);
+	     kind++) {
+		glob_t found = {0};
+
+		glob(traces[kind].pattern, 0, NULL, &found);
+		for (size_t i = 0; i < found.gl_pathc; i++) {
+			char *name =
+				strrchr(found.gl_pathv[i], '/') + 1 + strlen(traces[kind].lead);
+
+			*strrchr(name, '.') = '\0';
+			if (strlen(name) < IFNAMSIZ &&
+			    !has_socket(daemons, control_address(name).sun_path) &&
+			    add(daemons, control_address(name).sun_path))
+				status = EXIT_FAILED;
+		}
+		globfree(&found);
+	}
+	return status;
 }
 
 void daemons_fini(struct daemons *daemons)

@@ -13,10 +13,6 @@
 	{                                                                             \
 		"socket", "PATH", "the control socket of a --keys-only daemon", false \
 	}
-#define JSON_OPTION                               \
-	{                                         \
-		"json", NULL, "print JSON", false \
-	}
 
 struct daemon {
 	char *path;	/* Of its socket. */
@@ -39,6 +35,10 @@ MUST_USE enum exit_status daemons_ask(struct daemons *out, const struct call *ca
 MUST_USE enum exit_status daemons_ask_some(struct daemons *out, const struct call *call);
 /* The same for a command that works on one daemon: with EXIT_OK, @out has exactly that one. */
 MUST_USE enum exit_status daemons_ask_one(struct daemons *out, const struct call *call);
+/* If the call names no daemon, adds each tunnel that has left its state behind, or whose unit is
+ * enabled, and that has no socket. Returns EXIT_FAILED if there is one. */
+MUST_USE enum exit_status daemons_add_missing(struct daemons *daemons, const struct call *call);
+
 void daemons_fini(struct daemons *daemons);
 /* The list of the interfaces that answered. */
 void daemons_print_json(const struct daemons *daemons, bool one_line);

@@ -7,7 +7,7 @@
 #include "daemon/wgctl/cli/fields.h"
 #include "daemon/wgctl/cli/stopwatch.h"
 #include "daemon/wgctl/client/daemons.h"
-#include "tun/kernel/link.h"
+#include "tun/kernel/network/link.h"
 
 #include <errno.h>
 #include <fcntl.h>

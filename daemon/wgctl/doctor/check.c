@@ -75,6 +75,8 @@ static enum exit_status run_check(const struct call *call)
 
 	if (status == EXIT_USAGE)
 		return status;
+	if (daemons_add_missing(&daemons, call) != EXIT_OK)
+		status = EXIT_FAILED;
 	if (status == EXIT_OK && call_operand(call, 1)) {
 		only = interface_find_peer(daemons.items[0].status, call_operand(call, 1));
 		if (!only)

@@ -5,6 +5,7 @@
 #include "crypto/encoding.h"
 #include "daemon/wgctl/cli/commands.h"
 #include "daemon/wgctl/cli/fields.h"
+#include "daemon/wgctl/doctor/firewall/gateway.h"
 #include "daemon/wgctl/doctor/host/checks.h"
 #include "daemon/wgctl/doctor/peers/examination.h"
 
@@ -117,6 +118,7 @@ static bool examine_running(struct findings *findings, const struct call *call,
 	subject.only = only ? field_text(only, "public_key") : NULL;
 	checks_run(findings, &subject);
 	check_names(findings, &subject);
+	gateway_examine(findings, &subject);
 	return examine(findings, daemon, &subject.config, only);
 }
 

@@ -1,3 +1,2 @@
 target_sources(wgd_wgctl PRIVATE
-  addresses.c client_plan.c identity.c import.c interface_dir.c keygen.c peer_add.c peer_list.c
-  peer_new.c peer_set.c)
+  addresses.c identity.c import.c interface_dir.c keygen.c own_card.c replace_keys.c set.c)

@@ -10,6 +10,7 @@
 #include "daemon/wgctl/files/addresses.h"
 #include "daemon/wgctl/files/interface_dir.h"
 #include "daemon/wgctl/files/keygen.h"
+#include "daemon/wgctl/files/own_card.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -27,137 +28,6 @@
 	{                                                                                       \
 		"json", NULL, "print the card's path, name, key and fingerprint as JSON", false \
 	}
-
-/* A card that is ready to be written. */
-struct issue {
-	struct card *card;
-	struct config config; /* The file as it is about to be. */
-	struct buffer text;
-	struct fingerprint fingerprint;
-};
-
-static void issue_fini(struct issue *issue)
-{
-	card_free(issue->card);
-	config_fini(&issue->config);
-	buffer_fini(&issue->text);
-}
-
-/* The name and the endpoint are kept in comments, so that the card comes out the same again. */
-static int note_identity(struct interface_dir *dir)
-{
-	const char *name = call_value(dir->call, "name");
-	const char *address = call_value(dir->call, "endpoint");
-	struct config_endpoint endpoint = {0};
-	char host[HOST_NAME_MAX + 1] = {0};
-
-	if (!name && !dir->edit.config.name) {
-		const bool usable = gethostname(host, sizeof(host) - 1) == 0 &&
-				    value_new_name(host, &dir->error) == 0;
-
-		name = usable ? host : "host";
-	}
-
-	int result = name ? dir_option(dir, "name", value_new_name(name, &dir->error)) : 0;
-
-	if (name)
-		config_edit_set(&dir->edit, CONFIG_INTERFACE, "# Name", name);
-	if (!result && address)
-		result = dir_option(dir, "endpoint",
-				    card_read_endpoint(&endpoint, address, &dir->error));
-	config_edit_set_endpoint(&dir->edit, CONFIG_INTERFACE, "# PublicEndpoint", &endpoint);
-	free(endpoint.host);
-	return result;
-}
-
-static int fill_card(struct interface_dir *dir, struct card *card, const struct config *config)
-{
-	const char *name = config->name ? config->name : "";
-	int result = value_new_name(name, &dir->error);
-
-	if (result)
-		return value_fail(&dir->error, "# Name", 0, result, dir->error.text);
-	memcpy(card->name, name, strlen(name) + 1);
-	if (config->public_endpoint)
-		result = card_read_endpoint(&card->endpoint, config->public_endpoint, &dir->error);
-	if (result)
-		return value_fail(&dir->error, "# PublicEndpoint", 0, result, dir->error.text);
-	if (card->endpoint.host && !config->listen_port)
-		log_warning("the card has an endpoint, but %s has no ListenPort for it",
-			    config->path);
-	if (config->addresses.count > CARD_ADDRESSES_MAX)
-		log_warning("a card holds only the first %d addresses", CARD_ADDRESSES_MAX);
-	for (size_t i = 0; !result && i < MIN(config->addresses.count, CARD_ADDRESSES_MAX); i++)
-		result = prefixes_add(&card->addresses, &config->addresses.items[i]);
-	if (!result)
-		result = dir_public_key(dir, &card->public_key, config);
-	return result ? result
-		      : config_read_key(config, &card->rosenpass_key, &config->rosenpass_key,
-					&dir->error);
-}
-
-static int prepare_card(struct interface_dir *dir, struct issue *issue)
-{
-	int result = config_edit_render(&dir->edit, &issue->text, &issue->config, &dir->error);
-
-	buffer_fini(&issue->text);
-	if (!result)
-		result = config_resolve(&issue->config, &dir->error);
-	if (result)
-		return result;
-	issue->card = calloc(1, sizeof(*issue->card));
-	result = fill_card(dir, issue->card, &issue->config);
-	if (result)
-		return result;
-	card_format(&issue->text, issue->card);
-	return card_fingerprint(&issue->fingerprint, issue->card);
-}
-
-static int announce(const struct interface_dir *dir, const struct issue *issue, const char *path)
-{
-	if (!call_has(dir->call, "json")) {
-		printf("Card: %s\nFingerprint: %s\n", show_text(path).text,
-		       issue->fingerprint.text);
-		return 0;
-	}
-
-	json_auto_t *summary = json_pack("{s:o?, s:s, s:s, s:s}", "card", json_string(path), "name",
-					 issue->card->name, "public_key",
-					 key_to_base64(issue->card->public_key.bytes).text,
-					 "fingerprint", issue->fingerprint.text);
-
-	print_json(summary, false);
-	return 0;
-}
-
-/* Commits the edit, and writes the card of the result. A new file comes last, so that it never
- * lacks its card. */
-static int publish(struct interface_dir *dir, const struct issue *issue)
-{
-	const struct dir_path path = dir_path(dir, ".card");
-	int result = dir->edit.locked ? dir_commit(dir, false) : 0;
-
-	if (!result)
-		result = file_replace(path.text, issue->text.data, issue->text.len,
-				      PUBLIC_FILE_MODE, &dir->error);
-	if (result && dir->is_committed)
-		error_set(&dir->error, "%s; the other files are in order, so run: wgctl card %s",
-			  dir->error.text, dir->name);
-	if (!result && !dir->is_committed && (result = dir_commit(dir, false)))
-		unlink(path.text);
-	return result ? result : announce(dir, issue, path.text);
-}
-
-static int issue_card(struct interface_dir *dir)
-{
-	struct issue issue = {0};
-	int result = prepare_card(dir, &issue);
-
-	if (!result)
-		result = publish(dir, &issue);
-	issue_fini(&issue);
-	return result;
-}
 
 static int make_keys(struct interface_dir *dir, bool with_wireguard)
 {
@@ -205,26 +75,85 @@ static int set_addresses(struct interface_dir *dir)
 	return result;
 }
 
-static int init(struct interface_dir *dir)
+static int describe(struct interface_dir *dir)
 {
-	int result = dir_begin(dir, "[Interface]\n", CONFIG_TUNNEL);
+	static const struct plain_option gateway = {"gateway", "Gateway"};
+	int result = own_card_note_identity(dir);
 
-	if (!result)
-		result = note_identity(dir);
 	if (!result)
 		result = set_addresses(dir);
 	if (!result)
 		result = set_port(dir);
+	return result ? result : dir_set_plain(dir, CONFIG_INTERFACE, &gateway, 1);
+}
+
+static bool differs(const char *given, const char *kept)
+{
+	return given && (!kept || strcmp(given, kept) != 0);
+}
+
+/* The first option that @file does not agree with, or NULL. */
+static const char *find_difference(const struct call *call, const struct config *wanted,
+				   const struct config *file)
+{
+	if (!ip_prefixes_equal(wanted->addresses.items, wanted->addresses.count,
+			       file->addresses.items, file->addresses.count))
+		return "address";
+	if (differs(wanted->public_endpoint, file->public_endpoint))
+		return "endpoint";
+	if (wanted->listen_port && wanted->listen_port != file->listen_port)
+		return "port";
+	if (wanted->gateway_line && wanted->gateway != file->gateway)
+		return "gateway";
+	return differs(call_value(call, "name"), file->name) ? "name" : NULL;
+}
+
+static int init_again(struct interface_dir *dir)
+{
+	static const char start[] = "[Interface]\n";
+	CLEANUP(buffer_fini) struct buffer text = {0};
+	CLEANUP(config_fini) struct config wanted = {0};
+	int result = config_edit_init(&dir->edit, "the options", start, strlen(start),
+				      CONFIG_TUNNEL, &dir->error);
+
+	if (!result)
+		result = describe(dir);
+	if (!result)
+		result = config_edit_render(&dir->edit, &text, &wanted, &dir->error);
+	config_edit_fini(&dir->edit);
+	dir->spares_daemon = true;
+	if (!result)
+		result = dir_open(dir);
+
+	const char *option = result ? NULL : find_difference(dir->call, &wanted, &dir->edit.config);
+
+	if (option || (!result && !dir->edit.config.rosenpass_secret_file.text))
+		return dir_refuse(
+			dir, "%s exists with %s%s, and is never overwritten", dir->edit.config.path,
+			option ? "another --" : "no Rosenpass keys", option ? option : "");
+	return result ? result : own_card_issue(dir);
+}
+
+static int init(struct interface_dir *dir)
+{
+	if (call_has(dir->call, "if-needed") && access(dir_path(dir, ".conf").text, F_OK) == 0)
+		return init_again(dir);
+
+	int result = dir_begin(dir, "[Interface]\n", CONFIG_TUNNEL);
+
+	if (!result)
+		result = describe(dir);
 	if (!result)
 		result = make_keys(dir, true);
 	if (result)
 		return result;
 	dir_use_pair(dir);
-	result = issue_card(dir);
-	if (!result && !call_has(dir->call, "json"))
-		printf("Once it runs, invite each host with: wgctl invite %s PEER\n"
-		       "Or send it the card, and add its own with: wgctl peer add %s FILE\n",
-		       dir->name, dir->name);
+	result = own_card_issue(dir);
+	if (!result)
+		dir_say(dir,
+			"Once it runs, invite each host with: wgctl invite %s PEER\n"
+			"Or send it the card, and add its own with: wgctl peer add %s FILE\n",
+			dir->name, dir->name);
 	return result;
 }
 
@@ -233,23 +162,24 @@ static int upgrade(struct interface_dir *dir)
 	int result = dir_open(dir);
 
 	if (!result)
-		result = note_identity(dir);
+		result = own_card_note_identity(dir);
 	if (result)
 		return result;
 	if (dir->edit.config.rosenpass_secret_file.text) {
 		log_info("%s has Rosenpass keys already", dir->edit.config.path);
-		return issue_card(dir);
+		return own_card_issue(dir);
 	}
 	/* A pair that is there is taken up, so that an upgrade that was killed can be run again. */
 	if (access(dir_path(dir, ".pqsk").text, F_OK) < 0)
 		result = make_keys(dir, false);
 	dir_use_pair(dir);
 	if (!result)
-		result = issue_card(dir);
+		result = own_card_issue(dir);
 	if (!result)
-		printf("A peer has no Rosenpass until you add its card: wgctl peer add %s FILE\n"
-		       "wg-quick refuses the file from now on; run it with wgd.\n",
-		       dir->name);
+		dir_say(dir,
+			"A peer has no Rosenpass until you add its card: wgctl peer add %s FILE\n"
+			"wg-quick refuses the file from now on; run it with wgd.\n",
+			dir->name);
 	return result;
 }
 
@@ -263,9 +193,9 @@ static int card(struct interface_dir *dir)
 		result = dir_refuse(dir, "%s has no Rosenpass keys; run: wgctl upgrade %s",
 				    dir->edit.config.path, dir->name);
 	if (!result)
-		result = note_identity(dir);
+		result = own_card_note_identity(dir);
 	if (!result)
-		result = issue_card(dir);
+		result = own_card_issue(dir);
 	return result;
 }
 
@@ -301,6 +231,8 @@ const struct command init_command = {
 		     false},
 		    ENDPOINT_OPTION,
 		    NAME_OPTION,
+		    GATEWAY_OPTION,
+		    IF_NEEDED_OPTION("succeed if the file exists, and agrees with the options"),
 		    DIR_OPTION,
 		    CARD_JSON_OPTION},
 	.run = run_init,
@@ -316,7 +248,7 @@ const struct command upgrade_command = {
 		   "reloads a\n"
 		   "running daemon. A peer gets Rosenpass when its card is added.\n",
 	.examples = "  wgctl upgrade wg0\n  wgctl peer add wg0 laptop.card\n",
-	.options = {ENDPOINT_OPTION, NAME_OPTION, DIR_OPTION},
+	.options = {ENDPOINT_OPTION, NAME_OPTION, DIR_OPTION, CARD_JSON_OPTION},
 	.run = run_upgrade,
 };
 

@@ -6,6 +6,7 @@
 #include "config/value/key_file.h"
 #include "config/value/lines.h"
 #include "config/value/values.h"
+#include "crypto/encoding.h"
 #include "daemon/wgctl/cli/commands.h"
 #include "daemon/wgctl/files/interface_dir.h"
 
@@ -23,6 +24,7 @@ struct job {
 	bool from_rp, keys_only;
 	bool has_short_key; /* The secret key has the layout that goes with 188-byte ciphertexts. */
 	struct mceliece_public *public;
+	size_t uncallable; /* Peers whose Rosenpass has no known endpoint, so far. */
 };
 
 static void job_fini(struct job *job)
@@ -273,6 +275,33 @@ static int set_protocol(struct job *job, const struct import_peer *peer, size_t 
 	return 0;
 }
 
+/* Stock Rosenpass calls only every two minutes, and has no key with us until then. */
+static int ask_for_endpoint(struct job *job, struct import_peer *peer)
+{
+	const char *answer =
+		call_nth_value(job->dir->call, "rosenpass-endpoint", job->uncallable++);
+	const struct shown label =
+		show_text(peer->has_wireguard_key ? key_to_base64(peer->wireguard_key.bytes).text
+						  : peer->public_key);
+	char typed[512];
+
+	if (!answer && isatty(STDIN_FILENO) && isatty(STDERR_FILENO)) {
+		fprintf(stderr,
+			"Where does the Rosenpass of %s listen? HOST:PORT, or Enter for nowhere: ",
+			label.text);
+		answer = fgets(typed, sizeof(typed), stdin) ? strtok(typed, " \t\r\n") : NULL;
+	}
+	if (answer && !is_none(answer))
+		return dir_option(
+			job->dir, "rosenpass-endpoint",
+			value_endpoint(&peer->rosenpass_endpoint, answer, &job->dir->error));
+	log_warning(
+		"wgd cannot call the Rosenpass of %s, so after each start it waits up to 130 s for "
+		"that peer; give --rosenpass-endpoint, or set it with wgctl peer set",
+		label.text);
+	return 0;
+}
+
 static int set_peer(struct job *job, struct import_peer *peer)
 {
 	size_t at = CONFIG_NEW_PEER;
@@ -283,6 +312,8 @@ static int set_peer(struct job *job, struct import_peer *peer)
 	if (!result)
 		result = key_file_read_public(job->public, locate(peer->public_key).text,
 					      &job->dir->error);
+	if (!result && !peer->rosenpass_endpoint.host)
+		result = ask_for_endpoint(job, peer);
 	if (result)
 		return result;
 	if (peer->has_allowed_ips)
@@ -299,17 +330,41 @@ static int set_peer(struct job *job, struct import_peer *peer)
 
 static void announce(const struct job *job)
 {
-	printf("Imported %zu %s. Stop Rosenpass, then run: wgd -c %s%s\n", job->import.peer_count,
-	       job->import.peer_count == 1 ? "peer" : "peers",
-	       show_text(dir_path(job->dir, ".conf").text).text,
-	       job->keys_only ? " --keys-only" : "");
+	dir_summarise(job->dir,
+		      json_pack("{s:o?, s:I, s:b}", "config",
+				json_string(dir_path(job->dir, ".conf").text), "peers",
+				(json_int_t)job->import.peer_count, "keys_only", job->keys_only));
+	dir_say(job->dir, "Imported %zu %s. Stop Rosenpass, then run: wgd -c %s%s\n",
+		job->import.peer_count, job->import.peer_count == 1 ? "peer" : "peers",
+		show_text(dir_path(job->dir, ".conf").text).text,
+		job->keys_only ? " --keys-only" : "");
+}
+
+/* Whether NAME.conf has the key pair already. */
+static bool is_imported(struct job *job)
+{
+	struct interface_dir *dir = job->dir;
+	const enum config_mode mode =
+		job->from_rp || call_has(dir->call, "wireguard") ? CONFIG_TUNNEL : CONFIG_KEYS_ONLY;
+	CLEANUP(config_fini) struct config config = {0};
+
+	return !config_read(&config, dir_path(dir, ".conf").text, mode, &dir->error) &&
+	       config.rosenpass_key.file.text && !config_identify_own_key(&config, &dir->error) &&
+	       !key_file_read_public(job->public, locate(job->import.public_key).text,
+				     &dir->error) &&
+	       memcmp(key_id_of(job->public).bytes, &config.rosenpass_key.id, KEY_LEN) == 0;
 }
 
 static int import(struct interface_dir *dir)
 {
+	CLEANUP(job_fini)
 	struct job job = {.dir = dir, .edit = &dir->edit, .public = malloc(sizeof(*job.public))};
 	int result = read_source(&job);
 
+	if (!result && call_has(dir->call, "if-needed") && is_imported(&job)) {
+		dir_say(dir, "%s has been imported already\n", dir->name);
+		return 0;
+	}
 	dir->spares_daemon = true; /* Rosenpass still has the port. */
 	if (!result)
 		result = begin_file(&job);
@@ -317,11 +372,14 @@ static int import(struct interface_dir *dir)
 		result = set_interface(&job);
 	for (size_t i = 0; !result && i < job.import.peer_count; i++)
 		result = set_peer(&job, &job.import.peers[i]);
+	if (!result && call_nth_value(dir->call, "rosenpass-endpoint", job.uncallable))
+		result = dir_refuse(
+			dir, "--rosenpass-endpoint is given more often than peers lack one: %zu do",
+			job.uncallable);
 	if (!result)
 		result = dir_commit(dir, true);
 	if (!result)
 		announce(&job);
-	job_fini(&job);
 	return result;
 }
 
@@ -350,6 +408,10 @@ const struct command import_command = {
 	.options = {{"wireguard", "FILE", "the wg or wg-quick file of the tunnel", false},
 		    {"address", "ADDRESS/LENGTH", "ours in the tunnel, which rp does not know",
 		     true},
+		    {"rosenpass-endpoint", "HOST:PORT",
+		     "of each peer that lacks one, in order, or " NONE, true},
+		    IF_NEEDED_OPTION("succeed if NAME.conf has these keys already"),
+		    JSON_OPTION,
 		    DIR_OPTION},
 	.run = run_import,
 };

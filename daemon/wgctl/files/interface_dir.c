@@ -5,11 +5,14 @@
 #include "config/value/key_file.h"
 #include "config/value/values.h"
 #include "crypto/encoding.h"
+#include "daemon/wgctl/cli/fields.h"
 #include "daemon/wgctl/client/reload.h"
 #include "daemon/wgctl/files/keygen.h"
 
 #include <fnmatch.h>
+#include <signal.h>
 #include <stdarg.h>
+#include <stdio_ext.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -89,6 +92,50 @@ void dir_unlock(struct interface_dir *dir)
 	dir->lock = -1;
 }
 
+void dir_say(const struct interface_dir *dir, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	if (!call_has(dir->call, "json"))
+		vprintf(format, arguments);
+	va_end(arguments);
+}
+
+void dir_summarise(struct interface_dir *dir, json_t *object)
+{
+	json_object_update(dir->summary, object);
+	json_decref(object);
+}
+
+static void report(struct interface_dir *dir)
+{
+	dir_summarise(dir, json_pack("{s:b, s:b}", "changed", dir->has_changed, "reloaded",
+				     dir->is_reloaded));
+	if (call_has(dir->call, "json"))
+		print_json(dir->summary, false);
+	else if (dir->is_reloaded && dir->has_changed)
+		printf("%s: reloaded\n", dir->name);
+}
+
+int dir_hand_over(struct interface_dir *dir, const char *text, const char *what)
+{
+	signal(SIGPIPE, SIG_IGN);
+	dir->has_reported = true;
+	if (call_has(dir->call, "json"))
+		report(dir);
+	else
+		fputs(text, stdout);
+	if (fflush(stdout) == 0 && !ferror(stdout))
+		return 0;
+	error_set(&dir->error, "%s could not be printed: %m", what);
+	__fpurge(stdout);
+	clearerr(stdout);
+	if (!dir->takes_access_away)
+		dir_undo(dir);
+	return -EIO;
+}
+
 enum exit_status dir_run(const struct call *call, int (*work)(struct interface_dir *dir))
 {
 	const char *directory = call_value(call, "dir");
@@ -105,6 +152,8 @@ enum exit_status dir_run(const struct call *call, int (*work)(struct interface_d
 	if (!*dir.directory || strlen(dir.directory) > DIRECTORY_MAX)
 		return call_refuse(call, "--dir is empty or too long");
 
+	dir.summary = json_object();
+
 	const int result = work(&dir);
 
 	if (!dir.is_committed)
@@ -114,8 +163,10 @@ enum exit_status dir_run(const struct call *call, int (*work)(struct interface_d
 	config_edit_fini(&dir.edit);
 	if (result)
 		log_error("%s", dir.error.text);
-	else if (dir.is_reloaded)
-		printf("%s: reloaded\n", dir.name);
+	if (!dir.has_reported &&
+	    (!result || (call_has(call, "json") && json_object_size(dir.summary))))
+		report(&dir);
+	json_decref(dir.summary);
 	if (result == -EINVAL)
 		return EXIT_USAGE;
 	return result ? EXIT_FAILED : EXIT_OK;
@@ -179,6 +230,7 @@ int dir_commit(struct interface_dir *dir, bool resolve)
 	const int result = config_edit_commit(&dir->edit, resolve, &dir->error);
 
 	dir->is_committed = !result;
+	dir->has_changed |= dir->edit.replaced;
 	if (result || !dir->edit.locked || dir->spares_daemon)
 		return result;
 
@@ -287,7 +339,8 @@ int dir_restore_key(struct interface_dir *dir, size_t peer, const struct mceliec
 		return result;
 	/* It stays whatever follows, so that several lost keys can come back one by one. */
 	buffer_truncate(&dir->made, 0);
-	printf("Restored %s\n", show_text(path.text).text);
+	dir->has_changed = true;
+	dir_say(dir, "Restored %s\n", show_text(path.text).text);
 	return 0;
 }
 
@@ -323,6 +376,61 @@ int dir_prefixes(struct interface_dir *dir, struct config_prefixes *out, const c
 	for (size_t i = 0; !result && (list = call_nth_value(dir->call, option, i)); i++)
 		result = value_prefixes(out, list, &dir->error);
 	return dir_option(dir, option, result);
+}
+
+bool is_none(const char *value)
+{
+	return value && strcmp(value, NONE) == 0;
+}
+
+int dir_set_plain(struct interface_dir *dir, size_t peer, const struct plain_option *options,
+		  size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		const char *value = call_value(dir->call, options[i].option);
+
+		if (value && !*value)
+			return dir_refuse(dir, "--%s is empty; to remove the setting, give " NONE,
+					  options[i].option);
+		if (value)
+			config_edit_set(&dir->edit, peer, options[i].key,
+					is_none(value) ? "" : value);
+	}
+	return 0;
+}
+
+bool call_has_changes(const struct call *call)
+{
+	return call->option_count >
+	       (size_t)call_has(call, "json") + call_has(call, "dir") + call_has(call, "if-needed");
+}
+
+int dir_read_input(struct interface_dir *dir, struct buffer *out, const char *path, size_t max_len)
+{
+	if (strcmp(path, "-") != 0)
+		return file_read(out, NULL, path, max_len, &dir->error);
+	for (ssize_t got = 1; got; buffer_commit(out, (size_t)got)) {
+		if (out->len > max_len)
+			return dir_refuse(dir, "standard input has more than %zu bytes", max_len);
+		got = read(STDIN_FILENO, buffer_reserve(out, PIPE_BUF), PIPE_BUF);
+		if (got < 0) {
+			error_set(&dir->error, "standard input: %m");
+			return -EIO;
+		}
+	}
+	return 0;
+}
+
+/* An earlier line for a prefix that it loses would else come into force. */
+void dir_set_allowed_ips(struct interface_dir *dir, size_t peer, const struct config_prefixes *list)
+{
+	const struct config *config = &dir->edit.config;
+
+	config_edit_set_prefixes(&dir->edit, peer, "AllowedIPs", list);
+	for (size_t i = 0; peer != CONFIG_NEW_PEER && i < config->peer_count; i++)
+		if (i != peer && config->peers[i].lost_prefixes)
+			config_edit_set_prefixes(&dir->edit, i, "AllowedIPs",
+						 &config->peers[i].allowed_ips);
 }
 
 size_t dir_count_named(const struct interface_dir *dir, const char *name, size_t *last)

@@ -17,6 +17,7 @@
 #include "daemon/wgctl/cli/command.h"
 #include "daemon/wgctl/cli/screen.h"
 
+#include <jansson.h>
 #include <limits.h>
 
 #define CONFIG_DIRECTORY "/etc/wireguard"
@@ -24,6 +25,20 @@
 	{                                                                                 \
 		"dir", "DIR", "where the files are (default " CONFIG_DIRECTORY ")", false \
 	}
+
+#define IF_NEEDED_OPTION(help)                 \
+	{                                      \
+		"if-needed", NULL, help, false \
+	}
+
+#define GATEWAY_OPTION                                                                            \
+	{                                                                                         \
+		"gateway", "WORD", "off; route, to forward for peers; or nat, to masquerade too", \
+			false                                                                     \
+	}
+
+/* As an option's value, it takes a setting out of the file. */
+#define NONE "none"
 
 struct interface_dir {
 	const struct call *call;
@@ -36,6 +51,9 @@ struct interface_dir {
 				 */
 	bool daemon_has_read;	/* It has answered a reload, if only to refuse it. */
 	bool is_committed, is_reloaded, has_marker;
+	bool has_changed; /* Any file. A commit sets it. */
+	bool has_reported;
+	json_t *summary; /* The command's own fields, for --json. */
 	struct error error;
 };
 
@@ -46,6 +64,14 @@ struct dir_path {
 
 /* Runs @work on the interface that is @call's first operand. Then reports how it went. */
 enum exit_status dir_run(const struct call *call, int (*work)(struct interface_dir *dir));
+
+/* Prints for people, unless there is --json. */
+PRINTF_LIKE(2, 3) void dir_say(const struct interface_dir *dir, const char *format, ...);
+/* Adds the fields of @object to the summary, and takes it over. */
+void dir_summarise(struct interface_dir *dir, json_t *object);
+/* For a command whose output is a secret that is kept nowhere: prints @text, or the summary, and
+ * nothing after it. If that fails, it undoes an edit that takes no access away. */
+MUST_USE int dir_hand_over(struct interface_dir *dir, const char *text, const char *what);
 
 /* Set @dir->error. The first returns -EINVAL. The second takes the result of a value's parser,
  * which was given @dir->error, and names the option if that failed. */
@@ -92,6 +118,26 @@ MUST_USE int dir_public_key(struct interface_dir *dir, struct dh_public *out,
 /* Adds the prefixes of every use of an @option to @out. */
 MUST_USE int dir_prefixes(struct interface_dir *dir, struct config_prefixes *out,
 			  const char *option);
+
+/* Options that go into the file as they are. Its own reader judges them before it is written. */
+struct plain_option {
+	const char *option, *key;
+};
+
+MUST_USE int dir_set_plain(struct interface_dir *dir, size_t peer,
+			   const struct plain_option *options, size_t count);
+bool is_none(const char *value); /* Accepts NULL. */
+
+/* Whether the call has an option besides those that all edits take. */
+bool call_has_changes(const struct call *call);
+
+/* Appends the file that a user has named, or standard input for "-". */
+MUST_USE int dir_read_input(struct interface_dir *dir, struct buffer *out, const char *path,
+			    size_t max_len);
+
+/* Sets a peer's AllowedIPs, so that what it loses goes to no other. */
+void dir_set_allowed_ips(struct interface_dir *dir, size_t peer,
+			 const struct config_prefixes *list);
 
 /* How many peers of the file are called @name. @last, unless NULL, gets the index of the last. */
 size_t dir_count_named(const struct interface_dir *dir, const char *name, size_t *last);

@@ -5,6 +5,7 @@
 #include "crypto/encoding.h"
 #include "crypto/init.h"
 #include "daemon/wgctl/cli/commands.h"
+#include "daemon/wgctl/cli/fields.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -100,18 +101,34 @@ static enum exit_status write_keys(const char *directory, const struct host_keys
 	return EXIT_FAILED;
 }
 
+static bool has_all_keys(const char *directory)
+{
+	static const char *const names[] = {"wgsk", "wgpk", "pqsk", "pqpk"};
+	bool has_all = true;
+
+	for (size_t i = 0; i < ARRAY_LEN(names); i++)
+		has_all &= check_absent(directory, &(struct new_file){.name = names[i]},
+					&(struct error){0}) == -EEXIST;
+	return has_all;
+}
+
 static enum exit_status run_keygen(const struct call *call)
 {
 	const char *directory = call_operand(call, 0);
-	struct host_keys *keys;
-	enum exit_status status;
 
 	if (!*directory)
 		return call_refuse(call, "the directory's name is empty");
-	keys = host_keys_new(crypto_rng());
 
-	status = write_keys(directory, keys);
+	const bool is_needed = !call_has(call, "if-needed") || !has_all_keys(directory);
+	struct host_keys *keys = is_needed ? host_keys_new(crypto_rng()) : NULL;
+	const enum exit_status status = keys ? write_keys(directory, keys) : EXIT_OK;
+	json_auto_t *summary = json_pack("{s:b}", "changed", is_needed);
+
 	host_keys_free(keys);
+	if (status == EXIT_OK && call_has(call, "json"))
+		print_json(summary, false);
+	else if (!is_needed)
+		printf("%s has the keys already\n", show_text(directory).text);
 	return status;
 }
 
@@ -125,5 +142,6 @@ const struct command keygen_command = {
 		"Writes the secret keys wgsk and pqsk, and the public keys wgpk and pqpk, in the\n"
 		"formats of rp and Rosenpass 0.2. If one of them exists, it writes none.\n",
 	.examples = "  wgctl keygen /etc/wireguard/keys\n",
+	.options = {{"if-needed", NULL, "succeed if all four exist", false}, JSON_OPTION},
 	.run = run_keygen,
 };

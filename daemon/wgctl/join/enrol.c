@@ -275,6 +275,7 @@ int enrol(struct interface_dir *dir, struct dh_public *key, struct token *token,
 	if (!result)
 		result = take_turns(e);
 	*key = e->offer.key;
+	dir->has_changed |= e->has_offered;
 	enrolment_fini(e);
 	free(e);
 	return result;

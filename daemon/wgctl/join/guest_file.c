@@ -6,7 +6,7 @@
 #include "crypto/init.h"
 #include "daemon/wgctl/files/addresses.h"
 #include "daemon/wgctl/files/keygen.h"
-#include "tun/kernel/route.h"
+#include "tun/kernel/network/route.h"
 
 #include <errno.h>
 #include <linux/rtnetlink.h>

@@ -58,6 +58,9 @@ static int read_token(struct interface_dir *dir, struct token *token)
 		if (is_typed && result == -EAGAIN)
 			fputs("Paste the rest, or press Enter: ", stderr);
 	}
+	if (strspn(buffer_text(&text), " \t\r\n") == text.len && call_has(dir->call, "if-needed") &&
+	    access(dir_path(dir, ".conf").text, F_OK) == 0)
+		return -EALREADY;
 	return result == -EAGAIN ? -EINVAL : result;
 }
 
@@ -88,7 +91,7 @@ static void show(const struct joining *joining)
 	fflush(stdout);
 }
 
-static void show_as_json(const struct joining *joining)
+static void summarise(const struct joining *joining)
 {
 	CLEANUP(buffer_fini) struct buffer endpoint = {0};
 	const struct token *token = &joining->token;
@@ -97,19 +100,19 @@ static void show_as_json(const struct joining *joining)
 
 	value_put_endpoint(&endpoint, token_endpoint(token));
 
-	json_auto_t *summary = json_pack(
-		"{s:s, s:s?, s:s, s:s, s:o, s:o, s:o, s:s?, s:b, s:s, s:o?, s:s?, s:b, s:b}",
-		"name", token->name, "inviter", *inviter ? inviter : NULL, "endpoint",
-		endpoint.data, "fingerprint", joining->fingerprint.text, "addresses",
-		prefixes_json(&token->addresses), "routes", prefixes_json(&token->routes),
-		"routes_left_out", prefixes_json(&joining->left_out), "dns",
-		*token->dns ? token->dns : NULL, "rosenpass", token_has_rosenpass(token), "expires",
-		value_format_time(token->expires).text, "config",
-		json_string(dir_path(joining->dir, ".conf").text), "public_key",
-		joining->is_joined ? key.text : NULL, "joined", joining->is_joined, "started",
-		joining->is_started);
-
-	print_json(summary, false);
+	dir_summarise(
+		joining->dir,
+		json_pack("{s:s, s:s?, s:s, s:s, s:o, s:o, s:o, s:s?, s:b, s:s, s:o?, s:s?, s:b, "
+			  "s:b}",
+			  "name", token->name, "inviter", *inviter ? inviter : NULL, "endpoint",
+			  endpoint.data, "fingerprint", joining->fingerprint.text, "addresses",
+			  prefixes_json(&token->addresses), "routes", prefixes_json(&token->routes),
+			  "routes_left_out", prefixes_json(&joining->left_out), "dns",
+			  *token->dns ? token->dns : NULL, "rosenpass", token_has_rosenpass(token),
+			  "expires", value_format_time(token->expires).text, "config",
+			  json_string(dir_path(joining->dir, ".conf").text), "public_key",
+			  joining->is_joined ? key.text : NULL, "joined", joining->is_joined,
+			  "started", joining->is_started));
 }
 
 /* The unit reads only the usual directory. */
@@ -219,6 +222,11 @@ static int join(struct interface_dir *dir)
 	const bool as_json = call_has(dir->call, "json");
 	int result = prepare(&joining);
 
+	if (result == -EALREADY) {
+		dir_say(dir, "No token came, and %s exists already.\n", dir->name);
+		return call_has(dir->call, "start") && has_unit(dir) ? enable_unit(dir) : 0;
+	}
+
 	if (result)
 		return result;
 	if (!as_json)
@@ -231,8 +239,7 @@ static int join(struct interface_dir *dir)
 	}
 	if (joining.is_joined)
 		result = start(&joining);
-	if (as_json)
-		show_as_json(&joining);
+	summarise(&joining);
 	return result;
 }
 
@@ -261,7 +268,8 @@ const struct command join_command = {
 		    {"dry-run", NULL, "only show what the token would set", false},
 		    {"fingerprint", "DIGITS", "refuse an inviter with any other fingerprint",
 		     false},
-		    {"json", NULL, "print JSON", false},
+		    IF_NEEDED_OPTION("succeed if no token comes, and the file exists"),
+		    JSON_OPTION,
 		    DIR_OPTION},
 	.run = run_join,
 };

@@ -199,6 +199,8 @@ static enum exit_status run_metrics(const struct call *call)
 
 	if (status == EXIT_USAGE)
 		return status;
+	if (daemons_add_missing(&daemons, call) != EXIT_OK)
+		status = EXIT_FAILED;
 	for (size_t i = 0; i < ARRAY_LEN(interface_families); i++)
 		print_family(&interface_families[i], &daemons, false);
 	for (size_t i = 0; i < ARRAY_LEN(peer_families); i++)
@@ -211,7 +213,8 @@ const struct command metrics_command = {
 	.operands = "[NAME]",
 	.operands_max = 1,
 	.summary = "print counters in Prometheus's text format",
-	.details = "A daemon that does not answer has wgd_up 0, and the exit status is then 1.\n",
+	.details = "A daemon that does not answer has wgd_up 0, and the exit status is then 1. So\n"
+		   "has one that has crashed, or whose unit is enabled.\n",
 	.examples = "  wgctl metrics wg0\n"
 		    "  wgctl metrics >wgd.prom.new; mv wgd.prom.new wgd.prom\n",
 	.options = {SOCKET_OPTION},

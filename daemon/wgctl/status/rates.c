@@ -23,6 +23,15 @@ uint64_t rates_latest(const struct rates *rates)
 	return rates->per_second[RATES_KEPT - 1];
 }
 
+uint64_t rates_sum(const struct rates *rates)
+{
+	uint64_t sum = 0;
+
+	for (size_t i = 0; i < RATES_KEPT; i++)
+		sum += rates->per_second[i];
+	return sum;
+}
+
 struct shown rates_graph(const struct rates *rates)
 {
 	static const char *const bars[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};

@@ -6,12 +6,30 @@
 
 #define GAP 2
 #define PROTECTION_WIDTH ((int)sizeof("post-quantum") - 1 + GAP)
-/* A peer may take lines for its traffic and its reason, and one must be left to count the rest. */
-#define LINES_PER_PEER_MAX 4
 
 struct widths {
-	int peer, endpoint;
+	int peer, address, endpoint;
 };
+
+/* Its first single address, or else its first prefix. */
+static struct shown show_address(const json_t *peer)
+{
+	struct ip_prefix prefix;
+
+	for (size_t i = 0; peer_allowed_ip(&prefix, peer, i); i++)
+		if (prefix.len == ip_prefix_of_host(&prefix.addr).len)
+			return show_text(ip_addr_format(&prefix.addr).text);
+	return show_text(peer_allowed_ip(&prefix, peer, 0) ? ip_prefix_format(&prefix).text : "-");
+}
+
+/* Without a tunnel, a key is the only sign of life. */
+static struct shown show_seen(const json_t *peer)
+{
+	const int64_t heard = field_number(peer, "heard_age");
+	const int64_t age = heard >= 0 ? heard : field_number(peer_rosenpass(peer), "key_age");
+
+	return show_duration(age);
+}
 
 static struct shown show_endpoint(const json_t *peer)
 {
@@ -24,17 +42,20 @@ static struct shown show_endpoint(const json_t *peer)
 
 static struct widths measure(const json_t *peers)
 {
-	struct widths widths = {show_text("PEER").width, show_text("ENDPOINT").width};
+	struct widths widths = {show_text("PEER").width, show_text("ADDRESS").width,
+				show_text("ENDPOINT").width};
 	const json_t *peer;
 	size_t i;
 
 	json_array_foreach (peers, i, peer) {
-		int label = peer_label(peer).width, endpoint = show_endpoint(peer).width;
+		int label = peer_label(peer).width, address = show_address(peer).width,
+		    endpoint = show_endpoint(peer).width;
 
 		widths.peer = MAX(widths.peer, label);
+		widths.address = MAX(widths.address, address);
 		widths.endpoint = MAX(widths.endpoint, endpoint);
 	}
-	return (struct widths){widths.peer + GAP, widths.endpoint + GAP};
+	return (struct widths){widths.peer + GAP, widths.address + GAP, widths.endpoint + GAP};
 }
 
 static void print_interface(const json_t *interface)
@@ -77,29 +98,18 @@ static void print_layers(const json_t *peer)
 	}
 }
 
-size_t table_print_totals(const json_t *peer, const void *context)
+static void print_totals(const json_t *peer, const void *context)
 {
 	(void)context;
-	if (!peer) {
-		printf(" %10s %10s  LAYERS", "RECEIVED", "SENT");
-		return 0;
-	}
-	printf(" %10s %10s", show_bytes(field_count(peer, "rx_bytes")).text,
-	       show_bytes(field_count(peer, "tx_bytes")).text);
-	print_layers(peer);
-	return 0;
+	printf(" %10s %10s", peer ? show_bytes(field_count(peer, "rx_bytes")).text : "RECEIVED",
+	       peer ? show_bytes(field_count(peer, "tx_bytes")).text : "SENT");
 }
 
-static void print_state(const json_t *peer, struct widths widths)
+static void print_rosenpass(const json_t *peer)
 {
-	struct shown label = peer_label(peer), endpoint = show_endpoint(peer),
-		     protection = show_text(field_text(peer, "protection"));
 	const json_t *rosenpass = peer_rosenpass(peer);
 
-	screen_put(&label, STYLE_PLAIN, widths.peer);
-	screen_put(&endpoint, STYLE_PLAIN, widths.endpoint);
-	screen_put(&protection, peer_style(peer), PROTECTION_WIDTH);
-	printf("%7s  %6s", show_duration(field_number(rosenpass, "key_age")).text,
+	printf("  %7s  %6s", show_duration(field_number(rosenpass, "key_age")).text,
 	       show_duration(field_number(rosenpass, "next_exchange_in")).text);
 	if (peer_has_rosenpass(peer))
 		printf("  %9" PRIu64, field_count(rosenpass, "exchanges"));
@@ -107,43 +117,48 @@ static void print_state(const json_t *peer, struct widths widths)
 		printf("  %9s", "-");
 }
 
-static size_t print_reason(const json_t *peer)
+static void print_peer(const json_t *peer, struct widths widths, const struct table_style *style)
 {
-	struct shown reason = show_text(field_text(peer, "reason_text"));
+	const struct shown label = peer_label(peer), address = show_address(peer),
+			   endpoint = show_endpoint(peer);
+	const struct shown protection = show_text(field_text(peer, "protection")),
+			   reason = show_text(field_text(peer, "reason_text"));
 
-	if (!*reason.text)
-		return 0;
-	fputs("  ", stdout);
-	screen_put(&reason, peer_style(peer), 0);
+	screen_put(&label, STYLE_PLAIN, widths.peer);
+	screen_put(&address, STYLE_PLAIN, widths.address);
+	screen_put(&endpoint, STYLE_PLAIN, widths.endpoint);
+	screen_put(&protection, peer_style(peer), PROTECTION_WIDTH);
+	printf("%6s", show_seen(peer).text);
+	if (style->is_wide)
+		print_rosenpass(peer);
+	(style->traffic ? style->traffic : print_totals)(peer, style->context);
+	print_layers(peer);
+	if (*reason.text) {
+		fputs("  ", stdout);
+		screen_put(&reason, peer_style(peer), 0);
+	}
 	putchar('\n');
-	return 1;
 }
 
-size_t table_print(const json_t *interface, size_t lines_max, traffic_columns_fn *traffic,
-		   const void *context)
+size_t table_print(const json_t *interface, const json_t *peers, const struct table_style *style)
 {
-	const json_t *peer, *peers = interface_peers(interface);
-	struct widths widths = measure(peers);
-	size_t i, lines = 2;
+	const struct widths widths = measure(peers);
+	const size_t count = json_array_size(peers);
+	const size_t shown = count + 2 <= style->lines_max ? count : MAX(style->lines_max, 3) - 3;
 
 	print_interface(interface);
-	if (!json_array_size(peers))
+	if (!count)
 		return 1;
-	printf("%s%-*s%-*s%-*s%7s  %6s  %9s", screen_style(STYLE_FAINT), widths.peer, "PEER",
-	       widths.endpoint, "ENDPOINT", PROTECTION_WIDTH, "PROTECTION", "KEY AGE", "NEXT",
-	       "EXCHANGES");
-	traffic(NULL, context);
-	puts(screen_style(STYLE_PLAIN));
-
-	json_array_foreach (peers, i, peer) {
-		if (lines + LINES_PER_PEER_MAX > lines_max) {
-			printf("and %zu more\n", json_array_size(peers) - i);
-			return lines + 1;
-		}
-		print_state(peer, widths);
-		lines += traffic(peer, context);
-		putchar('\n');
-		lines += 1 + print_reason(peer);
-	}
-	return lines;
+	printf("%s%-*s%-*s%-*s%-*s%6s", screen_style(STYLE_FAINT), widths.peer, "PEER",
+	       widths.address, "ADDRESS", widths.endpoint, "ENDPOINT", PROTECTION_WIDTH,
+	       "PROTECTION", "SEEN");
+	if (style->is_wide)
+		printf("  %7s  %6s  %9s", "KEY AGE", "NEXT", "EXCHANGES");
+	(style->traffic ? style->traffic : print_totals)(NULL, style->context);
+	printf("  LAYERS%s\n", screen_style(STYLE_PLAIN));
+	for (size_t i = 0; i < shown; i++)
+		print_peer(json_array_get(peers, i), widths, style);
+	if (shown < count)
+		printf("and %zu more\n", count - shown);
+	return 2 + shown + (shown < count);
 }

@@ -2,16 +2,18 @@
 #pragma once
 
 #include <jansson.h>
+#include <stdbool.h>
 #include <stddef.h>
 
-/* Prints the columns that follow EXCHANGES: their headings if @peer is NULL. Returns how many
- * further lines it began: at most one. */
-typedef size_t traffic_columns_fn(const json_t *peer, const void *context);
+struct table_style {
+	bool is_wide;	  /* With Rosenpass's columns. */
+	size_t lines_max; /* Past that it says how many peers are left out. The headings always fit.
+			   */
 
-/* Bytes received and sent. Takes no context. */
-traffic_columns_fn table_print_totals;
+	/* Prints the columns for traffic: their headings if @peer is NULL. NULL prints totals. */
+	void (*traffic)(const json_t *peer, const void *context);
+	const void *context;
+};
 
-/* Prints at most @lines_max lines, but at least the headings, and then says how many peers were
- * left out. Returns the number of lines. */
-size_t table_print(const json_t *interface, size_t lines_max, traffic_columns_fn *traffic,
-		   const void *context);
+/* Prints a line for each of @peers. Returns the number of lines. */
+size_t table_print(const json_t *interface, const json_t *peers, const struct table_style *style);

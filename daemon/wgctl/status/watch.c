@@ -17,7 +17,8 @@
 
 struct traffic {
 	const char *public_key; /* In its history's @status. */
-	struct rates received, sent;
+	json_t *peer;
+	struct rates received, sent, both;
 };
 
 /* Of one interface. */
@@ -61,6 +62,9 @@ static void history_update(struct history *history, json_t *status)
 		if (old)
 			peers[i] = *old;
 		peers[i].public_key = field_text(peer, "public_key");
+		peers[i].peer = json_array_get(interface_peers(status), i);
+		rates_sample(&peers[i].both,
+			     field_count(peer, "rx_bytes") + field_count(peer, "tx_bytes"), now_ns);
 		rates_sample(&peers[i].received, field_count(peer, "rx_bytes"), now_ns);
 		rates_sample(&peers[i].sent, field_count(peer, "tx_bytes"), now_ns);
 	}
@@ -69,23 +73,40 @@ static void history_update(struct history *history, json_t *status)
 	*history = (struct history){json_incref(status), peers, count};
 }
 
-static void print_rates(const char *direction, const struct rates *rates)
-{
-	printf("  %s %s %10s/s", direction, rates_graph(rates).text,
-	       show_bytes(rates_latest(rates)).text);
-}
-
-static size_t print_traffic(const json_t *peer, const void *history)
+static void print_traffic(const json_t *peer, const void *history)
 {
 	const struct traffic *traffic = peer ? find_traffic(history, peer) : NULL;
 
-	table_print_totals(peer, NULL);
-	if (!traffic)
-		return 0;
-	putchar('\n');
-	print_rates("in", &traffic->received);
-	print_rates("out", &traffic->sent);
-	return 1;
+	if (traffic)
+		printf(" %10s/s %10s/s  %s", show_bytes(rates_latest(&traffic->received)).text,
+		       show_bytes(rates_latest(&traffic->sent)).text,
+		       rates_graph(&traffic->both).text);
+	else
+		printf(" %12s %12s  %-*s", "IN", "OUT", RATES_KEPT, "HISTORY");
+}
+
+/* By all that the graph shows, so that the lines do not jump about. Then by their totals. */
+static int compare_busyness(const void *left, const void *right)
+{
+	const struct traffic *a = left, *b = right;
+	const uint64_t of_a = rates_sum(&a->both), of_b = rates_sum(&b->both);
+
+	if (of_a != of_b)
+		return of_a > of_b ? -1 : 1;
+	if (a->both.total != b->both.total)
+		return a->both.total > b->both.total ? -1 : 1;
+	return compare_keys(a, b);
+}
+
+static json_t *list_busiest_first(struct history *history)
+{
+	json_t *peers = json_array();
+
+	qsort(history->peers, history->count, sizeof(*history->peers), compare_busyness);
+	for (size_t i = 0; i < history->count; i++)
+		json_array_append(peers, history->peers[i].peer);
+	qsort(history->peers, history->count, sizeof(*history->peers), compare_keys);
+	return peers;
 }
 
 static size_t count_rows(void)
@@ -97,7 +118,7 @@ static size_t count_rows(void)
 	return size.ws_row;
 }
 
-static void draw(const struct daemons *daemons, struct history *histories)
+static void draw(const struct daemons *daemons, struct history *histories, bool is_wide)
 {
 	size_t rows = count_rows();
 
@@ -106,8 +127,10 @@ static void draw(const struct daemons *daemons, struct history *histories)
 	if (screen_is_terminal())
 		fputs(FRAME_BEGIN, stdout);
 	for (size_t i = 0; i < daemons->count; i++) {
-		size_t share = MAX(rows / (daemons->count - i), 2) - 2;
-		size_t used = table_print(histories[i].status, share, print_traffic, &histories[i]);
+		const struct table_style style = {is_wide, MAX(rows / (daemons->count - i), 2) - 2,
+						  print_traffic, &histories[i]};
+		json_auto_t *peers = list_busiest_first(&histories[i]);
+		const size_t used = table_print(histories[i].status, peers, &style);
 
 		putchar('\n');
 		rows -= MIN(rows, used + 1);
@@ -125,17 +148,17 @@ static bool refresh(struct daemons *daemons)
 	return true;
 }
 
-enum exit_status watch(struct daemons *daemons, bool json)
+enum exit_status watch(struct daemons *daemons, const struct call *call)
 {
 	static char frame[1 << 16]; /* One write for a whole screen, so that it does not flicker. */
 	struct history *histories = calloc(daemons->count, sizeof(*histories));
 
 	setvbuf(stdout, frame, _IOFBF, sizeof(frame));
 	for (;;) {
-		if (json)
+		if (call_has(call, "json"))
 			daemons_print_json(daemons, true);
 		else
-			draw(daemons, histories);
+			draw(daemons, histories, call_has(call, "wide"));
 		if (fflush(stdout) != 0)
 			break;
 		sleep(1);

@@ -233,7 +233,8 @@ def test_a_clock_that_went_back(a, b):
 )
 def test_a_hub_that_does_not_forward(lab, family, setting):
     hub, left, right = lab.lan(3)
-    Wgd(hub, config(hub, peer(left, Endpoint=None), peer(right, Endpoint=None))).start()
+    callers = peer(left, Endpoint=None), peer(right, Endpoint=None)
+    Wgd(hub, config(hub, *callers, Gateway="off")).start()
     for host in left, right:
         Wgd(host, config(host, peer(hub, AllowedIPs="10.0.0.0/24, fd00::/64"))).start()
         wait_for_ping(host, hub.inner4)

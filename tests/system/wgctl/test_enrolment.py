@@ -248,7 +248,8 @@ def test_a_card_takes_nothing_from_another_peer(hub):
     hub.run("peer add", hub.forge("guest", free))
     assert list(hub.peers()) == ["guest", "guest-2"]
 
-    rekeyed = hub.forge("x", free, key=key)
+    hub.refuses("of the peer guest-2", "peer add", hub.forge("x", free, key=key), "--replace")
+    rekeyed = hub.forge("x", key=key)
     hub.refuses("add --replace", "peer add", rekeyed)
     hub.run("peer add", rekeyed, "--replace")
     assert hub.peers()["guest"] == first

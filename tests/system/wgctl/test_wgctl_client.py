@@ -186,10 +186,11 @@ def test_ten_thousand_peers_are_all_shown(daemon):
 
 def test_status_shows_each_column_and_the_reason(daemon):
     blocked = make_peer(2, "b", protection="none", reason="idle", reason_text="it is resting")
-    daemon.serve(make_peer(1, "a"), blocked)
-    lines = daemon.wgctl("status").stdout.splitlines()
-    assert " ".join(lines[2].split()) == "a 192.0.2.2:51820 post-quantum 1m05s - 7 2.0 KiB 100 B"
-    assert lines[4] == "  it is resting"
+    daemon.serve(make_peer(1, "a", allowed_ips=["10.9.0.0/24", "10.0.0.2/32"], heard_age=3), blocked)
+    _, _, first, second = (" ".join(x.split()) for x in daemon.wgctl("status").stdout.splitlines())
+    assert first == "a 10.0.0.2 192.0.2.2:51820 post-quantum 3s 2.0 KiB 100 B"
+    assert second.endswith(" it is resting")
+    assert "3s 1m05s - 7 2.0 KiB" in " ".join(daemon.wgctl("status", "--wide").stdout.split())
 
 
 @pytest.mark.parametrize(("env", "coloured"), [({}, True), ({"NO_COLOR": "1"}, False)])

@@ -84,7 +84,7 @@ def test_metrics_of_two_interfaces_pass_promtool(a, b):
 def test_watch_redraws_with_rates_and_fits_the_terminal(a, b):
     idle = [{"PublicKey": random_key()} for _ in range(30)]
     Wgd(b, config(b, peer(a))).start()
-    Wgd(a, config(a, peer(b), *idle)).start()
+    Wgd(a, config(a, *idle, peer(b))).start()
     ours, its = pty.openpty()
     fcntl.ioctl(its, termios.TIOCSWINSZ, struct.pack("4H", 12, 100, 0, 0))
     shown = bytearray()
@@ -104,7 +104,7 @@ def test_watch_redraws_with_rates_and_fits_the_terminal(a, b):
             os.close(ours)
             os.close(its)
     assert frame.count("\n") < 12
-    assert " more" in frame
+    assert " more" in frame and b.inner4 in frame.splitlines()[2]
 
 
 def test_another_implementation_is_named_and_passed_over(a, b):

@@ -113,8 +113,13 @@ static const struct {
 			    "set MTU to that size under [Interface] on both sides, and reload; "
 			    "IPv6 in the tunnel needs at least 1280"},
 	[CAUSE_FORWARDING_OFF] = {"forwarding_off", "this host is a gateway that does not forward",
-				  "turn that setting on with sysctl -w, and keep it in "
-				  "/etc/sysctl.d"},
+				  "set Gateway to route or nat; or to off, if its peers are to "
+				  "reach only this host"},
+	[CAUSE_NO_NAT] = {"no_nat", "the internet cannot answer a private address",
+			  "set Gateway to nat, unless a router beyond this host translates the "
+			  "tunnel's addresses and routes them back"},
+	[CAUSE_FIREWALL] = {"firewall", "this host's firewall drops them",
+			    "let them through, and keep that in the firewall's own configuration"},
 };
 
 void findings_init(struct findings *findings)
@@ -138,12 +143,12 @@ PRINTF_LIKE(2, 0) static json_t *remark_new(const json_t *peer, const char *form
 			 json_object_get(peer, "public_key"), "text", show_text(text).text);
 }
 
-static json_t *causes_new(unsigned causes)
+static json_t *causes_new(uint64_t causes)
 {
 	json_t *list = json_array();
 
 	for (size_t i = 0; i < CAUSE_COUNT; i++)
-		if (causes & 1U << i)
+		if (causes & UINT64_C(1) << i)
 			json_array_append_new(list, json_pack("{s:s, s:s, s:s}", "cause",
 							      catalogue[i].name, "text",
 							      catalogue[i].text, "fix",
@@ -152,7 +157,7 @@ static json_t *causes_new(unsigned causes)
 }
 
 void findings_add(struct findings *findings, const json_t *peer, const char *symptom,
-		  unsigned causes, const char *format, ...)
+		  uint64_t causes, const char *format, ...)
 {
 	json_auto_t *finding = NULL;
 	va_list args;
@@ -163,6 +168,28 @@ void findings_add(struct findings *findings, const json_t *peer, const char *sym
 	json_object_set_new(finding, "symptom", json_string(symptom));
 	json_object_set_new(finding, "causes", causes_new(causes));
 	json_array_append(findings->found, finding);
+}
+
+void findings_prescribe(struct findings *findings, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	json_object_set_new(json_array_get(findings->found, json_array_size(findings->found) - 1),
+			    "command", json_vsprintf(format, args));
+	va_end(args);
+}
+
+bool findings_have(const struct findings *findings, const char *symptom)
+{
+	const json_t *finding;
+	size_t i;
+
+	json_array_foreach (findings->found, i, finding) {
+		if (field_equals(finding, "symptom", symptom))
+			return true;
+	}
+	return false;
 }
 
 void findings_obstruct(struct findings *findings)
@@ -217,6 +244,8 @@ static void print_finding(const json_t *finding, const char *interface)
 		print_wrapped(i ? "  or:   " : "  cause:", field_text(cause, "text"));
 		print_wrapped("    fix:", field_text(cause, "fix"));
 	}
+	if (*field_text(finding, "command"))
+		printf("    run: %s\n", field_text(finding, "command"));
 	putchar('\n');
 }
 

@@ -6,6 +6,7 @@
 
 #include <jansson.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 /* Where the wire cannot tell causes apart, a finding has several, likeliest first in this order. */
 enum cause {
@@ -40,12 +41,14 @@ enum cause {
 	CAUSE_ALLOWED_IPS,
 	CAUSE_PATH_MTU,
 	CAUSE_FORWARDING_OFF,
+	CAUSE_NO_NAT,
+	CAUSE_FIREWALL,
 	CAUSE_COUNT,
 };
 
 /* A set of causes is a sum of these. */
-_Static_assert(CAUSE_COUNT <= 32, "a set of causes needs a wider type");
-#define CAUSED_BY(name) (1U << CAUSE_##name)
+_Static_assert(CAUSE_COUNT <= 64, "a set of causes needs a wider type");
+#define CAUSED_BY(name) (UINT64_C(1) << CAUSE_##name)
 
 struct findings {
 	json_t *found, *notes;
@@ -59,7 +62,11 @@ void findings_fini(struct findings *findings);
 /* @peer is an object with its "name" and "public_key", or NULL for the interface. */
 PRINTF_LIKE(5, 6)
 void findings_add(struct findings *findings, const json_t *peer, const char *symptom,
-		  unsigned causes, const char *format, ...);
+		  uint64_t causes, const char *format, ...);
+/* Gives the finding that was added last a shell command that mends it. */
+PRINTF_LIKE(2, 3) void findings_prescribe(struct findings *findings, const char *format, ...);
+bool findings_have(const struct findings *findings, const char *symptom);
+
 /* Makes the finding that was added last an obstacle for its peer. */
 void findings_obstruct(struct findings *findings);
 PRINTF_LIKE(3, 4)

@@ -55,13 +55,3 @@ json_t *subject_label(const struct config_peer *peer)
 	return json_pack("{s:s?, s:s?}", "name", peer->name, "public_key",
 			 is_known ? key.text : NULL);
 }
-
-bool setting_is_zero(const char *path)
-{
-	FILE *file = fopen(path, "re");
-	bool zero = file && fgetc(file) == '0';
-
-	if (file)
-		fclose(file);
-	return zero;
-}

@@ -24,6 +24,3 @@ void subject_fini(struct subject *subject);
 bool subject_covers(const struct subject *subject, const json_t *peer);
 /* A new object with the "name" and "public_key" of a peer of the file. */
 json_t *subject_label(const struct config_peer *peer);
-
-/* Whether the kernel's setting at @path can be read, and is 0. */
-bool setting_is_zero(const char *path);

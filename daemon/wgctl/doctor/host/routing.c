@@ -2,8 +2,9 @@
 
 #include "base/net/prefix_map.h"
 #include "daemon/wgctl/cli/fields.h"
-#include "tun/kernel/route.h"
-#include "tun/kernel/rule.h"
+#include "tun/kernel/network/route.h"
+#include "tun/kernel/network/rule.h"
+#include "tun/kernel/network/settings.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -249,10 +250,7 @@ static void note_route(const struct route *route, void *context)
 
 static bool has_ipv6(const char *link)
 {
-	char path[PATH_MAX];
-
-	snprintf(path, sizeof(path), "/proc/sys/net/ipv6/conf/%s/disable_ipv6", link);
-	return setting_is_zero(path);
+	return setting_read(setting_of(AF_INET6, link, "disable_ipv6")) == 0;
 }
 
 static void map_prefixes(struct inquiry *q)

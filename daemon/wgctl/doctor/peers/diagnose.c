@@ -12,7 +12,7 @@
 
 static const struct stray {
 	const char *layer, *drop, *symptom;
-	unsigned causes;
+	uint64_t causes;
 	const char *what;
 } strays[] = {
 	{"wireguard", "bad_mac1", "misaddressed_handshakes", CAUSED_BY(WIREGUARD_KEY),
@@ -96,7 +96,7 @@ static void no_rosenpass_answer(struct findings *findings, const struct peer_evi
 	const char *endpoint = field_text(peer_rosenpass(peer), "endpoint");
 	bool heard = field_equals(peer, "reason", "wireguard_only"), shared = shares_endpoint(peer);
 	int error = shared ? evidence->wireguard.error : evidence->rosenpass.error;
-	unsigned causes = heard && shared ? 0 : CAUSED_BY(UNREACHABLE);
+	uint64_t causes = heard && shared ? 0 : CAUSED_BY(UNREACHABLE);
 
 	if (error) {
 		findings_add(findings, peer, "no_answer",
@@ -120,7 +120,7 @@ static void no_wireguard_answer(struct findings *findings, const struct peer_evi
 	const json_t *peer = evidence->after;
 	const char *endpoint = field_text(peer, "endpoint");
 	int64_t key_age = field_number(peer_rosenpass(peer), "key_age");
-	const unsigned causes = CAUSED_BY(WIREGUARD_KEY) | CAUSED_BY(OUR_CLOCK) |
+	const uint64_t causes = CAUSED_BY(WIREGUARD_KEY) | CAUSED_BY(OUR_CLOCK) |
 				(field_equals(peer, "hybrid", "false") ? CAUSED_BY(HYBRID_DIFFERS)
 								       : CAUSED_BY(HYBRID_LOST));
 

@@ -291,7 +291,7 @@ bool examine(struct findings *findings, struct daemon *daemon, const struct conf
 		return false;
 
 	diagnose_interface(findings, exam.before, daemon->status);
-	forwarding_diagnose(findings, config, &exam.forwarding_before, &exam.forwarding);
+	forwarding_diagnose(findings, &exam.forwarding_before, &exam.forwarding);
 	report_peers(findings, &exam);
 	return true;
 }

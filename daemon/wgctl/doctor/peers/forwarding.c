@@ -1,5 +1,6 @@
 #include "daemon/wgctl/doctor/peers/forwarding.h"
 #include "daemon/wgctl/doctor/core/subject.h"
+#include "tun/kernel/network/settings.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -38,16 +39,21 @@ static uint64_t read_counter(const char *path, const char *lead, size_t skip, si
 	return value;
 }
 
+bool forwarding_is_off(const char *device, sa_family_t family)
+{
+	return setting_read(setting_of(family, family == AF_INET ? device : "all", "forwarding")) ==
+		       0 &&
+	       setting_read(setting_of(family, device, "force_forwarding")) <= 0;
+}
+
 /* The counter is InAddrErrors (RFC 4293), which IPv4 keeps only for the whole host. */
 struct forwarding forwarding_read(const char *device)
 {
-	char v4_setting[PATH_MAX], v6_counters[PATH_MAX];
+	char v6_counters[PATH_MAX];
 
-	snprintf(v4_setting, sizeof(v4_setting), "/proc/sys/net/ipv4/conf/%s/forwarding", device);
 	snprintf(v6_counters, sizeof(v6_counters), "/proc/net/dev_snmp6/%s", device);
 	return (struct forwarding){
-		.off = {setting_is_zero(v4_setting),
-			setting_is_zero("/proc/sys/net/ipv6/conf/all/forwarding")},
+		.off = {forwarding_is_off(device, AF_INET), forwarding_is_off(device, AF_INET6)},
 		.discarded = {read_counter("/proc/net/snmp", "Ip:", 1, 5),
 			      read_counter(v6_counters, "Ip6InAddrErrors", 0, 1)},
 	};
@@ -65,36 +71,20 @@ bool forwarding_wants_time(const struct forwarding *before, const struct forward
 	return any;
 }
 
-static bool sets_up_nat(const struct config *config, size_t family)
+void forwarding_diagnose(struct findings *findings, const struct forwarding *before,
+			 const struct forwarding *after)
 {
-	for (size_t kind = CONFIG_PRE_UP; kind <= CONFIG_POST_UP; kind++) {
-		for (size_t i = 0; i < config->hooks[kind].count; i++) {
-			const char *hook = config->hooks[kind].items[i];
-			bool v6 = strstr(hook, "ip6"), v4 = !v6 || strstr(hook, "iptables");
+	const bool is_known = findings_have(findings, "not_forwarding");
 
-			if ((strcasestr(hook, "masquerade") || strcasestr(hook, "snat")) &&
-			    (family == V4 ? v4 : v6))
-				return true;
-		}
-	}
-	return false;
-}
-
-void forwarding_diagnose(struct findings *findings, const struct config *config,
-			 const struct forwarding *before, const struct forwarding *after)
-{
 	for (size_t family = 0; family < FAMILY_COUNT; family++) {
 		const char *setting = settings[family];
 
-		if (!after->off[family])
+		if (!after->off[family] || is_known)
 			continue;
 		if (after->discarded[family] > before->discarded[family])
 			findings_add(findings, NULL, "not_forwarding", CAUSED_BY(FORWARDING_OFF),
 				     "packets for other hosts are being discarded: %s is off",
 				     setting);
-		else if (sets_up_nat(config, family))
-			findings_add(findings, NULL, "not_forwarding", CAUSED_BY(FORWARDING_OFF),
-				     "a hook sets up NAT, but %s is off", setting);
 		else if (after->discarded[family])
 			findings_note(findings, NULL,
 				      "%s is off; packets for other hosts: %" PRIu64

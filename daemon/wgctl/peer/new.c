@@ -2,15 +2,14 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "config/value/values.h"
+#include "crypto/encoding.h"
 #include "crypto/init.h"
 #include "daemon/wgctl/cli/commands.h"
 #include "daemon/wgctl/cli/qr.h"
-#include "daemon/wgctl/files/client_plan.h"
 #include "daemon/wgctl/files/interface_dir.h"
 #include "daemon/wgctl/files/keygen.h"
+#include "daemon/wgctl/peer/client_plan.h"
 
-#include <signal.h>
-#include <stdio_ext.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -19,8 +18,7 @@
 
 struct new_client {
 	struct interface_dir *dir;
-	const struct config *config; /* Ours. */
-	const char *name;
+
 	struct dh_secret secret;
 	struct sym_key preshared_key;
 	struct client_plan plan;
@@ -42,11 +40,10 @@ static int write_client_text(struct new_client *client)
 	static const char start[] = "[Interface]\n";
 	struct config_edit *edit = &client->edit;
 	struct interface_dir *dir = client->dir;
-	const char *dns = call_value(dir->call, "dns");
-	const char *keepalive = call_value(dir->call, "keepalive");
+	const char *dns = client->plan.notes[CLIENT_DNS];
 	CLEANUP(config_fini) struct config checked = {0};
 	struct dh_public ours;
-	int result = dir_public_key(dir, &ours, client->config);
+	int result = dir_public_key(dir, &ours, &dir->edit.config);
 
 	if (!result)
 		result = config_edit_init(edit, "the client's file", start, sizeof(start) - 1,
@@ -62,32 +59,9 @@ static int write_client_text(struct new_client *client)
 	config_edit_set_key(edit, CONFIG_NEW_PEER, "PresharedKey", client->preshared_key.bytes);
 	config_edit_set_prefixes(edit, CONFIG_NEW_PEER, "AllowedIPs", &client->plan.routes);
 	config_edit_set_endpoint(edit, CONFIG_NEW_PEER, "Endpoint", &client->plan.endpoint);
-	config_edit_set(edit, CONFIG_NEW_PEER, "PersistentKeepalive", keepalive ? keepalive : "");
+	config_edit_set_number(edit, CONFIG_NEW_PEER, "PersistentKeepalive",
+			       client->plan.keepalive_s);
 	return config_edit_render(edit, &client->text, &checked, &dir->error);
-}
-
-static void add_to_our_file(struct new_client *client)
-{
-	struct config_edit *edit = &client->dir->edit;
-	struct dh_public public_key;
-
-	dh_derive_public(&public_key, &client->secret);
-	config_edit_add_peer(edit);
-	config_edit_set(edit, CONFIG_NEW_PEER, "# Name", client->name);
-	config_edit_set(edit, CONFIG_NEW_PEER, CLASSICAL_NOTE, CLASSICAL_TEXT);
-	config_edit_set_key(edit, CONFIG_NEW_PEER, "PublicKey", public_key.bytes);
-	config_edit_set_key(edit, CONFIG_NEW_PEER, "PresharedKey", client->preshared_key.bytes);
-	config_edit_set_prefixes(edit, CONFIG_NEW_PEER, "AllowedIPs", &client->plan.addresses);
-}
-
-static int print(struct interface_dir *dir, const struct buffer *text)
-{
-	if (fputs(text->data, stdout) >= 0 && fflush(stdout) == 0)
-		return 0;
-	error_set(&dir->error, "the peer was not added, since its file could not be printed: %m");
-	__fpurge(stdout);
-	clearerr(stdout);
-	return -EIO;
 }
 
 /* The client's private key is kept nowhere else. So the peer stays only if its file has been handed
@@ -97,6 +71,7 @@ static int add_and_hand_over(struct new_client *client)
 	struct interface_dir *dir = client->dir;
 	const char *path = call_value(dir->call, "output");
 	const bool as_picture = call_has(dir->call, "qr");
+	struct dh_public key;
 	int result = 0;
 
 	if (as_picture &&
@@ -105,61 +80,51 @@ static int add_and_hand_over(struct new_client *client)
 	if (path)
 		result = dir_create(dir, path, client->text.data, client->text.len,
 				    SECRET_FILE_MODE);
-	add_to_our_file(client);
+	dh_derive_public(&key, &client->secret);
+	client_plan_begin(&client->plan, &key, &client->preshared_key);
+	config_edit_set(&dir->edit, client->plan.peer, CLASSICAL_NOTE, CLASSICAL_TEXT);
 	if (!result)
-		result = client_plan_restrict(dir, CONFIG_NEW_PEER);
-	if (!result)
-		result = dir_commit(dir, false);
-	if (result || (path && !as_picture))
-		return result;
-	signal(SIGPIPE, SIG_IGN);
-	result = print(dir, as_picture ? &client->picture : &client->text);
+		result = client_plan_commit(&client->plan);
 	if (result)
-		dir_undo(dir);
-	return result;
+		return result;
+	dir_summarise(dir, json_pack("{s:s, s:s?}", "public_key", key_to_base64(key.bytes).text,
+				     "config", path ? NULL : client->text.data));
+	return dir_hand_over(dir,
+			     as_picture ? client->picture.data
+			     : path	? ""
+					: client->text.data,
+			     "the client's file");
 }
 
 static int peer_new(struct interface_dir *dir)
 {
-	CLEANUP(new_client_fini)
-	struct new_client client = {.dir = dir,
-				    .config = &dir->edit.config,
-				    .plan.dir = dir,
-				    .name = call_operand(dir->call, 1)};
+	CLEANUP(new_client_fini) struct new_client client = {.dir = dir};
 	int result = dir_open(dir);
 
+	if (!result)
+		result = client_plan_make(&client.plan, dir);
+	if (result || client.plan.is_met)
+		return result;
 	dh_generate(&client.secret, crypto_rng());
 	rng_fill(crypto_rng(), client.preshared_key.bytes, KEY_LEN);
-	if (!result)
-		result = dir_check_name(dir, client.name, CONFIG_NEW_PEER);
-	if (!result)
-		result = client_plan_addresses(&client.plan);
-	if (!result)
-		result = client_plan_routes(&client.plan);
-	if (!result)
-		result = client_plan_endpoint(&client.plan);
-	if (!result)
-		result = write_client_text(&client);
+	result = write_client_text(&client);
 	if (!result)
 		result = add_and_hand_over(&client);
 	if (result)
 		return result;
 	log_info("added %s at %s as a classical peer: it has no post-quantum protection",
-		 client.name, ip_addr_format(&client.plan.addresses.items[0].addr).text);
-	if (client.config->hybrid == HYBRID_TRUE)
-		log_warning("%s has Hybrid = true, which keeps a stock client out: add Hybrid = "
-			    "auto to this peer's section",
-			    client.config->path);
-	if (!client.config->listen_port)
-		log_warning("%s has no ListenPort, so its port changes at every start",
-			    client.config->path);
-	/* What the reload says must not end up in a file that is being redirected. */
-	dup2(STDERR_FILENO, STDOUT_FILENO);
+		 client.plan.name, ip_addr_format(&client.plan.addresses.items[0].addr).text);
+	if (dir->edit.config.hybrid == HYBRID_TRUE)
+		log_warning("Hybrid = true keeps a stock client out; run: wgctl peer set %s %s "
+			    "--hybrid auto",
+			    dir->name, client.plan.name);
 	return 0;
 }
 
 static enum exit_status run_peer_new(const struct call *call)
 {
+	if (call_has(call, "qr") && call_has(call, "json"))
+		return call_refuse(call, "give --qr or --json, not both");
 	return dir_run(call, peer_new);
 }
 
@@ -179,16 +144,6 @@ const struct command peer_new_command = {
 		    "tablet.conf\n",
 	.options = {{"qr", NULL, "print the client's file as a QR code", false},
 		    {"output", "FILE", "write it to a new file, not to standard output", false},
-		    {"endpoint", "HOST:PORT",
-		     "where the client reaches us (default: as on our card)", false},
-		    {"routes", "LIST",
-		     "what the client sends to us; it restricts nothing (default: all of our "
-		     "networks)",
-		     true},
-		    ONLY_OPTION,
-		    {"address", "ADDRESS", "the client's, in place of the next free one", true},
-		    {"dns", "LIST", "the client's DNS servers and search domains", false},
-		    {"keepalive", "SECONDS", "make the client keep its NAT open", false},
-		    DIR_OPTION},
+		    CLIENT_OPTIONS},
 	.run = run_peer_new,
 };

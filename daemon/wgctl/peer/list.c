@@ -78,6 +78,8 @@ static int peer_list(struct interface_dir *dir)
 	CLEANUP(config_fini) struct config config = {0};
 	int result = config_read(&config, path.text, CONFIG_TUNNEL, &dir->error);
 
+	dir->has_reported = true;
+
 	if (!result)
 		(call_has(dir->call, "json") ? list_as_json : list_as_table)(&config);
 	return result;
@@ -85,11 +87,18 @@ static int peer_list(struct interface_dir *dir)
 
 static int peer_remove(struct interface_dir *dir)
 {
+	const char *wanted = call_operand(dir->call, 1);
 	size_t index;
 	int result = dir_open(dir);
 
-	if (!result)
-		result = dir_find_peer(dir, &index, call_operand(dir->call, 1));
+	if (result)
+		return result;
+	result = dir_find_peer(dir, &index, wanted);
+	if (result && call_has(dir->call, "if-needed") && !dir_count_named(dir, wanted, NULL)) {
+		dir_say(dir, "%s is not there\n", show_text(wanted).text);
+		return dir_commit(
+			dir, false); /* An earlier run may not have got as far as the reload. */
+	}
 	if (result)
 		return result;
 	config_edit_remove(&dir->edit, index);
@@ -104,7 +113,10 @@ static int peer_remove(struct interface_dir *dir)
 				  : "the peer is out of the file, but may still be connected");
 	if (result)
 		return result;
-	printf("Removed %s\n", dir_peer_label(&dir->edit.config.peers[index]).text);
+	dir_summarise(
+		dir, json_pack("{s:s}", "public_key",
+			       key_to_base64(dir->edit.config.peers[index].public_key.bytes).text));
+	dir_say(dir, "Removed %s\n", dir_peer_label(&dir->edit.config.peers[index]).text);
 	return 0;
 }
 
@@ -130,7 +142,7 @@ const struct command peer_list_command = {
 		   "now.\n"
 		   "One that passes nothing is invited, disabled or expired.\n",
 	.examples = "  wgctl peer list wg0\n",
-	.options = {{"json", NULL, "print JSON", false}, DIR_OPTION},
+	.options = {JSON_OPTION, DIR_OPTION},
 	.run = run_peer_list,
 };
 
@@ -142,6 +154,6 @@ const struct command peer_remove_command = {
 	.summary = "remove a peer, by its name or public key",
 	.details = "Your own comments stay in the file. A running daemon is reloaded.\n",
 	.examples = "  wgctl peer remove wg0 laptop\n",
-	.options = {DIR_OPTION},
+	.options = {IF_NEEDED_OPTION("succeed if there is no such peer"), JSON_OPTION, DIR_OPTION},
 	.run = run_peer_remove,
 };

@@ -1,54 +1,70 @@
 /* wgctl peer set: changes the settings of a peer that the file has. */
+#include "config/value/lines.h"
 #include "config/value/times.h"
 #include "crypto/encoding.h"
+#include "crypto/secret.h"
 #include "daemon/wgctl/cli/commands.h"
 #include "daemon/wgctl/cli/fields.h"
 #include "daemon/wgctl/files/addresses.h"
-#include "daemon/wgctl/files/client_plan.h"
+#include "daemon/wgctl/peer/client_plan.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
-/* As an option's value, it takes the key out of the file. */
-#define NONE "none"
+#define KEY_FILE_MAX 4096
 
-/* Options that go into the file as they are. Its own reader judges them before it is written. */
-static const struct {
-	const char *option, *key;
-} plain_options[] = {
+static const struct plain_option plain_options[] = {
 	{"endpoint", "Endpoint"},
 	{"keepalive", "PersistentKeepalive"},
 	{"hybrid", "Hybrid"},
 	{"rosenpass-endpoint", "RosenpassEndpoint"},
 	{"rosenpass-protocol", "RosenpassProtocol"},
 	{"rosenpass-required", "RosenpassRequired"},
+	{"rosenpass-key-out", "RosenpassKeyOut"},
+	{"rosenpass-key-label", "RosenpassKeyLabel"},
 };
 
-static bool is_none(const char *value)
-{
-	return value && strcmp(value, NONE) == 0;
-}
-
-static int set_plain(struct interface_dir *dir, size_t peer)
+static int set_name(struct interface_dir *dir, size_t peer)
 {
 	const char *name = call_value(dir->call, "name");
 
-	for (size_t i = 0; i < ARRAY_LEN(plain_options); i++) {
-		const char *value = call_value(dir->call, plain_options[i].option);
-
-		if (value && !*value)
-			return dir_refuse(dir, "--%s is empty; to remove the setting, give " NONE,
-					  plain_options[i].option);
-		if (value)
-			config_edit_set(&dir->edit, peer, plain_options[i].key,
-					is_none(value) ? "" : value);
-	}
 	if (!name)
 		return 0;
 	config_edit_set(&dir->edit, peer, "# Name", is_none(name) ? "" : name);
 	return is_none(name) ? 0 : dir_option(dir, "name", dir_check_name(dir, name, peer));
+}
+
+static int set_preshared_key(struct interface_dir *dir, size_t peer, const struct buffer *text)
+{
+	const char *path = call_value(dir->call, "preshared-key");
+	WIPED(sym_key) key = {0};
+
+	if (path && !is_none(path) && value_key(key.bytes, buffer_text(text), &dir->error))
+		return dir_option(dir, "preshared-key", -EINVAL);
+	if (path)
+		config_edit_set_key(&dir->edit, peer, "PresharedKey", key.bytes);
+	return 0;
+}
+
+/* Before the lock is taken, since a person may be typing. */
+static int read_preshared_key(struct interface_dir *dir, struct buffer *text)
+{
+	const char *path = call_value(dir->call, "preshared-key");
+
+	if (!path || is_none(path))
+		return 0;
+	if (value_may_be_secret(path) && access(path, F_OK) < 0)
+		return dir_refuse(dir, "--preshared-key takes a file, or - for standard input");
+
+	const int result = dir_read_input(dir, text, path, KEY_FILE_MAX);
+	const struct span key = span_trim((struct span){buffer_text(text), text->len});
+
+	buffer_consume(text, (size_t)(key.at - buffer_text(text)));
+	buffer_truncate(text, key.len);
+	return result;
 }
 
 static int set_access(struct interface_dir *dir, size_t peer)
@@ -62,12 +78,17 @@ static int set_access(struct interface_dir *dir, size_t peer)
 		return dir_refuse(dir, "give --disable or --enable, not both");
 	if (disables || enables)
 		config_edit_set(&dir->edit, peer, "Disabled", disables ? "true" : "");
-	if (expires && value_duration(&when, expires, &dir->error) == 0)
+	if (expires && value_duration(&when, expires, &dir->error) == 0) {
+		const int64_t until = dir->edit.config.peers[peer].expires;
+
 		when += time(NULL);
-	else if (expires && !is_none(expires) && value_time(&when, expires, &dir->error))
+		if (call_has(dir->call, "if-needed") && until && until <= when)
+			expires = NULL;
+	} else if (expires && !is_none(expires) && value_time(&when, expires, &dir->error)) {
 		return dir_refuse(dir,
 				  "--expires: %s is not a time such as 7d or 2030-01-31T17:00:00Z",
 				  value_quote(expires).text);
+	}
 	if (expires)
 		config_edit_set(&dir->edit, peer, "Expires",
 				when ? value_format_time(when).text : "");
@@ -120,38 +141,29 @@ static int set_prefixes(struct interface_dir *dir, size_t index)
 		if (!result)
 			result = prefixes_add(&lists.result, &network);
 	}
-	if (result || !has_changed)
-		return result;
-	config_edit_set_prefixes(&dir->edit, index, "AllowedIPs", &lists.result);
-	/* An earlier line for the same prefix would else come into force. */
-	for (size_t i = 0; i < dir->edit.config.peer_count; i++)
-		if (i != index && dir->edit.config.peers[i].lost_prefixes)
-			config_edit_set_prefixes(&dir->edit, i, "AllowedIPs",
-						 &dir->edit.config.peers[i].allowed_ips);
-	return 0;
+	if (!result && has_changed)
+		dir_set_allowed_ips(dir, index, &lists.result);
+	return result;
+}
+
+/* A script that renames a peer finds it under the new name the second time. */
+static int find_peer(struct interface_dir *dir, size_t *peer)
+{
+	const char *wanted = call_operand(dir->call, 1), *name = call_value(dir->call, "name");
+	const int result = dir_find_peer(dir, peer, wanted);
+
+	if (result && name && call_has(dir->call, "if-needed") &&
+	    !dir_count_named(dir, wanted, NULL) && dir_count_named(dir, name, peer) == 1)
+		return 0;
+	return result;
 }
 
 static void announce(struct interface_dir *dir, const struct config_peer *peer)
 {
-	const bool has_changed = dir->edit.replaced;
-
-	if (!call_has(dir->call, "json")) {
-		printf(has_changed ? "Changed %s\n" : "%s was so already\n",
-		       dir_peer_label(peer).text);
-		return;
-	}
-
-	json_auto_t *summary = json_pack("{s:s, s:b, s:b}", "public_key",
-					 key_to_base64(peer->public_key.bytes).text, "changed",
-					 has_changed, "reloaded", dir->is_reloaded);
-
-	print_json(summary, false);
-	dir->is_reloaded = false; /* It has been said. */
-}
-
-static size_t count_changes(const struct call *call)
-{
-	return call->option_count - call_has(call, "json") - call_has(call, "dir");
+	dir_summarise(dir,
+		      json_pack("{s:s}", "public_key", key_to_base64(peer->public_key.bytes).text));
+	dir_say(dir, dir->has_changed ? "Changed %s\n" : "%s was so already\n",
+		dir_peer_label(peer).text);
 }
 
 static bool may_take_access_away(const struct call *call)
@@ -163,13 +175,20 @@ static bool may_take_access_away(const struct call *call)
 
 static int peer_set(struct interface_dir *dir)
 {
+	CLEANUP(buffer_fini) struct buffer preshared_key = {0};
 	size_t peer;
-	int result = dir_open(dir);
+	int result = read_preshared_key(dir, &preshared_key);
 
 	if (!result)
-		result = dir_find_peer(dir, &peer, call_operand(dir->call, 1));
+		result = dir_open(dir);
 	if (!result)
-		result = set_plain(dir, peer);
+		result = find_peer(dir, &peer);
+	if (!result)
+		result = dir_set_plain(dir, peer, plain_options, ARRAY_LEN(plain_options));
+	if (!result)
+		result = set_name(dir, peer);
+	if (!result)
+		result = set_preshared_key(dir, peer, &preshared_key);
 	if (!result)
 		result = set_access(dir, peer);
 	if (!result)
@@ -184,8 +203,8 @@ static int peer_set(struct interface_dir *dir)
 
 static enum exit_status run_peer_set(const struct call *call)
 {
-	return count_changes(call) ? dir_run(call, peer_set)
-				   : call_refuse(call, "say what to change");
+	return call_has_changes(call) ? dir_run(call, peer_set)
+				      : call_refuse(call, "say what to change");
 }
 
 const struct command peer_set_command = {
@@ -199,21 +218,28 @@ const struct command peer_set_command = {
 		   "the peer keeps its session where it can.\n",
 	.examples = "  wgctl peer set wg0 contractor --only 10.30.0.0/24 --expires 30d\n"
 		    "  wgctl peer set wg0 laptop --disable\n",
-	.options = {{"name", "PEER", "a new name", false},
-		    {"add-ips", "LIST", "more prefixes to route to the peer", true},
-		    {"remove-ips", "LIST", "prefixes to take away from it", true},
-		    ONLY_OPTION,
-		    {"disable", NULL, "let it pass nothing, but keep its addresses", false},
-		    {"enable", NULL, "undo that", false},
-		    {"expires", "TIME", "when its access ends, such as 7d or 2030-01-31T17:00:00Z",
-		     false},
-		    {"endpoint", "HOST:PORT", "where to reach it", false},
-		    {"keepalive", "SECONDS", "keep a NAT open by sending this often", false},
-		    {"hybrid", "WORD", "auto, true or false", false},
-		    {"rosenpass-endpoint", "HOST:PORT", "where to reach its Rosenpass", false},
-		    {"rosenpass-protocol", "PROFILE", "its version of Rosenpass", false},
-		    {"rosenpass-required", "WORD", "true or false", false},
-		    {"json", NULL, "print JSON", false},
-		    DIR_OPTION},
+	.options =
+		{{"name", "PEER", "a new name", false},
+		 {"add-ips", "LIST", "more prefixes to route to the peer", true},
+		 {"remove-ips", "LIST", "prefixes to take away from it", true},
+		 ONLY_OPTION,
+		 {"disable", NULL, "let it pass nothing, but keep its addresses", false},
+		 {"enable", NULL, "undo that", false},
+		 {"expires", "TIME", "when its access ends, such as 7d or 2030-01-31T17:00:00Z",
+		  false},
+		 {"endpoint", "HOST:PORT", "where to reach it", false},
+		 {"keepalive", "SECONDS", "keep a NAT open by sending this often", false},
+		 {"hybrid", "WORD", "auto, true or false", false},
+		 {"rosenpass-endpoint", "HOST:PORT", "where to reach its Rosenpass", false},
+		 {"rosenpass-protocol", "PROFILE", "its version of Rosenpass", false},
+		 {"rosenpass-required", "WORD", "true or false", false},
+		 {"rosenpass-key-out", "PATH", "where to write each exchanged key", false},
+		 {"rosenpass-key-label", "LIST", "the organization and labels of that key", false},
+		 {"preshared-key", "FILE", "a file with its preshared key, or - for standard input",
+		  false},
+		 IF_NEEDED_OPTION(
+			 "accept that it has its new name, or ends no later than a length of time"),
+		 JSON_OPTION,
+		 DIR_OPTION},
 	.run = run_peer_set,
 };
