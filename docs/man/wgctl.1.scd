@@ -36,6 +36,11 @@ undone, unless it takes access away.
 The files are in _/etc/wireguard_. Every command here but *keygen* takes
 *--dir* _dir_ to use another directory.
 
+Every command that edits says whether it changed anything. With *--json* it prints one
+object, which has *changed*, *reloaded* and the fields named below. Each can be run
+twice. Where the second run would fail or do the work again, *--if-needed* makes it
+succeed and change nothing. It still fails if what is there differs from the options.
+
 ## init _name_ --address _address/length_
 
 Makes a new interface's files: _name_.conf, the Rosenpass keys _name_.pqsk and
@@ -55,8 +60,16 @@ _name_.pqpk, and _name_.card. It never overwrites a key.
 *--name* _text_
 	What peers call this host. The default is its host name.
 
-*--json*
-	Print the card's path, name, key and fingerprint as JSON.
+*--gateway* off|route|nat
+	Forward for the peers: see *Gateway* in *wgd.conf*(5).
+
+The JSON has *card*, *name*, *public_key* and *fingerprint*.
+
+## set _name_
+
+Changes the interface's settings. *--gateway*, *--kill-switch*, *--excluded-ips*, *--dns*,
+*--mtu*, *--port*, *--hybrid* and *--threads* each set the key of *wgd.conf*(5) that they
+are named for. The value _none_ takes it out of the file.
 
 ## invite _name_ _peer_
 
@@ -69,16 +82,8 @@ is a secret, and is not kept. Until it is used, the file has a peer with
 	The default is _1d_. An invitation that has expired keeps its addresses until
 	it is removed, or its name is invited again.
 
-*--replace*
-	Cut off the peer or invitation of this name at once, and invite a host to take
-	over its name and its prefixes. The old host's routes and DNS are not known
-	here, so give those options again.
-
-*--routes* _list_, *--address* _address_, *--endpoint* _host:port_, *--dns* _list_, *--keepalive* _seconds_
-	As for *peer new*. The keepalive is 25 by default.
-
-*--json*
-	Print *token*, *name*, *addresses*, *expires* and *fingerprint*.
+It also takes the options of *peer new*, but for *--qr* and *--output*. The JSON has
+*token*, *name*, *addresses*, *expires* and *fingerprint*.
 
 ## join _name_
 
@@ -102,6 +107,9 @@ inviter's tunnel address, the token is refused and stays good.
 *--fingerprint* _digits_
 	Refuse an inviter with any other fingerprint. It is that of the inviter's card.
 
+*--if-needed*
+	Succeed if no token comes and _name_.conf exists, as after *invite --if-needed*.
+
 *--json*
 	Print *name*, *inviter*, *endpoint*, *fingerprint*, *addresses*, *routes*,
 	*routes_left_out*, *dns*, *rosenpass*, *expires*, *config*, *public_key*,
@@ -113,14 +121,36 @@ Writes _name_.card again and prints its fingerprint. It takes *--endpoint*,
 *--name* and *--json* as *init* does, and remembers a new endpoint or name in a
 comment in _name_.conf.
 
+## keys replace _name_
+
+Gives this host new WireGuard and Rosenpass keys, and writes its card. The old keys are
+gone at once. Each peer is cut off until it takes the card with *peer add --replace*.
+After a kill the file has the old keys or the new ones, and the next run finishes the job.
+
+*--rosenpass-only*
+	Keep the WireGuard key, so that peers without Rosenpass stay connected.
+
+*--old-key* _key_
+	Do nothing unless this is still the host's public key, so that a script can run twice.
+
 ## peer add _name_ _file_.card
 
-Adds a Rosenpass peer, and prints the card's fingerprint. The peer may use each
-address on its card that lies in one of this interface's subnets. The command
+Adds a Rosenpass peer, and prints the card's fingerprint. The file _-_ is standard input.
+The peer gets the card's first address in each of this interface's subnets. The command
 refuses an address that belongs to this host or to another peer.
 
-If the file has the peer already, the peer is upgraded in place and keeps its
-addresses and endpoint. If its key file is lost or damaged, that is restored.
+If the file has the peer already, the peer is upgraded in place. It keeps its addresses
+and endpoint, and the command says where the card differs. If its key file is lost or
+damaged, that is restored.
+
+The JSON has *name*, *public_key*, *allowed_ips*, *differs*, and what the *card* says.
+
+*--dry-run*
+	Only show the card, its fingerprint, and what the peer would get.
+
+*--public-key* _key_
+	In place of a card, add a peer without Rosenpass. It gets *--allowed-ips*, or else the
+	next free address.
 
 *--fingerprint* _digits_
 	Refuse a card with any other fingerprint.
@@ -143,9 +173,10 @@ addresses and endpoint. If its key file is lost or damaged, that is restored.
 	*RosenpassRequired* to false; read the warning in *wgd.conf*(5).
 
 *--replace*
-	Let the card change a known peer's Rosenpass key, or upgrade a peer that has
-	another name or that *peer new* made. This needs an option because anyone can
-	put a peer's public key on a card, and a false card would cut that peer off.
+	Take a known peer's new address, endpoint or Rosenpass key from its card, or upgrade
+	a peer that has another name or that *peer new* made. With *--name*, also give that
+	peer a new WireGuard key. It keeps its networks and limits. This needs options
+	because anyone can put a peer's name or public key on a card.
 
 ## peer new _name_ _peer_
 
@@ -177,7 +208,19 @@ holds the client's private key, of which this host keeps no copy.
 	The client's DNS servers and search domains.
 
 *--keepalive* _seconds_
-	Make the client send this often, to keep its NAT open.
+	Make the client send this often, to keep its NAT open. The default is 25, and _off_
+	spares a phone's battery if nobody needs to call it.
+
+*--replace*
+	Cut off the peer or invitation of this name at once. The new client gets its name,
+	prefixes and limits, and is told what it was told. An option changes that, and its
+	value _none_ brings back the default.
+
+*--if-needed*
+	If there is such a peer, print nothing, and only apply *--only*. With *--replace*, do
+	so only if it is an open invitation.
+
+The JSON has *name*, *addresses*, *public_key* and, without *--output*, the file as *config*.
 
 ## peer set _name_ _peer_
 
@@ -201,11 +244,17 @@ where it can. The value _none_ takes a setting out of the file.
 *--expires* _time_
 	When its access ends: a length of time such as _30d_, or a time in RFC 3339.
 
-*--endpoint*, *--keepalive*, *--hybrid*, *--rosenpass-endpoint*, *--rosenpass-protocol*, *--rosenpass-required*
+*--endpoint*, *--keepalive*, *--hybrid*, *--rosenpass-endpoint*, *--rosenpass-protocol*, *--rosenpass-required*, *--rosenpass-key-out*, *--rosenpass-key-label*
 	Each sets the key of *wgd.conf*(5) that it is named for.
 
-*--json*
-	Print *public_key*, *changed* and *reloaded*.
+*--preshared-key* _file_
+	Set *PresharedKey* from a file, or from standard input for _-_.
+
+*--if-needed*
+	Find the peer under its new name too, and leave an *Expires* that comes no later than
+	a length of time would make it.
+
+The JSON has *public_key*.
 
 ## peer list _name_
 
@@ -237,6 +286,11 @@ settings become *RosenpassProtocol* and *RosenpassKeyLabel*.
 	The tunnel's file for *wg* or *wg-quick*. If that is _name_.conf itself, it is
 	changed in place. Without this option, the result is for *wgd --keys-only*.
 
+*--rosenpass-endpoint* _host:port_
+	Where the Rosenpass of a peer listens, if the set-up does not say. Give it once for
+	each such peer, in order, with _none_ for one that cannot be called. At a terminal the
+	command asks. Without it, wgd must wait up to 130 seconds for that peer after a start.
+
 ## import _name_ rp exchange _argument_...
 
 Does the same, from the key directories and the arguments of the *rp* script.
@@ -267,18 +321,21 @@ counts as hung.
 
 ## status [_name_]
 
-Shows each peer's name, endpoint and protection, the age of its Rosenpass key, the
-time until the next rotation, the number of exchanges, and its traffic. The
-protection is that of the session that sends now: _post-quantum_, _classical_ or
-_none_. Its layers are listed last. If a peer lacks the protection that it is configured for, the reason is
-shown below it.
+Shows a line for each peer: its name, tunnel address, endpoint and protection, how long
+ago it was heard, and its traffic. The protection is that of the session that sends now:
+_post-quantum_, _classical_ or _none_. Its layers come last, and then the reason if the
+peer lacks the protection that it is configured for.
 
 The JSON is a list of interfaces, each with its *peers*. _docs/control.md_ lists
 the fields.
 
 *--watch*
 	Redraw every second until a daemon stops, with rates and a graph of the last
-	16 seconds. With *--json*, print one line every second.
+	16 seconds. The busiest peers come first. With *--json*, print one line every second.
+
+*--wide*
+	Also show the age of the Rosenpass key, the time until the next rotation, and the
+	number of exchanges.
 
 ## events [_name_ [_peer_]]
 
@@ -302,7 +359,8 @@ has *name*, *public_key*, *ok*, *protection*, *reason* and *reason_text*.
 
 ## metrics [_name_]
 
-Prints the counters in Prometheus's text format. See *METRICS*.
+Prints the counters in Prometheus's text format. See *METRICS*. Without _name_, this
+and *check* also count a tunnel that has crashed or is held, or whose unit is enabled.
 
 ## doctor _name_ [_peer_]
 
@@ -332,6 +390,12 @@ key files, such as a unit's credentials, it says how many.
 It asks the kernel where a packet for each allowed prefix would go, and names the
 route or rule that takes it elsewhere. A route that has lost to a full tunnel gets a
 note. So does a prefix that goes elsewhere when *Table* is not _auto_.
+
+On a gateway it reads the firewall's rules, those of iptables included, and needs no
+traffic. It blames a chain only if no packet of the kind could pass it. It takes a host for
+a gateway if *Gateway* or a hook says so, if a peer was told to route other networks to it,
+or if several peers call it. *Gateway* = _off_ rules the last two out. It does not read the
+rules of iptables-legacy.
 
 It sends one datagram to each peer's endpoint, which the peer counts as dropped,
 and it pings the peer through the tunnel. It changes no setting. A healthy tunnel
@@ -392,7 +456,11 @@ sees more, so run *doctor* on both while one of them tries to send.
 |  path_mtu
 :  Pings of full size are lost, or the path would fragment them.
 |  forwarding_off
-:  Forwarding is off, but a hook sets up NAT or packets arrive for other hosts.
+:  Forwarding is off on a gateway, or while packets arrive for other hosts.
+|  no_nat
+:  A peer was told to use this host as its exit, and nothing masquerades it.
+|  firewall
+:  This host's firewall drops calls to our port, or the packets that it is to forward.
 |  name_unresolved
 :  An endpoint's name does not resolve.
 |  not_running, link_down, no_private_key
@@ -410,7 +478,7 @@ traffic on another interface can look like _forwarding_off_.
 The JSON has the fields *interface*, *findings* and *notes*. A note says what could
 not be decided. It has *text*, and the peer's *name* and *public_key*, which may be
 null. A finding has the same fields, and also *symptom* and *causes*. Each cause
-has *cause*, *text* and *fix*.
+has *cause*, *text* and *fix*. If a shell command mends a finding, it has that as *command*.
 
 # METRICS
 

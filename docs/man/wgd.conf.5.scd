@@ -6,9 +6,8 @@ wgd.conf - the configuration file of wgd
 
 # DESCRIPTION
 
-The file is that of *wg-quick*(8), plus *KillSwitch*, *ExcludedIPs*, *Hybrid*,
-*Threads*, *AllowedDestinations*, *Disabled*, *Expires*, *InvitedUntil* and keys that begin with *Rosenpass*. Stock tools refuse those keys, so a file that asks for a
-protection never runs without it.
+The file is that of *wg-quick*(8), with more keys. Stock tools refuse those, so a file
+that asks for a protection never runs without it.
 *wgd -c* _file_ *--check* shows how a file is read.
 
 A line is *[Interface]*, *[Peer]*, _Key_ *=* _value_, or empty. *#* begins a
@@ -67,6 +66,12 @@ The section may recur or be left out.
 	Keep the tunnel's traffic blocked after a stop and from boot, until *wgd --down*.
 	Under a full tunnel, also block the other family and the local network, except for
 	*ExcludedIPs*. It needs *Table* = _auto_. See _docs/routing.md_. Default: false.
+
+*Gateway* = off | route | nat
+	With _route_, forward between peers, and between them and this host's networks,
+	in each family that the tunnel has. With _nat_, also masquerade what leaves the
+	tunnel, and let no call from a public address into it. Neither makes the host a
+	router between its other links. See _docs/routing.md_. Default: off.
 
 *PreUp*, *PostUp*, *PreDown*, *PostDown* = _command_
 	Run by *bash -e -o pipefail*, with the rights of wgd and the interface's name
@@ -203,7 +208,13 @@ These are comments to stock tools.
 *# Name =* _text_
 	What *wgctl* calls the peer, or this host on its card. It belongs to the
 	header right below it, or else to the section that it stands in. One that is
-	over 64 bytes or has a control character is ignored.
+	over 64 bytes or has a control character is ignored. A peer without one takes
+	its name from the comments that wg-easy, PiVPN, wireguard-ui and the Prometheus
+	exporter write.
+
+*# ClientRoutes*, *# ClientDNS*, *# ClientEndpoint*, *# ClientKeepalive*
+	What *wgctl invite* or *peer new* told this peer, if that was not the default. Its
+	replacement is told the same.
 
 *# Protection =* _text_
 	Marks a peer that *wgctl peer new* made, so that no card upgrades it unasked.

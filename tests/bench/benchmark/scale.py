@@ -15,6 +15,15 @@ from .speed import MEMORY, TCP_1
 LOAD = "start and load, s"
 READ = "CPU to read the file, s"
 ACTIVE_PEERS = 100
+EDIT = "10,000 peers, s"
+EDITS = {
+    "invite": "guest --only 10.0.0.0/24 --endpoint 192.0.2.1:51820",
+    "peer new": "phone --routes 10.0.0.0/8 --endpoint 192.0.2.1:51820",
+    "peer add": f"--name router --public-key {random_key()}",
+    "peer set": "phone --disable",
+    "peer remove": "phone",
+    "set": "--gateway route",
+}
 
 
 def absent_peers(count: int, prefixes_each: int = 1) -> str:
@@ -163,3 +172,25 @@ def status(record: Record, effort: Effort) -> None:
             record.at_most(f"{subject}: seconds", record.median(subject, "10,000 peers, s"), 1)
             slowest = record.median(subject, "slowest ping meanwhile, ms")
             record.at_most(f"{subject}: slowest ping meanwhile, ms", slowest, 20)
+
+
+def _time_edits(record: Record, host: Host) -> None:
+    for command, rest in EDITS.items():
+        start = time.monotonic()
+        host.wgctl(*command.split(), "wg0", *rest.split(), "--dir", host.directory)
+        record.add(command, EDIT, time.monotonic() - start)
+
+
+def edits(record: Record, effort: Effort) -> None:
+    """A gateway with 10,000 limited peers, beside one with a single peer: throughput, and edits."""
+    limited = absent_peers(10_000).replace("[Peer]", "[Peer]\nAllowedDestinations = 10.0.0.0/24")
+    small, large = "1 peer", "10,000 limited peers"
+    for _ in range(effort.turns):
+        for subject, more in ((small, ""), (large, limited)):
+            with tunnel(wgd(), wgd(), more, Gateway="nat") as (near, far):
+                record.add(subject, TCP_1, meters.tcp(near.host, far.host, effort.seconds)[0])
+                if subject == large:
+                    _time_edits(record, near.host)
+    record.at_least(f"{large}, against {small}", record.ratio(large, small, TCP_1), 0.9)
+    for command in EDITS:
+        record.at_most(f"{command}: seconds", record.median(command, EDIT), 1)
