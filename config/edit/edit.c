@@ -282,7 +282,8 @@ static bool is_name(const struct line *line)
 
 static bool is_peers_note(const struct line *line)
 {
-	bool found = is_name(line) || line_note(line, "# Protection", &(struct span){0});
+	bool found = is_name(line) || line_note(line, EXPORTERS_NAME, &(struct span){0}) ||
+		     line_note(line, "# Protection", &(struct span){0});
 
 	for (size_t i = 0; i < CLIENT_NOTE_COUNT; i++)
 		found |= line_note(line, client_note_keys[i], &(struct span){0});

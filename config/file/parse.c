@@ -78,7 +78,8 @@ static int read_name(struct walk *walk, const struct line *line)
 	struct span name;
 	const bool is_ours = line_note(line, "# Name", &name);
 
-	if (!section || (!is_ours && !(peer && line_foreign_name(line, &name))))
+	if (!section || (!is_ours && !(peer && (line_note(line, EXPORTERS_NAME, &name) ||
+						line_foreign_name(line, &name)))))
 		return 0;
 	section->last_line = MAX(section->last_line, line->number);
 
@@ -133,6 +134,8 @@ static int read_comment(struct walk *walk, const struct line *line)
 
 	if (!walk->comments_from && (is_name || walk->previous == LINE_EMPTY))
 		walk->comments_from = line->number;
+	if (line_note(line, EXPORTERS_NAME, &(struct span){0}))
+		return read_name(walk, line);
 	if (!is_name)
 		return read_note(walk, line);
 	if (is_our_name(line) || !is_our_name(&walk->name_line))

@@ -95,29 +95,27 @@ static bool take_lead(struct span *span, const char *lead)
 bool line_foreign_name(const struct line *line, struct span *name)
 {
 	static const struct {
-		const char *lead, *end; /* The name stops at the last @end, unless that is NULL. */
+		const char *lead, *end; /* The name stops at the last @end... */
+		char last;		/* ...and the line with this, unless it is 0. */
 	} forms[] = {
-		{"Client:", " ("},     /* wg-easy, with an id in brackets. */
-		{"## begin ", " ###"}, /* PiVPN. */
-		{"Name:", NULL},       /* wireguard-ui. */
+		{"Client:", " (", ')'},	    /* wg-easy, with an id in brackets. */
+		{"## begin ", " ###", '#'}, /* PiVPN. */
+		{"Name:", "", 0},	    /* wireguard-ui. */
 	};
 
-	if (line_note(line, "# friendly_name", name)) /* The Prometheus exporter. */
-		return true;
 	for (size_t i = 0; line->kind == LINE_COMMENT && i < ARRAY_LEN(forms); i++) {
-		const size_t end_len = forms[i].end ? strlen(forms[i].end) : 0;
+		const size_t end_len = strlen(forms[i].end);
 
 		*name = line->comment;
-		if (!take_lead(name, forms[i].lead))
+		if (!take_lead(name, forms[i].lead) || !name->len ||
+		    (forms[i].last && name->at[name->len - 1] != forms[i].last))
 			continue;
-		for (size_t len = name->len; end_len && len >= end_len; len--) {
+		for (size_t len = name->len; len > end_len; len--) {
 			if (memcmp(name->at + len - end_len, forms[i].end, end_len) == 0) {
-				name->len = len - end_len;
-				break;
+				*name = span_trim((struct span){name->at, len - end_len});
+				return true;
 			}
 		}
-		*name = span_trim(*name);
-		return true;
 	}
 	return false;
 }

@@ -37,8 +37,11 @@ MUST_USE bool line_next(struct line *line, struct span *rest);
  * Then sets @value. */
 MUST_USE bool line_note(const struct line *line, const char *key, struct span *value);
 
-/* Whether @line is a comment by which another program names a peer. Then sets @name. */
+/* Whether @line is a comment by which another program names the peer below it. Then sets @name. */
 MUST_USE bool line_foreign_name(const struct line *line, struct span *name);
+
+/* The Prometheus exporter's note, which names the peer that it stands in. */
+#define EXPORTERS_NAME "# friendly_name"
 
 /* A setting's value as a shell command, in which a '#' begins a comment only where bash agrees. */
 struct span line_command(const struct line *line);

@@ -79,6 +79,13 @@ bool value_is_host_name(const char *text);
 /* What wg-quick takes for the name of an interface, except "." and "..". */
 bool value_is_interface_name(const char *text);
 
+/* Borrows the host of @endpoint. */
+static inline struct config_endpoint value_at_port(struct config_endpoint endpoint, uint16_t port)
+{
+	endpoint.port = endpoint.numeric.port = port;
+	return endpoint;
+}
+
 /* Appends an endpoint as value_endpoint() reads it, or nothing if it is unset. */
 void value_put_endpoint(struct buffer *out, const struct config_endpoint *endpoint);
 /* Appends the prefixes, joined by ", ". */

@@ -69,7 +69,7 @@ The JSON has *card*, *name*, *public_key* and *fingerprint*.
 
 Changes the interface's settings. *--gateway*, *--kill-switch*, *--excluded-ips*, *--dns*,
 *--mtu*, *--port*, *--hybrid* and *--threads* each set the key of *wgd.conf*(5) that they
-are named for. The value _none_ takes it out of the file.
+are named for. The value _none_ takes it out of the file. A new port also goes on the card.
 
 ## invite _name_ _peer_
 
@@ -126,6 +126,7 @@ comment in _name_.conf.
 Gives this host new WireGuard and Rosenpass keys, and writes its card. The old keys are
 gone at once. Each peer is cut off until it takes the card with *peer add --replace*.
 After a kill the file has the old keys or the new ones, and the next run finishes the job.
+Open invitations expire, since their tokens name the old keys.
 
 *--rosenpass-only*
 	Keep the WireGuard key, so that peers without Rosenpass stay connected.
@@ -136,7 +137,8 @@ After a kill the file has the old keys or the new ones, and the next run finishe
 ## peer add _name_ _file_.card
 
 Adds a Rosenpass peer, and prints the card's fingerprint. The file _-_ is standard input.
-The peer gets the card's first address in each of this interface's subnets. The command
+The peer gets the card's first address in each of this interface's subnets, unless
+*--allowed-ips* gives it one there. The command
 refuses an address that belongs to this host or to another peer.
 
 If the file has the peer already, the peer is upgraded in place. It keeps its addresses
@@ -213,11 +215,11 @@ holds the client's private key, of which this host keeps no copy.
 
 *--replace*
 	Cut off the peer or invitation of this name at once. The new client gets its name,
-	prefixes and limits, and is told what it was told. An option changes that, and its
+	prefixes and limits, but is not paused, and is told what it was told. An option changes that, and its
 	value _none_ brings back the default.
 
 *--if-needed*
-	If there is such a peer, print nothing, and only apply *--only*. With *--replace*, do
+	If there is such a peer, print nothing and change nothing. With *--replace*, do
 	so only if it is an open invitation.
 
 The JSON has *name*, *addresses*, *public_key* and, without *--output*, the file as *config*.
@@ -231,7 +233,8 @@ where it can. The value _none_ takes a setting out of the file.
 	A new name.
 
 *--add-ips* _list_, *--remove-ips* _list_
-	Prefixes to route to the peer, and to take away from it.
+	Prefixes to route to the peer, and to take away from it. Only the very prefixes that
+	are named go. An edit that adds one is undone whole if the daemon refuses it.
 
 *--only* _list_
 	The only addresses that it may exchange packets with: *AllowedDestinations*.
@@ -262,7 +265,7 @@ Lists the peers in the file. The kind of each is _post-quantum_, _optional_ or
 _classical_, which says whether it has Rosenpass, and nothing of its handshake.
 One that passes nothing is _invited_, _disabled_ or _expired_.
 With *--json*, each peer has the fields *name*, *public_key*, *kind*,
-*endpoint* and *allowed_ips*.
+*endpoint*, *allowed_ips*, *allowed_destinations* and *expires*.
 
 ## peer remove _name_ _peer_
 

@@ -248,7 +248,7 @@ const struct command upgrade_command = {
 		   "reloads a\n"
 		   "running daemon. A peer gets Rosenpass when its card is added.\n",
 	.examples = "  wgctl upgrade wg0\n  wgctl peer add wg0 laptop.card\n",
-	.options = {ENDPOINT_OPTION, NAME_OPTION, DIR_OPTION, CARD_JSON_OPTION},
+	.options = {ENDPOINT_OPTION, NAME_OPTION, ALWAYS_IF_NEEDED, DIR_OPTION, CARD_JSON_OPTION},
 	.run = run_upgrade,
 };
 
@@ -260,6 +260,6 @@ const struct command card_command = {
 	.summary = "write this host's card again, and print its fingerprint",
 	.details = "Writes NAME.card. A new name or endpoint is kept in a comment in NAME.conf.\n",
 	.examples = "  wgctl card wg0\n  wgctl card wg0 --endpoint 203.0.113.5:51820\n",
-	.options = {ENDPOINT_OPTION, NAME_OPTION, DIR_OPTION, CARD_JSON_OPTION},
+	.options = {ENDPOINT_OPTION, NAME_OPTION, ALWAYS_IF_NEEDED, DIR_OPTION, CARD_JSON_OPTION},
 	.run = run_card,
 };

@@ -31,6 +31,8 @@
 		"if-needed", NULL, help, false \
 	}
 
+#define ALWAYS_IF_NEEDED IF_NEEDED_OPTION("has no effect, since a second run changes nothing")
+
 #define GATEWAY_OPTION                                                                            \
 	{                                                                                         \
 		"gateway", "WORD", "off; route, to forward for peers; or nat, to masquerade too", \

@@ -2,10 +2,11 @@
  * wgctl keys replace. Three files must change as one. So the new pair is first written under other
  * names, and one edit turns to those and to the new WireGuard key. Then the pair is copied to its
  * usual names, and a second edit turns back to them. After a kill the file loads, and the next run
- * only finishes the job.
+ * first finishes the job.
  */
 #include "base/file.h"
 #include "base/log.h"
+#include "config/value/times.h"
 #include "crypto/encoding.h"
 #include "crypto/init.h"
 #include "daemon/wgctl/cli/commands.h"
@@ -13,6 +14,7 @@
 #include "daemon/wgctl/files/own_card.h"
 
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 static const struct {
@@ -38,7 +40,8 @@ static int check_place(struct interface_dir *dir)
 	for (size_t i = 0; i < ARRAY_LEN(halves); i++) {
 		const struct dir_path path = dir_path(dir, halves[i].usual);
 
-		if (names(dir, files[i], halves[i].usual))
+		if (names(dir, files[i], halves[i].usual) ||
+		    names(dir, files[i], halves[i].interim))
 			continue;
 		if (access(path.text, F_OK) == 0)
 			return dir_refuse(
@@ -87,12 +90,48 @@ static int turn_to_usual_names(struct interface_dir *dir)
 	}
 	dir_use_pair(dir);
 	if (!result)
-		result = own_card_issue(dir);
-	for (size_t i = 0; !result && i < ARRAY_LEN(halves); i++)
-		unlink(dir_path(dir, halves[i].interim).text);
+		result = config_edit_commit(&dir->edit, false, &dir->error);
 	if (result)
-		error_set(&dir->error, "%s; the file has the new keys", dir->error.text);
+		error_set(&dir->error, "%s; the file has new keys, so run this again",
+			  dir->error.text);
 	return result;
+}
+
+/* A token names the keys that it was made under. */
+static void end_invitations(struct interface_dir *dir)
+{
+	for (size_t i = 0; i < dir->edit.config.peer_count; i++) {
+		const struct config_peer *peer = &dir->edit.config.peers[i];
+
+		if (time(NULL) >= peer->invited_until)
+			continue;
+		config_edit_set(&dir->edit, i, "InvitedUntil", value_format_time(time(NULL)).text);
+		log_warning("the token of %s ends with the old keys; invite it again",
+			    dir_peer_label(peer).text);
+	}
+}
+
+static int replace(struct interface_dir *dir)
+{
+	const bool keeps_wireguard = call_has(dir->call, "rosenpass-only");
+	WIPED(dh_secret) secret;
+
+	dh_generate(&secret, crypto_rng());
+	if (!keeps_wireguard)
+		config_edit_set_key(&dir->edit, CONFIG_INTERFACE, "PrivateKey", secret.bytes);
+	end_invitations(dir);
+
+	const int result = turn_to_new_pair(dir);
+
+	if (!result)
+		dir_say(dir,
+			"Each peer with Rosenpass needs the new card: wgctl peer add %s FILE "
+			"--replace --name PEER\n%s",
+			dir->name,
+			keeps_wireguard ? ""
+					: "Each other peer needs the new public key, or a new file "
+					  "from wgctl peer new --replace.\n");
+	return result ? result : turn_to_usual_names(dir);
 }
 
 static int is_needed(struct interface_dir *dir, bool *needed)
@@ -112,7 +151,6 @@ static int is_needed(struct interface_dir *dir, bool *needed)
 static int replace_keys(struct interface_dir *dir)
 {
 	const struct config *config = &dir->edit.config;
-	WIPED(dh_secret) secret = {0};
 	bool needed = true;
 	int result = dir_open(dir);
 
@@ -129,20 +167,13 @@ static int replace_keys(struct interface_dir *dir)
 		return result;
 	dir->takes_access_away = true;
 	if (names(dir, &config->rosenpass_secret_file, halves[0].interim))
-		return turn_to_usual_names(dir);
-	if (!needed)
-		return own_card_issue(dir);
-	dh_generate(&secret, crypto_rng());
-	if (!call_has(dir->call, "rosenpass-only"))
-		config_edit_set_key(&dir->edit, CONFIG_INTERFACE, "PrivateKey", secret.bytes);
-	result = turn_to_new_pair(dir);
-	if (!result)
 		result = turn_to_usual_names(dir);
+	if (!result && needed)
+		result = replace(dir);
 	if (!result)
-		dir_say(dir,
-			"Each peer is cut off until it runs: wgctl peer add %s FILE --replace "
-			"--name PEER\n",
-			dir->name);
+		result = own_card_issue(dir);
+	for (size_t i = 0; !result && i < ARRAY_LEN(halves); i++)
+		unlink(dir_path(dir, halves[i].interim).text);
 	return result;
 }
 

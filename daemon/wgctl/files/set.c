@@ -1,6 +1,11 @@
 /* wgctl set: changes the settings of an interface. */
+#include "base/log.h"
 #include "daemon/wgctl/cli/commands.h"
 #include "daemon/wgctl/files/interface_dir.h"
+#include "daemon/wgctl/files/own_card.h"
+
+#include <stdlib.h>
+#include <unistd.h>
 
 static const struct plain_option options[] = {
 	{"gateway", "Gateway"},
@@ -13,13 +18,40 @@ static const struct plain_option options[] = {
 	{"threads", "Threads"},
 };
 
+/* An endpoint that has the old port is this host's own, and not a router's that forwards to it. */
+static void move_endpoint(struct interface_dir *dir)
+{
+	const struct config *config = &dir->edit.config;
+	struct config_endpoint endpoint = {0};
+	const char *port = call_value(dir->call, "port");
+	struct error unused;
+
+	if (port && config->public_endpoint &&
+	    !value_endpoint(&endpoint, config->public_endpoint, &unused) &&
+	    endpoint.port == config->listen_port && !value_port(&endpoint.port, port, &unused) &&
+	    endpoint.port != config->listen_port && endpoint.port) {
+		endpoint = value_at_port(endpoint, endpoint.port);
+		config_edit_set_endpoint(&dir->edit, CONFIG_INTERFACE, "# PublicEndpoint",
+					 &endpoint);
+		log_warning("each peer that calls this host needs the new port: wgctl peer set "
+			    "--endpoint");
+	}
+	free(endpoint.host);
+}
+
 static int set(struct interface_dir *dir)
 {
 	int result = dir_open(dir);
 
 	if (!result)
 		result = dir_set_plain(dir, CONFIG_INTERFACE, options, ARRAY_LEN(options));
-	if (!result)
+	if (result)
+		return result;
+	move_endpoint(dir);
+	if (call_has(dir->call, "port") && dir->edit.config.public_endpoint &&
+	    access(dir_path(dir, ".card").text, F_OK) == 0)
+		result = own_card_issue(dir);
+	else
 		result = dir_commit(dir, false);
 	if (!result)
 		dir_say(dir, dir->has_changed ? "Changed %s\n" : "%s was so already\n", dir->name);
@@ -51,6 +83,7 @@ const struct command set_command = {
 		    {"port", "PORT", "the UDP port to listen on", false},
 		    {"hybrid", "WORD", "auto, true or false", false},
 		    {"threads", "COUNT", "auto, or the number of lanes", false},
+		    ALWAYS_IF_NEEDED,
 		    JSON_OPTION,
 		    DIR_OPTION},
 	.run = run_set,

@@ -79,7 +79,7 @@ static void announce(const struct invitation *invitation)
 	const struct token *token = &invitation->token;
 
 	value_put_prefixes(&routes, &token->routes);
-	log_info("invited %s at %s, until %s", token->name,
+	log_info("invited %s at %s; the token is good until %s", token->name,
 		 ip_addr_format(&token->addresses.items[0].addr).text,
 		 value_format_time(token->expires).text);
 	log_info("its DNS is %s, and it will route to us: %s", *token->dns ? token->dns : "its own",
@@ -160,8 +160,8 @@ const struct command invite_command = {
 		   "remove revokes it. A running daemon is reloaded.\n",
 	.examples = "  wgctl invite wg0 laptop\n"
 		    "  wgctl invite wg0 laptop --replace --expires 1h\n",
-	.options = {{"expires", "TIME", "how long it is good, such as 30m or 7d (default 1d)",
-		     false},
+	.options = {{"expires", "TIME",
+		     "of the token, such as 30m (default 1d); peer set ends access", false},
 		    CLIENT_OPTIONS},
 	.run = run_invite,
 };

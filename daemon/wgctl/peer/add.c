@@ -205,15 +205,32 @@ static void note_difference(struct addition *add, const char *what, const char *
 	json_array_append_new(add->differences, json_string(what));
 }
 
+static bool is_single_in(const struct ip_prefix *subnet, const struct ip_prefix *prefix)
+{
+	return ip_prefix_covers(subnet, prefix) &&
+	       prefix->len == ip_prefix_of_host(&prefix->addr).len;
+}
+
+static bool has_single_in(const struct config_prefixes *list, const struct ip_prefix *subnet)
+{
+	for (size_t i = 0; i < list->count; i++)
+		if (is_single_in(subnet, &list->items[i]))
+			return true;
+	return false;
+}
+
 /* A peer that moves within a subnet leaves its single addresses there. */
 static void withdraw_singles(struct config_prefixes *list, const struct ip_prefix *subnet)
 {
 	size_t kept = 0;
 
-	for (size_t i = 0; i < list->count; i++)
-		if (!ip_prefix_covers(subnet, &list->items[i]) ||
-		    list->items[i].len != ip_prefix_of_host(&subnet->addr).len)
+	for (size_t i = 0; i < list->count; i++) {
+		if (is_single_in(subnet, &list->items[i]))
+			log_warning("the peer gives up the address %s",
+				    ip_addr_format(&list->items[i].addr).text);
+		else
 			list->items[kept++] = list->items[i];
+	}
 	list->count = kept;
 }
 
@@ -256,7 +273,7 @@ static void warn_of_the_rest(const struct addition *add)
 				    "--allowed-ips grants it",
 				    ip_addr_format(&single.addr).text,
 				    prefixes_cover(&add->config->addresses, &single)
-					    ? "not its first in a subnet of"
+					    ? "a further one in a subnet of"
 					    : "outside the subnets of",
 				    add->dir->name);
 	}
@@ -274,9 +291,8 @@ static int set_allowed_ips(struct addition *add)
 	for (size_t i = 0; !result && i < given.count; i++)
 		result = grant(add, &given.items[i]);
 	for (size_t i = 0; !result && i < add->config->addresses.count; i++)
-		result = grant_from_card(add, &add->config->addresses.items[i]);
-	for (size_t i = 0; !result && i < given.count; i++) /* In case a move has withdrawn one. */
-		result = grant(add, &given.items[i]);
+		if (!has_single_in(&given, &add->config->addresses.items[i]))
+			result = grant_from_card(add, &add->config->addresses.items[i]);
 	free(given.items);
 	if (!result && (!add->known || add->replaces))
 		warn_of_the_rest(add);
@@ -340,11 +356,17 @@ static void set_wireguard_key(struct addition *add)
 	if (!add->known)
 		return;
 	config_edit_set(edit, add->peer, "InvitedUntil", "");
-	if (add->known->invited_until || add->known->marked_classical)
+	log_warning("%s loses the key %s", add->name,
+		    key_to_base64(add->known->public_key.bytes).text);
+	if (secret_is_zero(&add->known->preshared_key, KEY_LEN))
+		return;
+
+	const bool was_ours = add->known->invited_until || add->known->marked_classical;
+
+	if (was_ours)
 		config_edit_set(edit, add->peer, "PresharedKey", "");
-	else if (!secret_is_zero(&add->known->preshared_key, KEY_LEN))
-		log_warning("%s keeps its PresharedKey; wgctl peer set --preshared-key changes it",
-			    add->name);
+	log_warning("it %s its PresharedKey; wgctl peer set --preshared-key gives it another",
+		    was_ours ? "loses" : "keeps");
 }
 
 static int set_rosenpass(struct addition *add)
@@ -487,6 +509,7 @@ const struct command peer_add_command = {
 		    {"public-key", "KEY", "add a peer without Rosenpass, in place of a card",
 		     false},
 		    {"dry-run", NULL, "only show the card, and what the peer would get", false},
+		    ALWAYS_IF_NEEDED,
 		    JSON_OPTION,
 		    DIR_OPTION},
 	.run = run_peer_add,

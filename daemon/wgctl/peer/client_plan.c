@@ -47,11 +47,13 @@ static int choose_peer(struct client_plan *client)
 			dir,
 			"%s has %s called %s already; --replace ends it, and --if-needed leaves it",
 			dir->name, is_invited ? "an invitation" : "a peer", name.text);
-	if (known->is_disabled || (known->expires && time(NULL) >= known->expires))
+	if (known->expires && time(NULL) >= known->expires)
 		return dir_refuse(dir,
-				  "%s is disabled or has expired; change that with wgctl peer set, "
-				  "or remove it first",
+				  "the access of %s has expired; renew it with wgctl peer set "
+				  "--disable --expires TIME, and replace it then",
 				  name.text);
+	if (known->is_disabled && !replaces)
+		return dir_refuse(dir, "%s is disabled; --replace ends that", name.text);
 	return dir_check_name(dir, client->name, client->peer);
 }
 
@@ -220,12 +222,25 @@ static int choose_the_rest(struct client_plan *client)
 			  value_endpoint(&client->endpoint, endpoint, &dir->error));
 }
 
-/* What a client has been told cannot be changed from here, but its limit can. */
+/* A limit that has been made tighter since still meets --only. */
+static bool is_limited_enough(const struct client_plan *client)
+{
+	const struct config_peer *known = client->known;
+	struct config_prefixes only = {0};
+	bool is_enough = !dir_prefixes(client->dir, &only, "only") && known->is_restricted;
+
+	for (size_t i = 0; i < known->destinations.count; i++)
+		is_enough &= prefixes_cover(&only, &known->destinations.items[i]);
+	free(only.items);
+	return is_enough;
+}
+
 static int meet(struct client_plan *client)
 {
 	struct interface_dir *dir = client->dir;
 	const struct config_peer *known = client->known;
-	const char *option = NULL;
+	const char *option =
+		call_has(dir->call, "only") && !is_limited_enough(client) ? "only" : NULL;
 
 	for (size_t i = 0; i < client->addresses.count; i++)
 		if (!prefixes_cover(&known->allowed_ips, &client->addresses.items[i]))
@@ -238,16 +253,13 @@ static int meet(struct client_plan *client)
 	if (option)
 		return dir_refuse(dir, "%s was made with another --%s; --replace makes it anew",
 				  show_text(client->name).text, option);
-	dir->takes_access_away = call_has(dir->call, "only");
 
-	int result = client_plan_restrict(dir, client->peer);
+	const int result =
+		dir_commit(dir, false); /* An earlier run may not have got as far as the reload. */
 
-	if (!result)
-		result = dir_commit(dir, false);
 	if (result)
 		return result;
-	log_info("%s is there already%s", client->name,
-		 dir->has_changed ? ", and has its new limit" : "");
+	log_info("%s is there already", client->name);
 	dir_summarise(dir, json_pack("{s:s, s:o}", "name", client->name, "addresses",
 				     prefixes_json(&client->addresses)));
 	return dir_hand_over(dir, "", "the result");
@@ -280,10 +292,17 @@ int client_plan_make(struct client_plan *client, struct interface_dir *dir)
 void client_plan_begin(struct client_plan *client, const struct dh_public *key,
 		       const struct sym_key *preshared_key)
 {
-	static const char *const of_the_old_host[] = {
-		"# Protection",	      "InvitedUntil",	   "Endpoint",		"Hybrid",
-		"RosenpassPublicKey", "RosenpassEndpoint", "RosenpassProtocol", "RosenpassRequired",
-		"RosenpassKeyOut",    "RosenpassKeyLabel"};
+	static const char *const of_the_old_host[] = {"# Protection",
+						      "InvitedUntil",
+						      "Disabled",
+						      "Endpoint",
+						      "Hybrid",
+						      "RosenpassPublicKey",
+						      "RosenpassEndpoint",
+						      "RosenpassProtocol",
+						      "RosenpassRequired",
+						      "RosenpassKeyOut",
+						      "RosenpassKeyLabel"};
 	const struct config_peer *known = client->known;
 	struct config_edit *edit = &client->dir->edit;
 	struct config_prefixes allowed = {0};

@@ -1,4 +1,5 @@
 /* wgctl peer list and wgctl peer remove. */
+#include "config/value/times.h"
 #include "config/value/values.h"
 #include "crypto/encoding.h"
 #include "daemon/wgctl/cli/commands.h"
@@ -27,13 +28,16 @@ static const char *kind_of(const struct config_peer *peer)
 static json_t *describe(const struct config_peer *peer)
 {
 	CLEANUP(buffer_fini) struct buffer endpoint = {0};
+	const struct time_text expires = value_format_time(peer->expires);
 
 	if (peer->endpoint.host)
 		value_put_endpoint(&endpoint, &peer->endpoint);
-	return json_pack("{s:s?, s:s, s:s, s:s?, s:o}", "name", peer->name, "public_key",
-			 key_to_base64(peer->public_key.bytes).text, "kind", kind_of(peer),
-			 "endpoint", endpoint.data, "allowed_ips",
-			 prefixes_json(&peer->allowed_ips));
+	return json_pack("{s:s?, s:s, s:s, s:s?, s:o, s:o?, s:s?}", "name", peer->name,
+			 "public_key", key_to_base64(peer->public_key.bytes).text, "kind",
+			 kind_of(peer), "endpoint", endpoint.data, "allowed_ips",
+			 prefixes_json(&peer->allowed_ips), "allowed_destinations",
+			 peer->is_restricted ? prefixes_json(&peer->destinations) : NULL, "expires",
+			 peer->expires ? expires.text : NULL);
 }
 
 static void list_as_json(const struct config *config)
@@ -65,6 +69,12 @@ static void list_as_table(const struct config *config)
 
 		buffer_truncate(&prefixes, 0);
 		value_put_prefixes(&prefixes, &peer->allowed_ips);
+		if (peer->is_restricted)
+			buffer_append_text(&prefixes, "; only to ");
+		value_put_prefixes(&prefixes, &peer->destinations);
+		if (peer->expires)
+			buffer_printf(&prefixes, "; until %s",
+				      value_format_time(peer->expires).text);
 		screen_put(&name, STYLE_STRONG, width);
 		printf("  %s  %-*s  %s\n", key_to_base64(peer->public_key.bytes).text, KIND_WIDTH,
 		       kind_of(peer), prefixes.len ? prefixes.data : "-");

@@ -1,4 +1,5 @@
 /* wgctl peer set: changes the settings of a peer that the file has. */
+#include "base/log.h"
 #include "config/value/lines.h"
 #include "config/value/times.h"
 #include "crypto/encoding.h"
@@ -89,6 +90,8 @@ static int set_access(struct interface_dir *dir, size_t peer)
 				  "--expires: %s is not a time such as 7d or 2030-01-31T17:00:00Z",
 				  value_quote(expires).text);
 	}
+	if (expires && when && when <= time(NULL))
+		log_warning("that time has passed, so its access ends now");
 	if (expires)
 		config_edit_set(&dir->edit, peer, "Expires",
 				when ? value_format_time(when).text : "");
@@ -109,7 +112,16 @@ static void lists_fini(struct lists *lists)
 	free(lists->result.items);
 }
 
-/* Whatever lies within a removed prefix goes. A part of a prefix cannot. */
+static bool lists_network(const struct config_prefixes *list, const struct ip_prefix *network)
+{
+	for (size_t i = 0; i < list->count; i++)
+		if (list->items[i].len == network->len &&
+		    ip_prefix_covers(&list->items[i], network))
+			return true;
+	return false;
+}
+
+/* Only the very prefixes that are named go. */
 static int set_prefixes(struct interface_dir *dir, size_t index)
 {
 	CLEANUP(lists_fini) struct lists lists = {0};
@@ -120,10 +132,16 @@ static int set_prefixes(struct interface_dir *dir, size_t index)
 	if (!result)
 		result = dir_prefixes(dir, &lists.removed, "remove-ips");
 	for (size_t i = 0; !result && i < peer->allowed_ips.count; i++) {
-		if (prefixes_cover(&lists.removed, &peer->allowed_ips.items[i]))
+		const struct ip_prefix *prefix = &peer->allowed_ips.items[i];
+
+		if (lists_network(&lists.removed, prefix)) {
 			has_changed = true;
-		else
-			result = prefixes_add(&lists.result, &peer->allowed_ips.items[i]);
+			continue;
+		}
+		if (prefixes_cover(&lists.removed, prefix))
+			log_warning("%s stays, since it was not named itself",
+				    ip_prefix_format(prefix).text);
+		result = prefixes_add(&lists.result, prefix);
 	}
 	for (size_t i = 0; !result && i < lists.removed.count; i++)
 		if (prefixes_cover(&lists.result, &lists.removed.items[i]))
@@ -164,10 +182,16 @@ static void announce(struct interface_dir *dir, const struct config_peer *peer)
 		      json_pack("{s:s}", "public_key", key_to_base64(peer->public_key.bytes).text));
 	dir_say(dir, dir->has_changed ? "Changed %s\n" : "%s was so already\n",
 		dir_peer_label(peer).text);
+	if (call_has(dir->call, "enable") && !call_has(dir->call, "expires") && peer->expires &&
+	    time(NULL) >= peer->expires)
+		log_warning("its access has expired all the same; --expires renews it");
 }
 
+/* Only a new prefix can make the daemon refuse the edit. Then it must not stay in the file. */
 static bool may_take_access_away(const struct call *call)
 {
+	if (call_has(call, "add-ips"))
+		return false;
 	return call_has(call, "disable") || call_has(call, "remove-ips") ||
 	       (call_has(call, "only") && !is_none(call_value(call, "only"))) ||
 	       (call_has(call, "expires") && !is_none(call_value(call, "expires")));

@@ -141,12 +141,37 @@ def test_a_second_gateway_works_beside_the_first_and_after_it(lab, a, b, left, r
     assert switches(a) == before
 
 
-def test_a_bridge_still_switches(lab):
+def test_a_bridge_still_switches_and_does_not_route(lab):
     a, b, c = lab.lan(3)
     for table in "iptables", "ip6tables":
         a.sysctl(f"net.bridge.bridge-nf-call-{table}", 1)
     start(a, b, "nat")
     assert ping(c, b.outer4) and ping(c, b.outer6)
+    a.ip("addr add 198.18.0.1/24 dev eth0")
+    c.ip("addr flush dev eth0", "addr add 198.18.0.3/24 dev eth0", "route add 0/0 via 198.18.0.1")
+    with Stream(c, b, b.outer4) as stream:
+        assert ping(c, "198.18.0.1", count=5)
+    assert stream.sent and not stream.received
+
+
+def test_link_local_addresses_are_not_forwarded(lab, a, b):
+    attach(lab, a, "local", {4: "169.254.7.2"})
+    start(a, b, "nat")
+    b.wg("set", "wg0", "peer", a.keys.public, "allowed-ips", "169.254.7.0/24")
+    b.ip("route add 169.254.7.0/24 dev wg0")
+    assert ping(b, "169.254.7.1") and not ping(b, "169.254.7.2", wait=0.3)
+
+
+def test_a_kill_while_ipv6_is_switched_is_made_good(a, b, left, right):
+    before = switches(a)
+    setting = "/proc/sys/net/ipv6/conf/default/forwarding"
+    kill = ["strace", "-o", "/dev/null", "-P", setting, "-e", "inject=write:signal=KILL"]
+    Wgd(a, text(a, b, "route"), wrapper=kill).spawn().process.wait()
+    assert a.sh(f"cat {setting}") == "1"
+    daemon = start(a, b, "route")
+    assert ping(b, LEFT[6]) and not leaks(left, right, 6)
+    daemon.stop()
+    assert switches(a) == before
 
 
 def advertise(router, lifetime):

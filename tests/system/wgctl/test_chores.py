@@ -52,7 +52,6 @@ def hub(a):
         "invite wg0 guest --routes 0.0.0.0/0 --dns 10.7.0.1 --if-needed",
         "invite wg0 phone --replace --if-needed",
         "peer new wg0 tablet --only 10.7.0.1 --if-needed",
-        "peer new wg0 phone --only 10.7.0.1 --if-needed",
         f"peer add wg0 --public-key {KEY} --name router",
         f"peer add wg0 --public-key {KEY} --name phone --replace",
         "peer set wg0 phone --name tablet --expires 30d --if-needed",
@@ -75,6 +74,7 @@ def test_a_second_run_changes_nothing(hub, line):
         ("init wg0 --address 10.8.0.1/24", "--address"),
         ("init wg0 --address 10.7.0.1/24 --gateway nat", "--gateway"),
         ("peer new wg0 phone --routes 0.0.0.0/0", "--routes"),
+        ("peer new wg0 phone --only 10.7.0.1", "--only"),
         ("invite wg0 phone --address 10.7.0.9", "--address"),
     ],
 )
@@ -157,6 +157,34 @@ def test_replacing_our_keys_survives_a_kill(hub, step):
     hub.run(built("wgd"), "-c", f"{ETC}/wg0.conf", "--check")
 
 
+def test_a_killed_smaller_job_does_not_pass_for_new_keys(hub):
+    old = ask(hub, "card wg0")["public_key"]
+    ctl(hub, "invite wg0 guest")
+    kill = ["strace", "-o", "/dev/null", "-e", "inject=linkat:signal=KILL:when=5"]
+    hub.run(*kill, built("wgctl"), "keys", "replace", "wg0", "--rosenpass-only", check=False)
+    assert "pqsk.next" in conf(hub)
+    assert ask(hub, "keys replace wg0")["public_key"] != old
+    assert ask(hub, "peer list wg0")[0]["kind"] == "expired"
+
+
+def test_limits_are_listed_and_a_second_run_does_not_widen_them(hub):
+    line = "peer new wg0 guest --only 10.30.0.0/24 --if-needed"
+    ctl(hub, line)
+    ctl(hub, "peer set wg0 guest --only 10.30.0.5 --expires 2099-01-01T00:00:00Z --disable")
+    ctl(hub, line)
+    ctl(hub, "peer set wg0 guest --remove-ips 0.0.0.0/0")
+    ctl(hub, "invite wg0 guest --replace")
+    shown = "invited       10.7.0.2/32; only to 10.30.0.5/32; until 2099-01-01T00:00:00Z\n"
+    assert ctl(hub, "peer list wg0").stdout.endswith(shown)
+
+
+def test_a_new_port_goes_on_the_card_and_into_tokens(hub, b):
+    ctl(hub, "set wg0 --port 4000")
+    assert "Endpoint: 192.0.2.1:4000" in hub.path(f"{ETC}/wg0.card").read_text()
+    token = ctl(hub, "invite wg0 guest").stdout
+    assert ask(b, "join wg0 --dry-run", token)["endpoint"] == "192.0.2.1:4000"
+
+
 def test_import_asks_where_a_peers_rosenpass_listens(a, b):
     own = f'public_key = "{a.keys.pqpk}"\nsecret_key = "{a.keys.pqsk}"\nlisten = ["0.0.0.0:9999"]\n'
     a.write("rp.toml", f'{own}[[peers]]\npublic_key = "{b.keys.pqpk}"\nkey_out = "key"\n')
@@ -191,6 +219,7 @@ OTHERS = {
     "wg-easy": "\n# Client: {name} (5f1e-77)\n[Peer]\n{body}",
     "PiVPN": "### begin {name} ###\n[Peer]\n{body}### end {name} ###\n",
     "wireguard-ui": "\n# ID:     cq1\n# Name:   {name}\n# Email:  \n\n# Notes:\n# x\n[Peer]\n{body}",
+    "exporter, packed": "[Peer]\n{body}# friendly_name = {name}\n",
     "exporter": "\n[Peer]\n# friendly_name = {name}\n{body}",
 }
 

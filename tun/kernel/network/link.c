@@ -30,18 +30,22 @@ static void read_link(const struct nlmsghdr *reply, void *context)
 	const struct nlattr *alias = netlink_attribute(reply, sizeof(*link), IFLA_IFALIAS);
 	const struct nlattr *kind = netlink_nested(
 		netlink_attribute(reply, sizeof(*link), IFLA_LINKINFO), IFLA_INFO_KIND);
+	const struct nlattr *address = netlink_attribute(reply, sizeof(*link), IFLA_ADDRESS);
 	struct link_state *out = context;
 
 	*out = (struct link_state){
 		.ifindex = (uint32_t)link->ifi_index,
 		.mtu = netlink_u32(reply, sizeof(*link), IFLA_MTU, 0),
 		.group = netlink_u32(reply, sizeof(*link), IFLA_GROUP, 0),
+		.master = netlink_u32(reply, sizeof(*link), IFLA_MASTER, 0),
 		.up = link->ifi_flags & IFF_UP,
 		.is_point_to_point = link->ifi_flags & IFF_POINTOPOINT,
 		.is_loopback = link->ifi_flags & IFF_LOOPBACK,
 		.is_bridge = kind && strcmp(mnl_attr_get_str(kind), "bridge") == 0,
 		.is_labelled = alias && strcmp(mnl_attr_get_str(alias), LABEL) == 0,
 	};
+	if (address && mnl_attr_get_payload_len(address) == sizeof(out->address))
+		memcpy(out->address, mnl_attr_get_payload(address), sizeof(out->address));
 	snprintf(out->name, sizeof(out->name), "%s", name ? mnl_attr_get_str(name) : "");
 }
 

@@ -5,10 +5,12 @@
 #include "base/net/addr.h"
 #include "tun/kernel/device.h"
 #include "tun/kernel/network/netlink.h"
+#include <net/ethernet.h>
 
 struct link_state {
 	char name[IFNAMSIZ];
-	uint32_t ifindex, mtu, group;
+	uint32_t ifindex, mtu, group, master;
+	uint8_t address[ETH_ALEN]; /* Zero if it has none of that length. */
 	bool up;
 	bool is_point_to_point, is_loopback, is_bridge;
 	bool is_labelled; /* By link_label(). */

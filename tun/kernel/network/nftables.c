@@ -6,6 +6,7 @@
 #include <linux/netfilter/nfnetlink.h>
 #include <linux/rtnetlink.h>
 #include <net/if.h>
+#include <net/if_arp.h>
 #include <sys/socket.h>
 
 /* Far more than a rule needs. A set's elements are spread over messages of half this length. */
@@ -270,15 +271,33 @@ static void keep_bits(struct nft_batch *batch, const void *mask, size_t len)
 	end_expression(batch, e);
 }
 
-void nft_if_source(struct nft_batch *batch, const struct ip_prefix *network)
+static void compare_network(struct nft_batch *batch, const struct ip_prefix *network)
 {
 	struct ip_prefix ones = *network;
 
 	memset(ones.addr.bytes, 0xff, address_len(batch));
-	load_payload(batch, NFT_PAYLOAD_NETWORK_HEADER, batch->family == NFPROTO_IPV4 ? 12 : 8,
-		     address_len(batch));
 	keep_bits(batch, ip_prefix_network(&ones).addr.bytes, address_len(batch));
 	compare(batch, NFT_CMP_EQ, network->addr.bytes, address_len(batch));
+}
+
+void nft_if_source_within(struct nft_batch *batch, const struct ip_prefix *network)
+{
+	load_payload(batch, NFT_PAYLOAD_NETWORK_HEADER, batch->family == NFPROTO_IPV4 ? 12 : 8,
+		     address_len(batch));
+	compare_network(batch, network);
+}
+
+void nft_if_destination_within(struct nft_batch *batch, const struct ip_prefix *network)
+{
+	load_destination(batch);
+	compare_network(batch, network);
+}
+
+void nft_if_frame_is_for(struct nft_batch *batch, const uint8_t address[ETH_ALEN])
+{
+	nft_if_meta(batch, NFT_META_IIFTYPE, true, &(uint16_t){ARPHRD_ETHER}, sizeof(uint16_t));
+	load_payload(batch, NFT_PAYLOAD_LL_HEADER, 0, ETH_ALEN);
+	compare(batch, NFT_CMP_EQ, address, ETH_ALEN);
 }
 
 void nft_if_connection(struct nft_batch *batch, uint32_t key, uint32_t bits)

@@ -10,6 +10,7 @@
 
 #include <linux/netfilter.h>
 #include <linux/netfilter/nf_tables.h>
+#include <net/ethernet.h>
 
 /* Is about one table. Begin with @family and @table set, and the rest zero. */
 struct nft_batch {
@@ -44,7 +45,9 @@ void nft_if_field(struct nft_batch *batch, uint32_t offset, size_t len, uint16_t
 		  uint16_t high);
 void nft_if_destination(struct nft_batch *batch, const struct ip_addr *address);
 void nft_if_destination_in(struct nft_batch *batch, const char *set);
-void nft_if_source(struct nft_batch *batch, const struct ip_prefix *network);
+void nft_if_source_within(struct nft_batch *batch, const struct ip_prefix *network);
+void nft_if_destination_within(struct nft_batch *batch, const struct ip_prefix *network);
+void nft_if_frame_is_for(struct nft_batch *batch, const uint8_t address[ETH_ALEN]);
 /* Whether any of @bits is in a connection's NFT_CT_STATE or NFT_CT_STATUS. */
 void nft_if_connection(struct nft_batch *batch, uint32_t key, uint32_t bits);
 void nft_if_source_is_remote(struct nft_batch *batch);

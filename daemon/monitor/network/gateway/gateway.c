@@ -25,6 +25,26 @@ static bool read_index(void *owner, char *value)
 	return !list->failed;
 }
 
+static void write_spared(struct buffer *out, const char *key, const void *list)
+{
+	BUFFER_FOREACH (const struct spared_link, link, (const struct buffer *)list)
+		buffer_printf(out, "%s=%" PRIu32 " %" PRIu32 " %" PRIu32 " %" PRIu32 "\n", key,
+			      link->ifindex, link->values[0], link->values[1], link->values[2]);
+}
+
+static bool read_spared(void *owner, char *value)
+{
+	struct buffer *list = owner;
+	struct spared_link link;
+	bool is_whole = state_take_number(&link.ifindex, &value);
+
+	for (size_t i = 0; is_whole && i < SPARED_SETTINGS; i++)
+		is_whole = state_take_number(&link.values[i], &value);
+	if (is_whole)
+		buffer_append(list, &link, sizeof(link));
+	return is_whole && !list->failed;
+}
+
 void gateway_init(struct gateway *gateway, struct state_file *state)
 {
 	*gateway = (struct gateway){.state = state};
@@ -32,12 +52,15 @@ void gateway_init(struct gateway *gateway, struct state_file *state)
 	state_file_add_number(state, "gateway", &gateway->is_set);
 	state_file_add(state, (struct state_field){"forwarding", &gateway->opened.ipv4,
 						   write_indexes, read_index});
+	state_file_add(state, (struct state_field){"spared", &gateway->opened.spared, write_spared,
+						   read_spared});
 	state_file_add_number(state, "forwarding6", &gateway->opened.ipv6);
 }
 
 void gateway_forget(struct gateway *gateway)
 {
 	buffer_fini(&gateway->opened.ipv4);
+	buffer_fini(&gateway->opened.spared);
 	gateway->opened.ipv6 = gateway->is_set = 0;
 }
 
@@ -104,10 +127,14 @@ static bool follow(struct gateway *gateway, struct netlink *nl, const struct gat
 		return false;
 	}
 	gateway->is_set = 1;
-	if (forwarding_claim(&gateway->opened, &links, wish->forwards) || !was_set)
+	if ((wish->is_settled && forwarding_claim(&gateway->opened, &links, wish->forwards)) ||
+	    !was_set)
 		state_file_write(gateway->state);
+
+	const bool was_switching = gateway->opened.spared.len;
+
 	if (!wish->is_settled)
-		return forwarding_is_possible(&gateway->opened, error) &&
+		return forwarding_is_possible(wish->forwards, error) &&
 		       write_tables(gateway, &links, wish, error);
 	if ((is_gateway && !write_tables(gateway, &links, wish, error)) ||
 	    !set_group(nl, wish->link, is_gateway, error) ||
@@ -115,8 +142,8 @@ static bool follow(struct gateway *gateway, struct netlink *nl, const struct gat
 	    !write_tables(gateway, &links, wish, error))
 		return false;
 	gateway->is_set = is_gateway;
-	if (!is_gateway)
-		state_file_write_soon(gateway->state);
+	if (!is_gateway || was_switching)
+		state_file_write(gateway->state);
 	return true;
 }
 

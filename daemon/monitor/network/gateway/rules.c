@@ -20,8 +20,25 @@ static void if_link(struct nft_batch *batch, uint32_t key, uint32_t ifindex)
 	nft_if_meta(batch, key, true, &ifindex, sizeof(ifindex));
 }
 
-/* Drops what would not be forwarded without us, unless it has to do with a gateway. With
- * br_netfilter, what a bridge merely switches comes by here too. */
+/* With br_netfilter, what a bridge merely switches comes by here too. What is to be routed has the
+ * address of the bridge, or of one of its ports. */
+static void let_switch(struct nft_batch *batch, const struct gateway_rules *rules, uint32_t bridge)
+{
+	BUFFER_FOREACH (const struct link_state, link, rules->links) {
+		if (link->ifindex != bridge && link->master != bridge)
+			continue;
+		nft_rule(batch);
+		if_link(batch, NFT_META_IIF, bridge);
+		nft_if_frame_is_for(batch, link->address);
+		nft_then(batch, NF_DROP);
+	}
+	nft_rule(batch);
+	if_link(batch, NFT_META_IIF, bridge);
+	if_link(batch, NFT_META_OIF, bridge);
+	nft_then(batch, NF_ACCEPT);
+}
+
+/* Drops what would not be forwarded without us, unless it has to do with a gateway. */
 static void keep_links_apart(struct nft_batch *batch, const struct gateway_rules *rules)
 {
 	const bool is_ipv4 = batch->family == NFPROTO_IPV4;
@@ -30,24 +47,43 @@ static void keep_links_apart(struct nft_batch *batch, const struct gateway_rules
 	nft_accept_number(batch, NFT_META_IIFGROUP, GATEWAY_GROUP);
 	nft_accept_number(batch, NFT_META_OIFGROUP, GATEWAY_GROUP);
 	BUFFER_FOREACH (const struct link_state, link, rules->links) {
+		if (is_ipv4 && !forwarding_has_opened(rules->opened, link))
+			continue;
 		if (!is_ipv4 &&
 		    setting_read(setting_of(AF_INET6, link->name, "force_forwarding")) > 0)
 			nft_accept_number(batch, NFT_META_IIF, link->ifindex);
-		if (!link->is_bridge)
-			continue;
-		nft_rule(batch);
-		if_link(batch, NFT_META_IIF, link->ifindex);
-		if_link(batch, NFT_META_OIF, link->ifindex);
-		nft_then(batch, NF_ACCEPT);
+		if (link->is_bridge)
+			let_switch(batch, rules, link->ifindex);
+		if (is_ipv4) {
+			nft_rule(batch);
+			if_link(batch, NFT_META_IIF, link->ifindex);
+			nft_then(batch, NF_DROP);
+		}
 	}
 	if (!is_ipv4) {
 		nft_rule(batch);
 		nft_then(batch, NF_DROP);
-		return;
 	}
-	BUFFER_FOREACH (const uint32_t, ifindex, &rules->opened->ipv4) {
+}
+
+/* Linux forwards IPv4's link-local addresses, although RFC 3927 forbids it. A cloud's service at
+ * one of these would give a peer the host's own credentials. */
+static void keep_local_services(struct nft_batch *batch, const struct gateway_rules *rules)
+{
+	static const struct ip_prefix places[] = {
+		{{AF_INET, {169, 254}}, 16},
+		{{AF_INET6, {0xfd, 0x00, 0x0e, 0xc2, [14] = 0x02, 0x54}}, 128},
+		{{AF_INET6, {0xfd, 0x20, 0x00, 0xce, [14] = 0x02, 0x54}}, 128},
+	};
+
+	nft_chain(batch, "local", NF_INET_FORWARD, PRIORITY_FILTER);
+	nft_accept_text(batch, NFT_META_OIFNAME, rules->link_name);
+	for (size_t i = 0; i < ARRAY_LEN(places); i++) {
+		if ((places[i].addr.family == AF_INET) != (batch->family == NFPROTO_IPV4))
+			continue;
 		nft_rule(batch);
-		if_link(batch, NFT_META_IIF, *ifindex);
+		if_tunnel(batch, rules, NFT_META_IIFNAME, true);
+		nft_if_destination_within(batch, &places[i]);
 		nft_then(batch, NF_DROP);
 	}
 }
@@ -70,7 +106,7 @@ static void refuse_strangers(struct nft_batch *batch, const struct gateway_rules
 		if (ip_private_ranges[i].addr.family != family)
 			continue;
 		nft_rule(batch);
-		nft_if_source(batch, &ip_private_ranges[i]);
+		nft_if_source_within(batch, &ip_private_ranges[i]);
 		nft_then(batch, NF_ACCEPT);
 	}
 	nft_rule(batch);
@@ -105,6 +141,7 @@ void gateway_rules_write(struct nft_batch *batch, const struct gateway_rules *ru
 	nft_table(batch, false);
 	if (is_ipv4 ? rules->opened->ipv4.len : rules->opened->ipv6)
 		keep_links_apart(batch, rules);
+	keep_local_services(batch, rules);
 	if (rules->masquerades) {
 		refuse_strangers(batch, rules);
 		masquerade(batch, rules);

@@ -214,9 +214,12 @@ static void prescribe_forwarding(const struct role *role, const struct chain *ch
 		findings_prescribe(role->findings, "ufw route allow in on %s", link);
 	else if (strcmp(chain->table, "firewalld") == 0)
 		findings_prescribe(role->findings,
-				   "firewall-cmd --permanent --zone=trusted --add-interface=%s && "
-				   "firewall-cmd --reload",
-				   link);
+				   "for o in --new-zone=%s '--zone=%s --add-interface=%s' "
+				   "'--zone=%s --add-service=ssh' --new-policy=%s-out "
+				   "'--policy=%s-out --add-ingress-zone=%s' '--policy=%s-out "
+				   "--add-egress-zone=ANY' '--policy=%s-out --set-target=ACCEPT'; "
+				   "do firewall-cmd --permanent $o; done; firewall-cmd --reload",
+				   link, link, link, link, link, link, link, link, link);
 	else if (iptables)
 		findings_prescribe(role->findings,
 				   "%s -t %s -I %s -i %s -j ACCEPT && %s -t %s -I %s -o %s -m "

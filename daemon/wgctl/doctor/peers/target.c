@@ -66,6 +66,19 @@ static bool can_ping(const struct subnets *ours, const struct ip_addr *address)
 	return same_family;
 }
 
+/* A host that has joined has a single address, and its hub's subnet only as a route. */
+static struct ip_prefix subnet_round(struct ip_prefix ours, const json_t *peer)
+{
+	struct ip_prefix prefix;
+
+	for (size_t i = 0;
+	     ours.len == ip_prefix_of_host(&ours.addr).len && peer_allowed_ip(&prefix, peer, i);
+	     i++)
+		if (ip_prefix_covers(&prefix, &ours) && ip_prefix_is_private(&prefix))
+			ours.len = prefix.len;
+	return ours;
+}
+
 bool target_find(struct ip_addr *out, const json_t *interface, const json_t *peer,
 		 const struct subnets *ours)
 {
@@ -77,11 +90,13 @@ bool target_find(struct ip_addr *out, const json_t *interface, const json_t *pee
 			return true;
 	}
 	for (size_t i = 0; i < ours->count; i++) {
-		*out = ip_prefix_network(&ours->items[i]).addr;
+		const struct ip_prefix subnet = subnet_round(ours->items[i], peer);
+
+		*out = ip_prefix_network(&subnet).addr;
 		out->bytes[ip_addr_len(out) - 1] |= 1;
 		if (!can_ping(ours, out))
 			out->bytes[ip_addr_len(out) - 1] ^= 3;
-		if (ours->items[i].len < ip_prefix_of_host(out).len && can_ping(ours, out) &&
+		if (subnet.len < ip_prefix_of_host(out).len && can_ping(ours, out) &&
 		    owner_of(interface, out) == peer)
 			return true;
 	}
