@@ -120,6 +120,14 @@ static void await_answer(struct rp_peer *peer, const struct instant *now)
 					      : MIN(resend_ns, exchange->expires_ns));
 }
 
+void rp_peer_resend(struct rp_peer *peer, const struct instant *now)
+{
+	if (peer->exchange.step == RP_STEP_AWAIT_RESP && peer->exchange.effort == RP_PERSIST) {
+		peer->exchange.sent = 0;
+		timer_set(&peer->server->timers, &peer->timer, now->ns);
+	}
+}
+
 void rp_initiator_on_timer(struct rp_peer *peer, const struct instant *now)
 {
 	struct rp_exchange *exchange = &peer->exchange;

@@ -102,6 +102,9 @@ void rp_peer_begin(struct rp_peer *peer, enum rp_effort effort, const struct ins
 /* Drops our exchange, if any, without an event. */
 void rp_peer_cancel(struct rp_peer *peer);
 
+/* Repeats now the InitHello of an exchange that persists, as for a new path. */
+void rp_peer_resend(struct rp_peer *peer, const struct instant *now);
+
 enum rp_phase {
 	RP_IDLE,       /* No exchange of ours is under way. */
 	RP_GREETING,   /* From rp_peer_begin() until RespHello has been handled. */

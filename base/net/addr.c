@@ -162,6 +162,15 @@ struct endpoint endpoint_from_socket(const union socket_addr *in)
 				 .scope_id = in->v6.sin6_scope_id};
 }
 
+bool endpoint_from_stranger(struct endpoint *out, const void *socket_addr)
+{
+	const union socket_addr *in = socket_addr;
+	const bool is_ip = in->any.sa_family == AF_INET || in->any.sa_family == AF_INET6;
+
+	*out = is_ip ? endpoint_from_socket(in) : (struct endpoint){0};
+	return is_ip;
+}
+
 socklen_t endpoint_to_socket(const struct endpoint *endpoint, union socket_addr *out)
 {
 	if (endpoint->addr.family == AF_INET) {

@@ -86,5 +86,7 @@ bool endpoint_equal(const struct endpoint *a, const struct endpoint *b);
 struct addr_text endpoint_format(const struct endpoint *endpoint);
 /* @in must be of family AF_INET or AF_INET6. */
 struct endpoint endpoint_from_socket(const union socket_addr *in);
+/* The same for what another process says. False if it is of neither family. */
+MUST_USE bool endpoint_from_stranger(struct endpoint *out, const void *socket_addr);
 /* Returns the length of the address written. */
 socklen_t endpoint_to_socket(const struct endpoint *endpoint, union socket_addr *out);

@@ -20,6 +20,10 @@ enum frame_type {
 	FRAME_STORED,
 	FRAME_OFFER,
 	FRAME_VERDICT,
+	FRAME_PROBE,
+	FRAME_KNOCK,
+	FRAME_ACK,
+	FRAME_PIECE,
 };
 
 struct channel_frame {

@@ -23,7 +23,9 @@ struct packet {
 enum port {
 	PORT_MAIN,	/* ListenPort: both protocols. */
 	PORT_ROSENPASS, /* RosenpassListenPort: Rosenpass alone. */
-	PORT_COUNT,
+	PORT_COUNT,	/* Of UDP ports. The rest are TCP streams, which carry both protocols. */
+	PORT_ACCEPTED = PORT_COUNT,
+	PORT_DIALLED, /* Sending opens it, if need be. */
 };
 
 /* The way to a remote socket, or the way by which a datagram came from one. */
@@ -58,6 +60,17 @@ struct wire {
 	/* To the interface: IP packets whose length fields have been checked. It may alter them. */
 	void (*deliver)(struct wire *wire, struct packet *packets, size_t count);
 };
+
+static inline bool path_is_stream(const struct path *path)
+{
+	return path->port >= PORT_COUNT;
+}
+
+/* Whether both lead to the same socket, from whichever of our addresses. */
+static inline bool path_is_like(const struct path *a, const struct path *b)
+{
+	return a->port == b->port && endpoint_equal(&a->remote, &b->remote);
+}
 
 static inline void path_forget_source(struct path *path)
 {

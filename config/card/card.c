@@ -56,6 +56,8 @@ static void put_fields(struct buffer *out, const struct card *card)
 		value_put_endpoint(out, &card->endpoint);
 		buffer_append_text(out, "\n");
 	}
+	if (card->tcp_port)
+		buffer_printf(out, "TcpPort: %u\n", card->tcp_port);
 }
 
 static int digest_of(struct digest *out, const struct card *card, struct key_id id)
@@ -184,6 +186,11 @@ static int read_endpoint(struct card_reader *reader, const char *value)
 	return card_read_endpoint(&reader->card->endpoint, value, &reader->why);
 }
 
+static int read_tcp_port(struct card_reader *reader, const char *value)
+{
+	return value_port(&reader->card->tcp_port, value, &reader->why);
+}
+
 static int read_checksum(struct card_reader *reader, const char *value)
 {
 	return hex_decode(reader->checksum, CHECKSUM_LEN, value) ? 0 : refuse(reader, "damaged");
@@ -196,7 +203,8 @@ static const struct {
 } fields[] = {
 	{"Version", read_version, true, false},	     {"Name", read_name, true, false},
 	{"PublicKey", read_public_key, true, false}, {"Address", read_address, false, true},
-	{"Endpoint", read_endpoint, false, false},   {"Checksum", read_checksum, true, false},
+	{"Endpoint", read_endpoint, false, false},   {"TcpPort", read_tcp_port, false, false},
+	{"Checksum", read_checksum, true, false},
 };
 
 static int read_field(struct card_reader *reader, const char *colon)

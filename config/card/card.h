@@ -6,6 +6,7 @@
  *	PublicKey: BASE64
  *	Address: 10.7.0.1/24		(one line for each)
  *	Endpoint: vpn.example.org:51820	(if it has one)
+ *	TcpPort: 443                      (if it has one; wgd 0.1.0 refuses it)
  *	Checksum: 16 hex digits
  *
  *	The Rosenpass public key, in lines of base64.
@@ -13,7 +14,7 @@
  *
  * What mail does is undone: text round the card, CRLF, empty lines, indenting and '>' are ignored.
  *
- * The digest is BLAKE2b-256 of the lines from Version to Endpoint, as written here with LF, and the
+ * The digest is BLAKE2b-256 of the lines from Version to TcpPort, as written here with LF, and the
  * Rosenpass key's id. Its first 20 bytes are the fingerprint, which people compare by another way
  * than the card came. Its last 8 are the checksum, which shows only accidents. */
 #pragma once
@@ -30,6 +31,7 @@ struct card {
 	struct dh_public public_key;
 	struct config_prefixes addresses;
 	struct config_endpoint endpoint; /* Has no scope. */
+	uint16_t tcp_port;		 /* At the same host, or 0. */
 	struct mceliece_public rosenpass_key;
 };
 

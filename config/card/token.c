@@ -30,6 +30,7 @@ enum field {
 	FIELD_ROUTE,
 	FIELD_DNS,
 	FIELD_KEEPALIVE,
+	FIELD_TCP_PORT,
 	FIELD_OPTIONAL = 128,
 };
 
@@ -84,7 +85,7 @@ static void put_endpoint(struct buffer *out, enum field field,
 static void put_fields(struct buffer *out, const struct token *token)
 {
 	const struct card *inviter = token->inviter;
-	uint8_t expires[8], keepalive[2];
+	uint8_t expires[8], keepalive[2], tcp_port[2];
 
 	store_le64(expires, (uint64_t)token->expires);
 	store_le16(keepalive, token->keepalive_s);
@@ -102,6 +103,8 @@ static void put_fields(struct buffer *out, const struct token *token)
 	put_prefixes(out, FIELD_ROUTE, &token->routes);
 	put(out, FIELD_DNS, token->dns, strlen(token->dns));
 	put(out, FIELD_KEEPALIVE, keepalive, sizeof(keepalive));
+	store_le16(tcp_port, inviter->tcp_port);
+	put(out, FIELD_TCP_PORT, tcp_port, inviter->tcp_port ? sizeof(tcp_port) : 0);
 }
 
 static uint8_t check_byte_of(size_t len)
@@ -224,6 +227,9 @@ static int take_field(struct token *token, uint8_t field, const struct value *va
 		return take_dns(token, value);
 	case FIELD_KEEPALIVE:
 		token->keepalive_s = load_le16(value->bytes);
+		return value->len == 2 ? 0 : -EINVAL;
+	case FIELD_TCP_PORT:
+		inviter->tcp_port = load_le16(value->bytes);
 		return value->len == 2 ? 0 : -EINVAL;
 	default:
 		return field >= FIELD_OPTIONAL ? 0 : -ENOTSUP;

@@ -17,13 +17,15 @@ static int add_settings(struct request_peer *block, const struct config *config,
 		peer->is_disabled,   peer->is_restricted,      peer->expires,
 		peer->invited_until, peer->destinations.items, peer->destinations.count};
 
-	if (!rosenpass && !peer->name && !peer->hybrid && !access_is_limited(&access))
+	if (!rosenpass && !peer->name && !peer->hybrid && !peer->tcp_endpoint.host &&
+	    !access_is_limited(&access))
 		return 0;
 	block->settings = malloc(sizeof(*block->settings));
 	if (!block->settings)
 		return -ENOMEM;
 	*block->settings = (struct request_settings){
 		.hybrid = peer->hybrid,
+		.has_tcp_endpoint = peer->tcp_endpoint.host != NULL,
 		.rosenpass = rosenpass,
 		.key = peer->rosenpass_key.id,
 		.profile = peer->profile,
@@ -55,6 +57,7 @@ static int add_block(struct request *out, const struct config *config,
 	block->preshared_key = peer->preshared_key;
 	block->keepalive_s = peer->keepalive_s;
 	block->endpoint = ready_endpoint(&peer->endpoint);
+	block->tcp_endpoint = ready_endpoint(&peer->tcp_endpoint);
 	block->rosenpass_endpoint = ready_endpoint(&peer->rosenpass_endpoint);
 	for (size_t i = 0; i < peer->allowed_ips.count; i++)
 		if (!request_add_prefix(block, &peer->allowed_ips.items[i], false))
@@ -68,6 +71,7 @@ int config_to_request(struct request *out, const struct config *config)
 
 	*out = (struct request){
 		.has_private_key = config->has_private_key,
+		.tcp_port = config->tcp_port,
 		.has_listen_port = config->listen_port != 0,
 		.listen_port = config->listen_port,
 		.has_fwmark = config->fwmark != 0,

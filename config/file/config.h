@@ -81,7 +81,7 @@ struct config_peer {
 	struct config_prefixes allowed_ips; /* Host bits cleared, no repeats. */
 	bool lost_prefixes;		    /* The file lists more for it than it ends up with. */
 	struct config_loss loss;	    /* The first of those that looks like a mistake. */
-	struct config_endpoint endpoint;
+	struct config_endpoint endpoint, tcp_endpoint;
 	uint16_t keepalive_s;
 	enum hybrid hybrid;
 	int64_t invited_until, expires; /* In seconds since 1970, or 0. */
@@ -136,6 +136,7 @@ struct config {
 	bool has_private_key;
 	struct dh_secret private_key;
 	uint16_t listen_port; /* 0 for a random one. */
+	uint16_t tcp_port;    /* 0 for none. */
 	uint32_t fwmark;
 	struct config_prefixes addresses; /* Host bits kept, no repeats. */
 	struct config_texts dns_servers;  /* Addresses in their usual form, with any "%scope". */
@@ -215,3 +216,9 @@ MUST_USE int config_read_key(const struct config *config, struct mceliece_public
  * peer i, with every field stated but for endpoints that have a host name or a scope name. The
  * private key, port and mark are there only if the file has them. Returns 0 or -ENOMEM. */
 MUST_USE int config_to_request(struct request *out, const struct config *config);
+
+/* Whether the file says where WireGuard reaches it. */
+static inline bool config_peer_is_dialled(const struct config_peer *peer)
+{
+	return peer->endpoint.host || peer->tcp_endpoint.host;
+}

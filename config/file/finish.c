@@ -38,6 +38,8 @@ static void merge(struct config_peer *first, struct config_peer *later)
 		first->invited_until = later->invited_until;
 	if (later->endpoint.host)
 		SWAP(first->endpoint, later->endpoint);
+	if (later->tcp_endpoint.host)
+		SWAP(first->tcp_endpoint, later->tcp_endpoint);
 	if (!later->rosenpass_key.file.text)
 		return;
 	SWAP(first->rosenpass_key, later->rosenpass_key);

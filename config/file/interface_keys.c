@@ -55,6 +55,21 @@ static void show_listen_port(const struct shown_key *key)
 	key_show_number(key, key->config->listen_port);
 }
 
+static int read_tcp_port(struct reader *reader, char *value)
+{
+	uint64_t port;
+
+	if (!number_parse(&port, value, UINT16_MAX) || !port)
+		return refuse(reader, value, "is not a number from 1 to 65535");
+	reader->config->tcp_port = (uint16_t)port;
+	return 0;
+}
+
+static void show_tcp_port(const struct shown_key *key)
+{
+	key_show_number(key, key->config->tcp_port);
+}
+
 static bool read_u32(uint32_t *out, const char *text)
 {
 	uint64_t number = UINT64_MAX;
@@ -411,6 +426,7 @@ static void show_rosenpass_device(const struct shown_key *key)
 const struct key interface_keys[] = {
 	{"PrivateKey", read_private_key, show_private_key, KEY_SQUEEZED | KEY_TUNNEL},
 	{"ListenPort", read_listen_port, show_listen_port, KEY_SQUEEZED | KEY_TUNNEL},
+	{"TcpListenPort", read_tcp_port, show_tcp_port, KEY_SQUEEZED | KEY_TUNNEL},
 	{"FwMark", read_fwmark, show_fwmark, KEY_SQUEEZED},
 	{"Address", read_addresses, show_addresses, KEY_MAY_BE_EMPTY | KEY_TUNNEL},
 	{"DNS", read_dns, show_dns, KEY_MAY_BE_EMPTY | KEY_TUNNEL},

@@ -112,6 +112,16 @@ static void show_endpoint(const struct shown_key *key)
 	value_put_endpoint(key->out, &key->peer->endpoint);
 }
 
+static int read_tcp_endpoint(struct reader *reader, char *value)
+{
+	return read_any_endpoint(reader, &peer_of(reader)->tcp_endpoint, value);
+}
+
+static void show_tcp_endpoint(const struct shown_key *key)
+{
+	value_put_endpoint(key->out, &key->peer->tcp_endpoint);
+}
+
 static int read_keepalive(struct reader *reader, char *value)
 {
 	peer_of(reader)->names_keepalive = true;
@@ -286,6 +296,7 @@ const struct key peer_keys[] = {
 	{"PresharedKey", read_preshared_key, show_preshared_key, KEY_SQUEEZED},
 	{"AllowedIPs", read_allowed_ips, show_allowed_ips, KEY_SQUEEZED | KEY_TUNNEL},
 	{"Endpoint", read_endpoint, show_endpoint, KEY_SQUEEZED},
+	{"TcpEndpoint", read_tcp_endpoint, show_tcp_endpoint, KEY_SQUEEZED | KEY_TUNNEL},
 	{"PersistentKeepalive", read_keepalive, show_keepalive, KEY_SQUEEZED | KEY_TUNNEL},
 	{"Hybrid", read_hybrid, show_hybrid, KEY_TUNNEL},
 	{"AllowedDestinations", read_destinations, show_destinations, KEY_TUNNEL},
@@ -310,6 +321,7 @@ void peer_keys_fini(struct config_peer *peer)
 	free(peer->allowed_ips.items);
 	free(peer->destinations.items);
 	free(peer->endpoint.host);
+	free(peer->tcp_endpoint.host);
 	key_path_fini(&peer->rosenpass_key.file);
 	free(peer->rosenpass_key.fault);
 	free(peer->rosenpass_endpoint.host);

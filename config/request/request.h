@@ -58,6 +58,8 @@ struct request_settings {
 	char *name; /* Or NULL. */
 	enum hybrid hybrid;
 	struct access access;
+	bool has_tcp_endpoint; /* The file names one, resolved yet or not. */
+
 	bool rosenpass;
 	struct key_id key;
 	enum rp_profile profile;
@@ -86,7 +88,10 @@ struct request_peer {
 	bool forget_endpoint; /* Monitor only. Comes before @endpoint. */
 	bool call;	      /* Monitor only. Begin a handshake as soon as one can be made. */
 	struct endpoint rosenpass_endpoint; /* Monitor only. Unset leaves it alone. */
-	struct request_settings *settings;  /* Monitor only. NULL for none. */
+	struct endpoint tcp_endpoint;	    /* The same. */
+	struct endpoint other_endpoint;	   /* Monitor only. Of the other family, if @endpoint's name
+					      has one. */
+	struct request_settings *settings; /* Monitor only. NULL for none. */
 };
 
 struct request {
@@ -107,6 +112,7 @@ struct request {
 	struct key_id rosenpass_public;
 	bool has_rosenpass_port;
 	uint16_t rosenpass_port;
+	uint16_t tcp_port; /* Or 0. */
 };
 
 /* Wipes and frees what @request holds. A zeroed struct is an empty request. */

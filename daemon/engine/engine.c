@@ -29,6 +29,7 @@ static void stop(struct engine *engine)
 	if (engine->node)
 		worker_stop(&engine->worker);
 	control_stop(engine);
+	channel_close(&engine->door);
 	node_free(engine->node);
 	traffic_fini(engine);
 	free(engine->interfaces);

@@ -3,13 +3,19 @@
 #include "crypto/encoding.h"
 #include "daemon/engine/control/commands.h"
 #include "daemon/engine/control/report.h"
+#include "daemon/engine/door.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 /* Peers can cause lines, so lines are limited: bursts of 200, and then one a second. */
 #define LINE_COST_NS NS_PER_S
 #define LINE_BURST 200
+
+/* From the first call that goes unanswered. It doubles with each new port. */
+#define STUCK_PATIENCE_NS (20 * NS_PER_S)
+#define STUCK_PATIENCE_MAX_NS (300 * NS_PER_S)
 
 static bool may_log(struct engine *engine)
 {
@@ -87,6 +93,7 @@ static void tell_endpoint(struct engine *engine, const struct peer_status *peer)
 
 	if (!peer->wireguard.last_handshake.tv_sec ||
 	    !endpoint_is_set(&peer->wireguard.path.remote) ||
+	    path_is_stream(&peer->wireguard.path) ||
 	    engine->monitor.queued_len >= MONITOR_BACKLOG_MAX)
 		return;
 	endpoint_to_socket(&peer->wireguard.path.remote, &news.endpoint);
@@ -104,6 +111,35 @@ static void hand_on_offer(struct engine *engine, const struct node_event *event)
 		news->offer = *event->offer;
 	}
 	channel_post(&engine->monitor, message);
+}
+
+/* A NAT may have lost or mangled our mapping, and keeps it so for as long as we use it. */
+static void note_unanswered(struct engine *engine)
+{
+	const struct instant now = instant_now();
+	const uint64_t heard_ns = wg_device_heard_ns(node_device(engine->node));
+
+	if (!engine->stuck_patience_ns ||
+	    (heard_ns != TIME_NEVER && heard_ns > engine->stuck_since_ns)) {
+		engine->stuck_since_ns = now.ns;
+		engine->stuck_patience_ns = STUCK_PATIENCE_NS;
+	}
+	if (age_ns(engine->stuck_since_ns, &now) < engine->stuck_patience_ns)
+		return;
+	engine->stuck_since_ns = now.ns;
+	engine->stuck_patience_ns = MIN(2 * engine->stuck_patience_ns, STUCK_PATIENCE_MAX_NS);
+	channel_send(&engine->monitor, ENGINE_STUCK, NULL, 0);
+}
+
+static void log_path_mtu(struct engine *engine, const struct peer_status *peer)
+{
+	char detail[64];
+
+	snprintf(detail, sizeof(detail), "%" PRIu32 " bytes%s", peer->wireguard.path_mtu,
+		 peer->wireguard.path_mtu < engine->traffic.link.mtu
+			 ? "; longer packets are cut to fit"
+			 : "");
+	log_peer(engine, LOG_LEVEL_INFO, peer, "path MTU", detail);
 }
 
 void events_on_node(void *context, const struct node_event *event)
@@ -128,15 +164,23 @@ void events_on_node(void *context, const struct node_event *event)
 		commands_on_rotated(engine, peer);
 		break;
 	case NODE_EVENT_ROAMED:
-		log_peer(engine, LOG_LEVEL_INFO, peer, "new endpoint",
+		log_peer(engine, LOG_LEVEL_INFO, peer,
+			 path_is_stream(&peer->wireguard.path) ? "new endpoint, over TCP"
+							       : "new endpoint",
 			 endpoint_format(&peer->wireguard.path.remote).text);
 		tell_clients(engine, "roamed", peer);
+		door_on_roamed(engine, peer);
 		tell_endpoint(engine, peer);
 		break;
+	case NODE_EVENT_PATH_MTU:
+		log_path_mtu(engine, peer);
+		tell_clients(engine, "path_mtu", peer);
+		break;
 	case NODE_EVENT_UNREACHABLE:
-		if (engine->monitor.queued_len < MONITOR_BACKLOG_MAX)
-			channel_send(&engine->monitor, ENGINE_UNREACHABLE, peer->public_key,
-				     KEY_LEN);
+		if (engine->monitor.queued_len >= MONITOR_BACKLOG_MAX)
+			break;
+		channel_send(&engine->monitor, ENGINE_UNREACHABLE, peer->public_key, KEY_LEN);
+		note_unanswered(engine);
 		break;
 	case NODE_EVENT_OFFER:
 		hand_on_offer(engine, event);

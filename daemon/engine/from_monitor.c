@@ -3,6 +3,7 @@
 #include "daemon/engine/control/commands.h"
 #include "daemon/engine/control/server.h"
 #include "daemon/engine/core/traffic.h"
+#include "daemon/engine/door.h"
 #include "daemon/engine/loop.h"
 #include "daemon/ipc/pack.h"
 
@@ -185,11 +186,25 @@ static bool on_verdict(void *owner, struct message *message)
 	return true;
 }
 
+static bool on_stamp_floor(void *owner, struct message *message)
+{
+	const struct instant now = instant_now();
+	uint64_t floor_ms;
+
+	memcpy(&floor_ms, message->body, sizeof(floor_ms));
+	stamps_raise(wg_device_stamps(node_device(((struct engine *)owner)->node)), floor_ms, &now);
+	return true;
+}
+
 static bool on_ping(void *owner, struct message *message)
 {
+	struct engine *engine = owner;
+	const struct instant now = instant_now();
+	const uint64_t stamp_ms = stamps_read_ms(wg_device_stamps(node_device(engine->node)), &now);
+
 	(void)message;
 	log_catch_up();
-	channel_send(&((struct engine *)owner)->monitor, ENGINE_PONG, NULL, 0);
+	channel_send(&engine->monitor, ENGINE_PONG, &stamp_ms, sizeof(stamp_ms));
 	return true;
 }
 
@@ -206,5 +221,8 @@ const struct message_rule from_monitor_rules[MONITOR_MESSAGE_COUNT] = {
 	[MONITOR_ROUTES_CHANGED] = RULE_EMPTY(on_routes_changed),
 	[MONITOR_FORGET_SOURCES] = RULE_LIST(struct dh_public, MESSAGE_LIST_MAX, on_forget_sources),
 	[MONITOR_VERDICT] = RULE_ONE(struct verdict_news, 0, on_verdict),
+	[MONITOR_DOOR] = {.item_len = 1, .max_fds = 1, .handle = door_on_doorman},
+	[MONITOR_STREAM] = RULE_ONE(union socket_addr, 1, door_on_dialled),
+	[MONITOR_STAMP_FLOOR] = RULE_ONE(uint64_t, 0, on_stamp_floor),
 	[MONITOR_PING] = RULE_EMPTY(on_ping),
 };

@@ -3,6 +3,7 @@
 #include "crypto/init.h"
 #include "daemon/engine/core/alarm.h"
 #include "daemon/engine/core/traffic.h"
+#include "daemon/engine/door.h"
 #include "daemon/engine/events.h"
 
 #include <errno.h>
@@ -52,6 +53,7 @@ static void before_sleep(struct ev_loop *loop, ev_prepare *watcher, int events)
 	lanes_unlock(lanes);
 	if (job)
 		worker_run(&engine->worker, job);
+	door_dial(engine);
 	sandbox_lock_heap(&engine->sandbox);
 }
 
@@ -76,6 +78,7 @@ static void invoke_pending(struct ev_loop *loop)
 	for (size_t port = 0; port < PORT_COUNT; port++)
 		for (size_t family = 0; family < UDP_FAMILIES; family++)
 			done += invoke_if_pending(loop, &traffic->udp_watchers[port][family]);
+	done += invoke_if_pending(loop, &traffic->streams_watcher);
 	done += invoke_if_pending(loop, &traffic->tun_watcher);
 	done += invoke_if_pending(loop, &engine->before_sleep);
 

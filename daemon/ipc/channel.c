@@ -40,6 +40,15 @@ struct message *message_new(uint32_t type, const void *body, size_t len)
 	return message;
 }
 
+struct message *message_of_endpoint(uint32_t type, const struct endpoint *endpoint)
+{
+	struct message *message = message_new(type, NULL, sizeof(union socket_addr));
+
+	if (message)
+		endpoint_to_socket(endpoint, (void *)message->body);
+	return message;
+}
+
 void message_free(struct message *message)
 {
 	if (!message)

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/compiler.h"
+#include "base/net/addr.h"
 
 #include <ev.h>
 #include <stdbool.h>
@@ -94,6 +95,9 @@ void channel_close(struct channel *channel);
 /* Takes over @message. NULL stands for one that could not be made, and ends the channel: the two
  * sides would no longer agree. On a closed channel, the message is dropped. */
 void channel_post(struct channel *channel, struct message *message);
+
+/* A message whose body is @endpoint as a union socket_addr, or NULL. */
+struct message *message_of_endpoint(uint32_t type, const struct endpoint *endpoint);
 
 static inline void channel_send(struct channel *channel, uint32_t type, const void *body,
 				size_t len)

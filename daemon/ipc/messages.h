@@ -21,6 +21,9 @@
 #define ENGINE_CHANNEL_FD 3
 #define ENGINE_NAME "wgd-engine"
 
+/* The same for the doorman, whose standard input is the listening socket. */
+#define DOORMAN_NAME "wgd-doorman"
+
 #define MESSAGE_REQUEST_MAX (1U << 28)
 #define MESSAGE_LIST_MAX (1U << 20)
 
@@ -37,7 +40,10 @@ enum monitor_message {
 	MONITOR_ROUTES_CHANGED, /* Answered by ENGINE_SOURCES. */
 	MONITOR_FORGET_SOURCES, /* struct dh_public for each source that routing has left behind. */
 	MONITOR_VERDICT,	/* struct verdict_news. */
-	MONITOR_PING,		/* Answered by ENGINE_PONG. */
+	MONITOR_DOOR,		/* A channel to the doorman, in place of any before. */
+	MONITOR_STREAM,	     /* union socket_addr and, unless dialling it has failed, the socket. */
+	MONITOR_STAMP_FLOOR, /* uint64_t: no timestamp is to be earlier, in ms since 1970. */
+	MONITOR_PING,	     /* Answered by ENGINE_PONG. */
 	MONITOR_MESSAGE_COUNT,
 };
 
@@ -54,9 +60,16 @@ enum engine_message {
 	ENGINE_LINK_DOUBT,  /* The device contradicts the last MONITOR_LINK. Answered by another. */
 	ENGINE_SOURCES,	    /* struct sticky_source for each IPv4 one. */
 	ENGINE_OFFER,	    /* struct offer_news. Answered by MONITOR_VERDICT. */
-	ENGINE_PONG,
+	ENGINE_PONG,	    /* uint64_t: the clock of its timestamps, in ms since 1970. */
+	ENGINE_DIAL,	    /* union socket_addr: a TcpEndpoint. Answered by MONITOR_STREAM. */
+	ENGINE_STUCK,	    /* No peer has answered for a while. Another port might help. */
 	ENGINE_MESSAGE_COUNT,
 };
+
+/* Between the doorman and the engine, the one message in each direction is the union socket_addr of
+ * a caller. From the doorman it has the socket; from the engine it says that a peer has used that.
+ */
+#define DOOR_CALLER 0
 
 struct engine_setup {
 	char name[NAME_MAX + 1];
@@ -96,6 +109,7 @@ struct monitor_news {
 	uint64_t hook_began_ns;
 	uint32_t hook_number; /* From 1, or 0 if none is running. */
 	uint32_t hooks_changed;
+	uint32_t clock_is_behind, tcp_port;
 	char hook_key[16];
 };
 

@@ -7,7 +7,7 @@ add_subdirectory(file)
 add_subdirectory(state)
 add_subdirectory(supervisor)
 add_subdirectory(mode)
-target_link_libraries(wgd_monitor PUBLIC wgd_engine wgd_kernel)
+target_link_libraries(wgd_monitor PUBLIC wgd_doorman wgd_engine wgd_kernel)
 
 add_executable(wgd main.c)
 target_link_libraries(wgd PRIVATE wgd_monitor)

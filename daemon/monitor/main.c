@@ -1,8 +1,10 @@
-/* wgd. One executable is the monitor, the engine and the look-up of names: argv[0] tells which. */
+/* wgd. One executable is the monitor, the engine, the doorman and the look-up of names: argv[0]
+ * tells which. */
 #include "base/dumps.h"
 #include "config/file/canonical.h"
 #include "config/file/flaws.h"
 #include "crypto/init.h"
+#include "daemon/doorman/doorman.h"
 #include "daemon/engine/engine.h"
 #include "daemon/monitor/mode/monitor.h"
 #include "daemon/monitor/options.h"
@@ -160,6 +162,8 @@ int main(int argc, char **argv)
 		_exit(engine_main());
 	if (argc == 1 && strcmp(argv[0], LOOKUP_NAME) == 0)
 		_exit(lookup_main());
+	if (argc == 1 && strcmp(argv[0], DOORMAN_NAME) == 0)
+		_exit(doorman_main());
 	open_standard_streams();
 	log_init("wgd", NULL);
 	if (options_parse(&options, argc, argv, &error))

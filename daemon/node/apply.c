@@ -3,6 +3,7 @@
 #include "daemon/node/node.h"
 #include "daemon/node/peer.h"
 #include "daemon/node/settings.h"
+#include "daemon/node/ways.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -142,9 +143,8 @@ static void configure_peer(struct peer *peer, const struct request_peer *block,
 	if (block->forget_endpoint)
 		peer_forget_endpoint(peer, now);
 	if (endpoint_is_set(&block->endpoint)) {
-		wg_peer_set_endpoint(peer->wireguard, &block->endpoint);
-		peer->has_endpoint |= !block->call; /* Or else it is one that was once learned. */
-		peer->told_endpoint = block->endpoint;
+		ways_configure(peer, block, now);
+		peer->has_endpoint |= !block->call;
 	}
 	if (block->replace_prefixes)
 		wg_peer_clear_prefixes(peer->wireguard);
@@ -158,7 +158,7 @@ static void configure_peer(struct peer *peer, const struct request_peer *block,
 		wg_peer_set_keepalive(peer->wireguard, block->keepalive_s, now);
 	wg_peer_flush(peer->wireguard, now);
 	peer->call_wanted |= block->call;
-	if (peer->exchange || peer->call_wanted)
+	if (peer->exchange || peer->call_wanted || peer->ways.tcp)
 		peer_wake(peer, now);
 }
 
@@ -166,11 +166,13 @@ static void commit_block(struct node *node, const struct request_peer *block, st
 			 const struct instant *now)
 {
 	const struct dh_public *ours = node_public_key(node);
-	const struct settings *settings = settings_find(&node->settings, &block->public_key);
+	struct settings *settings = settings_find(&node->settings, &block->public_key);
 	struct peer *peer = peer_find(node, &block->public_key);
 
 	if (settings && settings->exchange && endpoint_is_set(&block->rosenpass_endpoint))
 		settings->exchange->endpoint = block->rosenpass_endpoint;
+	if (settings && endpoint_is_set(&block->tcp_endpoint))
+		settings->tcp_endpoint = block->tcp_endpoint;
 	if (block->remove) {
 		remove_peer(peer, now);
 		return;

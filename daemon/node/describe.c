@@ -36,7 +36,8 @@ static enum reason why_no_key(const struct exchange *exchange, const struct peer
 	return endpoint_is_set(&status->rosenpass_endpoint) ? REASON_IDLE : REASON_NO_ENDPOINT;
 }
 
-static enum reason why_no_session(const struct peer *peer, const struct peer_status *status)
+static enum reason why_no_session(const struct peer *peer, const struct peer_status *status,
+				  const struct instant *now)
 {
 	bool unanswered = peer->unanswered_ns != TIME_NEVER;
 
@@ -49,6 +50,10 @@ static enum reason why_no_session(const struct peer *peer, const struct peer_sta
 	if (peer->refused_ns != TIME_NEVER &&
 	    (!unanswered || peer->unanswered_ns < peer->refused_ns + REFUSAL_OUTWEIGHS_NS))
 		return REASON_HANDSHAKE_REFUSED;
+	if (is_recent(status->wireguard.old_timestamp_ns, now) &&
+	    age_ns(status->wireguard.old_timestamp_ns, now) <
+		    age_ns(status->wireguard.heard_ns, now))
+		return REASON_OLD_TIMESTAMP;
 	if (peer->lone_twins > 1)
 		return REASON_HYBRID_LOST;
 	if (unanswered)
@@ -79,7 +84,7 @@ static enum reason why(const struct peer *peer, const struct peer_status *status
 		return REASON_NO_PRIVATE_KEY;
 	if (exchange && !keyring_newest_confirmed(&exchange->handover.keys, now))
 		return why_no_key(exchange, status, now);
-	return why_no_session(peer, status);
+	return why_no_session(peer, status, now);
 }
 
 static void describe_exchange(const struct exchange *exchange, struct peer_status *out,
@@ -132,6 +137,8 @@ void peer_status(const struct peer *peer, struct peer_status *out, const struct 
 		.access = peer->access,
 	};
 	wg_peer_report(peer->wireguard, &out->wireguard, now);
+	out->udp_endpoint =
+		path_is_stream(&out->wireguard.path) ? peer->ways.udp : out->wireguard.path.remote;
 	out->layers[LAYER_X25519] = out->wireguard.sending;
 	out->layers[LAYER_ML_KEM] = out->wireguard.is_hybrid;
 	out->layers[LAYER_PRESHARED_KEY] = out->wireguard.has_psk;

@@ -123,10 +123,13 @@ static void hold_key(struct exchange *exchange, const struct rp_event *event,
 
 	peer->exchange_count++;
 	h->caller = event->from->port == PORT_ROSENPASS ? *event->from : (struct path){0};
-	if (event->initiator)
-		h->own_key_id = key.id;
-	else
+	if (!event->initiator) {
 		plan_take_up(h, TAKE_UP_SOON, now);
+		return;
+	}
+	h->own_key_id = key.id;
+	if (!exchange->settings.has_endpoint)
+		peer->ways.answered_by = *event->from;
 }
 
 void handover_on_rosenpass(void *owner, const struct rp_event *event, const struct instant *now)

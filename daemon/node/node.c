@@ -67,6 +67,7 @@ void node_set_link(struct node *node, bool up, const struct instant *now)
 
 void node_set_mtu(struct node *node, uint32_t mtu)
 {
+	node->mtu = mtu;
 	wg_device_set_mtu(node->wireguard, mtu);
 }
 
@@ -107,7 +108,7 @@ size_t node_sift(struct node *node, struct datagram *datagrams, size_t count,
 			rp_server_receive(node->rosenpass, datagram, now);
 		else if (rosenpass)
 			node->drops[NODE_DROP_LINK_DOWN]++;
-		else if (datagram->from->port == PORT_MAIN)
+		else if (datagram->from->port != PORT_ROSENPASS)
 			datagrams[kept++] = *datagram;
 		else
 			node->drops[NODE_DROP_WRONG_PORT]++;

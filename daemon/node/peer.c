@@ -5,6 +5,7 @@
 #include "daemon/node/schedule.h"
 #include "daemon/node/settings.h"
 #include "daemon/node/talk.h"
+#include "daemon/node/ways.h"
 
 #include <stdlib.h>
 
@@ -57,6 +58,7 @@ struct peer *peer_new(const struct dh_public *key)
 		.unanswered_ns = TIME_NEVER,
 		.refused_ns = TIME_NEVER,
 		.told_reason = REASON_IDLE,
+		.ways = {.since_ns = TIME_NEVER, .knock_ns = TIME_NEVER},
 	};
 	if (!peer->wireguard) {
 		free(peer);
@@ -144,7 +146,10 @@ void peer_adopt(struct peer *peer, const struct settings *settings, const struct
 	struct exchange *exchange = settings ? settings->exchange : NULL;
 	const bool was_blocked = peer->blocked != NULL, was_paused = peer->is_paused;
 
+	const bool had_tcp = peer->ways.tcp != NULL;
+
 	peer->name = settings ? settings->name : NULL;
+	peer->ways.tcp = settings && settings->has_tcp_endpoint ? &settings->tcp_endpoint : NULL;
 	peer->blocked = exchange && exchange->settings.fault ? &exchange->settings : NULL;
 	follow_access(peer, settings ? &settings->access : &unlimited, now);
 	peer_choose_handshake(peer, settings, now);
@@ -156,7 +161,8 @@ void peer_adopt(struct peer *peer, const struct settings *settings, const struct
 		handover_start(peer, exchange, now);
 	if (exchange && (peer->blocked || !exchange->settings.optional))
 		wg_peer_revoke_psk(peer->wireguard, CLASSICAL_KEY_ID);
-	if (exchange || was_blocked || was_paused || access_is_limited(peer->access))
+	if (exchange || was_blocked || was_paused || access_is_limited(peer->access) || had_tcp ||
+	    peer->ways.tcp)
 		peer_wake(peer, now);
 }
 
@@ -176,7 +182,8 @@ void peer_forget_endpoint(struct peer *peer, const struct instant *now)
 {
 	wg_peer_forget_endpoint(peer->wireguard);
 	peer->has_endpoint = false;
-	peer->told_endpoint = (struct endpoint){0};
+	peer->told_path = (struct path){0};
+	peer->ways.udp = peer->ways.other = (struct endpoint){0};
 	forget_failures(peer);
 	peer_wake(peer, now);
 }
@@ -197,9 +204,17 @@ static void tell_changes(struct peer *peer, const struct instant *now)
 	struct peer_status status;
 
 	peer_status(peer, &status, now);
-	if (!endpoint_equal(&peer->told_endpoint, &status.wireguard.path.remote)) {
-		peer->told_endpoint = status.wireguard.path.remote;
+
+	const uint32_t path_mtu = status.wireguard.path_mtu,
+		       shortfall = path_mtu < peer->node->mtu ? path_mtu : 0;
+
+	if (!peer->ways.turns && !path_is_like(&peer->told_path, &status.wireguard.path)) {
+		peer->told_path = status.wireguard.path;
 		peer_tell(peer, NODE_EVENT_ROAMED, NULL, now);
+	}
+	if (path_mtu && shortfall != peer->told_path_mtu) {
+		peer->told_path_mtu = shortfall;
+		peer_tell(peer, NODE_EVENT_PATH_MTU, NULL, now);
 	}
 	if (status.protection != peer->told_protection ||
 	    worth_telling(status.reason) != peer->told_reason) {
@@ -238,6 +253,7 @@ static void call(struct peer *peer, const struct instant *now)
 void peer_update(struct peer *peer, const struct instant *now)
 {
 	const uint64_t expiry_ns = watch_expiry(peer, now);
+	const uint64_t ways_ns = ways_update(peer, now);
 
 	if (peer->blocked)
 		wg_peer_give_up(peer->wireguard);
@@ -252,6 +268,7 @@ void peer_update(struct peer *peer, const struct instant *now)
 	const uint64_t woken_ns = timer_due_ns(&peer->timer); /* By what those have done. */
 
 	timer_set(&peer->node->timers, &peer->timer,
-		  MIN(MIN(woken_ns, MIN(expiry_ns, talk_ns)), MIN(handover_ns, schedule_ns)));
+		  MIN(MIN(MIN(woken_ns, ways_ns), MIN(expiry_ns, talk_ns)),
+		      MIN(handover_ns, schedule_ns)));
 	tell_changes(peer, now);
 }

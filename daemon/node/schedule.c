@@ -110,7 +110,7 @@ uint64_t schedule_timed_ns(const struct exchange *exchange, const struct instant
 	struct wg_peer_report session;
 
 	wg_peer_report(peer->wireguard, &session, now);
-	bool configured = exchange->settings.has_endpoint || peer->has_endpoint;
+	bool configured = exchange->settings.has_endpoint || peer->has_endpoint || peer->ways.tcp;
 	bool present = session.sending || exchange_key_in_use(exchange, now);
 
 	/* A server forgets the clients that have left. */
@@ -133,6 +133,7 @@ void schedule_begin(struct exchange *exchange, enum rp_effort effort, const stru
 	s->patience_ns = MIN(s->patience_ns, now->ns + EXCHANGE_PATIENCE_NS);
 	rp_peer_set_path(exchange->rosenpass, &path);
 	rp_peer_begin(exchange->rosenpass, effort, now);
+	peer_wake(exchange->peer, now); /* Its ways count from here. */
 }
 
 static enum rp_phase phase(const struct exchange *exchange)

@@ -92,6 +92,7 @@ int settings_init(struct settings_list *list, const struct request *request,
 		if (error)
 			return error;
 		item->key = block->public_key;
+		item->has_tcp_endpoint = block->settings->has_tcp_endpoint;
 		item->hybrid = item->access.invited_until ? HYBRID_TRUE : block->settings->hybrid;
 	}
 

@@ -9,6 +9,7 @@ enum node_event_kind {
 	NODE_EVENT_ROTATED,	/* A new key is confirmed and, with a tunnel, a session uses it. */
 	NODE_EVENT_DOWNGRADED,	/* Its last session was hybrid, and the new one is not. */
 	NODE_EVENT_ROAMED,	/* The peer wrote from a new endpoint, or from its first. */
+	NODE_EVENT_PATH_MTU,	/* Its path has been found to carry less than before, or more. */
 	NODE_EVENT_UNREACHABLE, /* The peer does not answer: its names may have new addresses. */
 	NODE_EVENT_KEY,		/* An exchange gave @key. Only for peers with `key_out`. */
 	NODE_EVENT_KEY_STALE,	/* That key expired or was revoked, and no newer one followed. */

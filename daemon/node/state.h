@@ -4,8 +4,8 @@
 #include "base/time/rate.h"
 #include "base/time/timer.h"
 #include "daemon/channel/desk.h"
-#include "daemon/node/keyring.h"
-#include "daemon/node/public_keys.h"
+#include "daemon/node/keys/keyring.h"
+#include "daemon/node/keys/public_keys.h"
 #include "daemon/node/setup.h"
 
 #include <sys/queue.h>
@@ -28,6 +28,8 @@ struct settings {
 	struct exchange *exchange; /* Or NULL. */
 	enum hybrid hybrid;
 	struct access access;
+	bool has_tcp_endpoint;
+	struct endpoint tcp_endpoint; /* Once it is resolved. */
 };
 
 /* A zeroed list is empty. */
@@ -42,6 +44,7 @@ struct node {
 	struct wg_device *wireguard;
 	struct rp_server *rosenpass;
 	bool up;
+	uint32_t mtu;
 	bool has_rosenpass_port;
 
 	TAILQ_HEAD(, peer) peers; /* In order of creation. */
@@ -75,9 +78,21 @@ struct peer {
 
 	const struct access *access; /* Of the node's settings. Never NULL once it is attached. */
 	bool is_paused;		     /* It is disabled or has expired, and gets no session. */
+	struct ways {
+		struct endpoint udp, other; /* As configured. The second is of the other family. */
+		const struct endpoint *tcp; /* Of the node's settings, or NULL. */
+		uint64_t since_ns; /* We have been calling by the present way, or TIME_NEVER. */
+		uint64_t heard_ns;
+		unsigned turns; /* To another way, since the peer was heard then. */
+		struct path
+			answered_by; /* Rosenpass has just had an answer, unless this is unset. */
+		uint64_t knock_ns;   /* On a stream: when to try UDP. Otherwise TIME_NEVER. */
+		unsigned knocks;
+	} ways;
+
 	struct talk {
 		uint8_t hellos_left;
-		bool owes_answer;
+		bool owes_answer, knows_probes;
 		uint64_t hello_ns;
 		struct rate bucket;
 		struct desk desk;
@@ -90,7 +105,8 @@ struct peer {
 	/* What the node's owner was last told, and what it has yet to be told. */
 	enum protection told_protection;
 	enum reason told_reason;
-	struct endpoint told_endpoint;
+	struct path told_path;
+	uint32_t told_path_mtu; /* 0 while it carries all. */
 	bool unreachable;
 	bool was_hybrid; /* The last session that sent. */
 };

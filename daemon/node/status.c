@@ -44,6 +44,9 @@ static const struct {
 	[REASON_HYBRID_ONLY] = {"hybrid_only",
 				"the peer keeps offering the hybrid handshake, which Hybrid = "
 				"false refuses: it requires that, or the preshared keys differ"},
+	[REASON_OLD_TIMESTAMP] = {"old_timestamp",
+				  "the peer's handshakes are dated before an earlier one: its "
+				  "clock went back, or somebody repeats them"},
 	[REASON_HYBRID_LOST] =
 		{"hybrid_lost",
 		 "the peer calls, but the path loses hybrid handshakes, whole and in parts"},

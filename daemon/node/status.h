@@ -46,6 +46,7 @@ enum reason {
 	REASON_CLASSICAL_ONLY,
 	REASON_HYBRID_ONLY,
 	REASON_HYBRID_LOST,
+	REASON_OLD_TIMESTAMP,
 };
 
 /* The pointers are good until the next call of the node that is not const. */
@@ -57,7 +58,9 @@ struct peer_status {
 	const struct wg_peer *prefixes; /* For wg_peer_next_prefix(). */
 	struct wg_peer_report wireguard;
 	const struct access *access;
-	bool needs_hybrid; /* The control socket has asked for that. */
+	struct endpoint
+		udp_endpoint; /* Where it is or, on a stream, where it is configured to be. */
+	bool needs_hybrid;    /* The control socket has asked for that. */
 	bool layers[LAYER_COUNT];
 	enum protection protection;
 	enum reason reason;

@@ -13,6 +13,7 @@
 #define HELLO_LEN 5
 #define HELLO_IS_ANSWER 1
 #define FEATURE_JOIN 1
+#define FEATURE_PROBES 2
 
 void talk_begin(struct peer *peer)
 {
@@ -25,7 +26,8 @@ static bool say_hello(struct peer *peer, uint8_t flags, const struct instant *no
 	struct channel_frame frame;
 
 	frame_begin(&frame, FRAME_HELLO);
-	frame_append(&frame, (const uint8_t[HELLO_LEN]){flags, FEATURE_JOIN}, HELLO_LEN);
+	frame_append(&frame, (const uint8_t[HELLO_LEN]){flags, FEATURE_JOIN | FEATURE_PROBES},
+		     HELLO_LEN);
 	return wg_peer_send_frame(peer->wireguard, &frame, now);
 }
 
@@ -57,6 +59,7 @@ bool talk_on_frame(void *owner, struct channel_frame *reply, const struct channe
 		return false;
 	if (frame->type == FRAME_HELLO && frame->len >= HELLO_LEN) {
 		peer->talk.hellos_left = 0;
+		peer->talk.knows_probes = frame->body[1] & FEATURE_PROBES;
 		peer->talk.owes_answer |= !(frame->body[0] & HELLO_IS_ANSWER);
 		peer_wake(peer, now);
 		return true;
@@ -71,6 +74,8 @@ static uint64_t greet(struct peer *peer, const struct instant *now)
 {
 	struct talk *talk = &peer->talk;
 
+	if (talk->knows_probes)
+		wg_peer_start_probing(peer->wireguard);
 	if (talk->owes_answer)
 		say_hello(peer, HELLO_IS_ANSWER, now);
 	talk->owes_answer = false;

@@ -33,8 +33,11 @@ static const char *const allowed_calls[] = {
 	"read",
 	"write",
 	"writev",
+	"recv",
+	"send",
 	"recvfrom",
 	"recvmsg",
+	"shutdown",
 	"recvmmsg",
 	"recvmmsg_time64",
 	"sendto",
@@ -46,6 +49,9 @@ static const char *const allowed_calls[] = {
 	"_llseek",
 	/* Waiting, and the time. */
 	"poll",
+	"epoll_ctl",
+	"epoll_wait",
+	"epoll_pwait",
 	"ppoll",
 	"ppoll_time64",
 	"futex",
@@ -113,8 +119,6 @@ static const char *const lookup_calls[] = {
 	"getpeername",
 	"getsockopt",
 	"setsockopt",
-	"send",
-	"recv",
 	"select",
 	"_newselect",
 	"pselect6",
@@ -251,6 +255,10 @@ bool sandbox_drop_privileges(struct sandbox *sandbox, const struct sandbox_user 
 	/* In a new user namespace there is no other user to become, so that has to come first. */
 	bool may_chroot = sandbox_has_capability(CAP_SYS_CHROOT);
 
+	struct rlimit files;
+
+	if (getrlimit(RLIMIT_NOFILE, &files) == 0) /* Each stream takes one. */
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
 	log_never_wait();
 	sandbox_lock_memory(sandbox);
 	if (may_chroot)
@@ -291,6 +299,23 @@ static int add_engine_rules(scmp_filter_ctx filter)
 		error = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(setsockopt), 2,
 					 SCMP_A1(SCMP_CMP_EQ, SOL_SOCKET, 0),
 					 SCMP_A2(SCMP_CMP_EQ, SO_TIMESTAMPING, 0));
+	return error;
+}
+
+static int add_doorman_rules(scmp_filter_ctx filter)
+{
+	int error = add_engine_rules(filter);
+
+	if (!error)
+		error = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(setsockopt), 2,
+					 SCMP_A1(SCMP_CMP_EQ, SOL_SOCKET, 0),
+					 SCMP_A2(SCMP_CMP_EQ, SO_RCVLOWAT, 0));
+	if (!error)
+		error = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(fcntl), 1,
+					 SCMP_A1(SCMP_CMP_EQ, F_DUPFD_CLOEXEC, 0));
+	if (!error)
+		error = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(fcntl64), 1,
+					 SCMP_A1(SCMP_CMP_EQ, F_DUPFD_CLOEXEC, 0));
 	return error;
 }
 
@@ -344,6 +369,16 @@ bool sandbox_filter(struct sandbox *sandbox, struct error *error)
 {
 	sandbox->seccomp = load_filter(add_engine_rules, error);
 	return sandbox->seccomp;
+}
+
+bool sandbox_confine_doorman(struct error *error)
+{
+	const bool may_change_user = sandbox_has_capability(CAP_KILL);
+
+	return sandbox_drop_privileges(
+		       &(struct sandbox){0},
+		       may_change_user ? &(struct sandbox_user){NOBODY, NOBODY} : NULL, error) &&
+	       load_filter(add_doorman_rules, error);
 }
 
 /* For a look-up that keeps the user whose keys these are. Returns false on a kernel without

@@ -36,6 +36,9 @@ MUST_USE bool sandbox_drop_privileges(struct sandbox *sandbox, const struct sand
 /* The last step, once every thread runs: from here on, other system calls fail with EPERM. */
 MUST_USE bool sandbox_filter(struct sandbox *sandbox, struct error *error);
 
+/* Both steps for the doorman. */
+MUST_USE bool sandbox_confine_doorman(struct error *error);
+
 /* Both steps for a look-up of names. It may still open sockets, and read files if it can be kept
  * from our secrets. */
 MUST_USE bool sandbox_confine_lookup(struct error *error);

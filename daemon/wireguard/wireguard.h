@@ -9,6 +9,7 @@
 #include "base/net/frame.h"
 #include "base/net/packet.h"
 #include "base/time/clock.h"
+#include "base/time/stamps.h"
 #include "crypto/dh.h"
 #include "daemon/wireguard/packet/boxes.h"
 #include "daemon/wireguard/packet/destinations.h"
@@ -46,6 +47,9 @@ enum wg_event {
 	WG_EVENT_REFUSED,     /* A response to our initiation opened under no key. */
 	WG_EVENT_LONE_TWIN,   /* We have called back a peer whose hybrid initiation did not come. */
 	WG_EVENT_WRONG_KIND,  /* The peer made a handshake of the kind that is not taken from it. */
+	WG_EVENT_CALLING,     /* We have sent an initiation. */
+	WG_EVENT_OLD_TIMESTAMP, /* An authentic initiation was older than the newest seen. */
+	WG_EVENT_PATH_MEASURED, /* Its path_mtu may have changed. */
 	WG_EVENT_UNCONFIRMED, /* The peer initiated again without having used our last response. */
 };
 
@@ -78,6 +82,10 @@ const struct dh_secret *wg_device_secret(const struct wg_device *device);
 const struct dh_public *wg_device_public(const struct wg_device *device);
 void wg_device_set_up(struct wg_device *device, bool up, const struct instant *now);
 void wg_device_set_mtu(struct wg_device *device, uint32_t mtu);
+/* The clock of our initiations. */
+struct stamps *wg_device_stamps(struct wg_device *device);
+/* When any peer was last heard in a session, which an initiation is not. Or TIME_NEVER. */
+uint64_t wg_device_heard_ns(const struct wg_device *device);
 /* Our port has changed, so each peer with a session is sent a keepalive from the new one. */
 void wg_device_announce(struct wg_device *device, const struct instant *now);
 
@@ -105,6 +113,12 @@ void wg_device_sent(struct wg_outbox *box, const struct instant *now);
 void wg_device_admit(struct wg_device *device, struct wg_inbox *box,
 		     const struct datagram *datagrams, size_t count, const struct instant *now);
 void wg_device_accept(struct wg_device *device, struct wg_inbox *box, const struct instant *now);
+
+/* The longest packet that would go whole where the IP packet at @ip is going, or UINT32_MAX. A
+ * caller that cuts TCP into segments does better to make them fit, than to have each sent in
+ * pieces. */
+uint32_t wg_device_limit_for(const struct wg_device *device, const uint8_t *ip, size_t len,
+			     const struct instant *now);
 
 /* A watched burst has left this host, after waiting @delay_ns in its queues. */
 void wg_device_departed(struct wg_device *device, uint64_t ticket, uint64_t delay_ns,
@@ -136,7 +150,14 @@ void wg_peer_free(struct wg_peer *peer);
 void *wg_peer_owner(const struct wg_peer *peer);
 const struct dh_public *wg_peer_key(const struct wg_peer *peer);
 
+void wg_peer_set_path(struct wg_peer *peer, const struct path *path);
 void wg_peer_set_endpoint(struct wg_peer *peer, const struct endpoint *endpoint);
+/* Takes another way to the peer, and repeats there an initiation that has had no answer. */
+void wg_peer_redirect(struct wg_peer *peer, const struct path *path, const struct instant *now);
+/* Asks the peer to answer by @path, and goes on as before unless it does. */
+void wg_peer_knock(struct wg_peer *peer, const struct path *path, const struct instant *now);
+/* For a peer that has said that it answers probes and joins pieces. */
+void wg_peer_start_probing(struct wg_peer *peer);
 /* Drops what is staged and any attempt at a handshake. Sessions stay, and so the peer's next
  * message gives it an endpoint again. */
 void wg_peer_forget_endpoint(struct wg_peer *peer);
@@ -191,7 +212,9 @@ struct wg_peer_report {
 	uint64_t psk_id;	 /* If so, the key that made it. */
 	bool is_hybrid, has_psk; /* If so, whether it had ML-KEM, and a key that is not zero. */
 	bool has_channel;	 /* If so, whether frames can go. */
+	uint32_t path_mtu; /* The longest packet that goes whole, or 0 if that is not known. */
 	enum wg_hybrid hybrid;
+	bool is_calling; /* An attempt at a handshake is under way. */
 	bool initiating; /* An initiation of ours awaits its response. */
 
 	/* Evidence for a diagnosis. Times are TIME_NEVER for what has not happened. */

@@ -88,19 +88,22 @@ void udp_port_close(struct udp_port *port)
 	*port = UDP_PORT_CLOSED;
 }
 
+int socket_set_mark(int fd, uint32_t mark)
+{
+	uint32_t present;
+	socklen_t len = sizeof(present);
+
+	/* Setting a mark takes a privilege, even when nothing changes. */
+	return fd >= 0 && (getsockopt(fd, SOL_SOCKET, SO_MARK, &present, &len) < 0 ||
+			   (present != mark &&
+			    setsockopt(fd, SOL_SOCKET, SO_MARK, &mark, sizeof(mark)) < 0))
+		       ? -errno
+		       : 0;
+}
+
 int udp_port_set_mark(const struct udp_port *port, uint32_t mark)
 {
-	for (size_t i = 0; i < UDP_FAMILIES; i++) {
-		uint32_t present;
-		socklen_t len = sizeof(present);
+	const int error = socket_set_mark(port->fds[UDP_V4], mark);
 
-		if (port->fds[i] < 0)
-			continue;
-		/* Setting a mark takes a privilege, even when nothing changes. */
-		if (getsockopt(port->fds[i], SOL_SOCKET, SO_MARK, &present, &len) < 0 ||
-		    (present != mark &&
-		     setsockopt(port->fds[i], SOL_SOCKET, SO_MARK, &mark, sizeof(mark)) < 0))
-			return -errno;
-	}
-	return 0;
+	return error ? error : socket_set_mark(port->fds[UDP_V6], mark);
 }

@@ -27,3 +27,5 @@ void udp_port_close(struct udp_port *port);
 
 /* Marks every datagram, or none if @mark is 0. Returns 0 or -errno. */
 MUST_USE int udp_port_set_mark(const struct udp_port *port, uint32_t mark);
+/* The same for any socket. Accepts -1. */
+MUST_USE int socket_set_mark(int fd, uint32_t mark);

@@ -166,6 +166,9 @@ void udp_send(struct udp_sender *sender, const struct udp_port ports[PORT_COUNT]
 	size_t queued = 0;
 
 	for (struct burst *burst = bursts; burst < bursts + count; burst++) {
+		if (path_is_stream(burst->path))
+			continue;
+
 		const struct udp_port *port = &ports[burst->path->port];
 		int fd = port->fds[family_of(burst->path)];
 

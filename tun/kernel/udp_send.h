@@ -37,6 +37,6 @@ struct udp_sender {
 	struct iovec pieces[BATCH_MAX];
 };
 
-/* As the `send` of a struct wire. */
+/* As the `send` of a struct wire. It passes over bursts for streams. */
 void udp_send(struct udp_sender *sender, const struct udp_port ports[PORT_COUNT],
 	      struct burst *bursts, size_t count);

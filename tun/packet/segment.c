@@ -52,6 +52,12 @@ bool segmenter_init(struct segmenter *s, const struct vnet_header *header, const
 	return fits;
 }
 
+void segmenter_shrink(struct segmenter *s, size_t limit)
+{
+	if (s->tcp && limit > s->headers_len)
+		s->payload_max = MIN(s->payload_max, limit - s->headers_len);
+}
+
 static size_t next_payload_len(const struct segmenter *s)
 {
 	return MIN(s->payload_max, s->len - s->at);

@@ -21,6 +21,9 @@ struct segmenter {
 MUST_USE bool segmenter_init(struct segmenter *s, const struct vnet_header *header,
 			     const uint8_t *frame, size_t len);
 
+/* Makes the packets of a TCP frame no longer than @limit, if they are and can be. Call it first. */
+void segmenter_shrink(struct segmenter *s, size_t limit);
+
 /* The length of the next packet, or 0 after the last. */
 size_t segmenter_next_len(const struct segmenter *s);
 

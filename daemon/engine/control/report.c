@@ -35,8 +35,8 @@ void report_peer(struct buffer *out, const struct peer_status *peer, const struc
 	report_key(out, "public_key", peer->public_key->bytes);
 	report_key(out, "preshared_key", peer->preshared_key->bytes);
 	buffer_append_text(out, "protocol_version=1\n");
-	if (endpoint_is_set(&wg->path.remote))
-		buffer_printf(out, "endpoint=%s\n", endpoint_format(&wg->path.remote).text);
+	if (endpoint_is_set(&peer->udp_endpoint))
+		buffer_printf(out, "endpoint=%s\n", endpoint_format(&peer->udp_endpoint).text);
 	buffer_printf(out,
 		      "last_handshake_time_sec=%jd\nlast_handshake_time_nsec=%ld\n"
 		      "tx_bytes=%" PRIu64 "\nrx_bytes=%" PRIu64

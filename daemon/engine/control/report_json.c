@@ -127,10 +127,12 @@ static json_t *peer_json(const struct peer_status *peer, json_t *prefixes,
 	const struct addr_text foreign = ip_addr_format(&wg->foreign_source);
 
 	/* clang-format off */
-	return json_pack("{so ss? so? so* so? sb ss ss so sb ss? so? so? so? sI sI sI sb so? so? ss? so? so}",
+	return json_pack("{so ss? so? ss so? so* so? sb ss ss so sb ss? so? so? so? sI sI sI sb so? so? ss? so? so}",
 		"public_key", key_or_null(peer->public_key->bytes),
 		"name", peer->name,
 		"endpoint", endpoint_or_null(&wg->path.remote),
+		"transport", path_is_stream(&wg->path) ? "tcp" : "udp",
+		"path_mtu", count_or_null(wg->path_mtu),
 		"allowed_ips", prefixes,
 		"persistent_keepalive", count_or_null(wg->keepalive_s),
 		"has_preshared_key", !secret_is_zero(peer->preshared_key, KEY_LEN),
@@ -228,12 +230,14 @@ void report_interface_json(struct buffer *out, const struct engine *engine)
 	const uint8_t *id = engine->news.config_id.bytes;
 
 	/* clang-format off */
-	add_line(out, "interface", json_pack("{ss so? so? so? so? sb ss so? so? sb so? sI sb so? sI ss so so so}",
+	add_line(out, "interface", json_pack("{ss so? so? so? so? so? sb sb ss so? so? sb so? sI sb so? sI ss so so so}",
 		"name", setup->name,
 		"public_key", key_or_null(key ? key->bytes : NULL),
 		"listen_port", count_or_null(traffic->ports[PORT_MAIN].number),
+		"tcp_port", count_or_null(engine->news.tcp_port),
 		"fwmark", count_or_null(traffic->mark),
 		"mtu", count_or_null(traffic->link.mtu),
+		"clock_is_behind", engine->news.clock_is_behind != 0,
 		"up", traffic->link.up || setup->keys_only,
 		"version", WGD_VERSION,
 		"config", text_or_null(setup->config_path[0] ? setup->config_path : NULL),

@@ -9,7 +9,8 @@
 /* Where batches come from. */
 enum {
 	SOURCE_TUN,
-	SOURCE_UDP, /* The first socket. Those of the other families and ports follow. */
+	SOURCE_STREAMS, /* Only for the loop. */
+	SOURCE_UDP,	/* The first socket. Those of the other families and ports follow. */
 	SOURCE_COUNT = SOURCE_UDP + PORT_COUNT * UDP_FAMILIES,
 };
 

@@ -3,6 +3,7 @@
 
 #include "base/time/now.h"
 #include "daemon/engine/core/lanes.h"
+#include "daemon/engine/core/streams.h"
 #include "daemon/engine/core/turnstile.h"
 #include "daemon/engine/core/worker.h"
 #include "daemon/ipc/channel.h"
@@ -17,7 +18,8 @@ struct lane {
 	struct wg_outbox outbox;
 	struct wg_inbox inbox;
 	struct udp_sender sender;
-	bool tun_has_failed; /* At its last read. */
+	bool tun_has_failed;	    /* At its last read. */
+	unsigned shrinking_batches; /* Still to come, since one met a narrow path. */
 	struct tun_io tun;
 	struct udp_receiver receiver;
 };
@@ -38,7 +40,8 @@ struct traffic {
 	struct udp_port ports[PORT_COUNT];
 	uint32_t mark;
 	struct link_news link;
-
+	struct streams streams;
+	ev_io streams_watcher;
 	struct lanes lanes;
 	uint64_t backlog_checked_ns;	 /* Under their lock. */
 	pthread_mutex_t departures_lock; /* Is taken before theirs. */
@@ -72,6 +75,10 @@ struct engine {
 
 	struct sockets_grant offer; /* For the next request, if @has_offer. */
 	bool has_offer;
+	struct channel door; /* To the doorman, if it is open. */
+	ev_timer sweep;	     /* Of the streams. */
+	uint64_t stuck_since_ns, stuck_patience_ns;
+
 	struct monitor_news news;
 	struct interface_name *interfaces;
 	size_t interface_count;

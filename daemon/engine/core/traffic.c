@@ -14,6 +14,7 @@ static void send_bursts(struct wire *wire, struct burst *bursts, size_t count)
 	struct traffic *traffic = CONTAINER_OF(wire, struct traffic, wire);
 
 	udp_send(&traffic->io->sender, traffic->ports, bursts, count);
+	streams_send(&traffic->streams, bursts, count);
 }
 
 static void deliver_packets(struct wire *wire, struct packet *packets, size_t count)
@@ -50,6 +51,12 @@ static void on_udp(struct ev_loop *loop, ev_io *watcher, int events)
 
 	(void)loop, (void)events;
 	lanes_carry(&traffic->lanes, SOURCE_UDP + (unsigned)place);
+}
+
+static void on_streams(struct ev_loop *loop, ev_io *watcher, int events)
+{
+	(void)loop, (void)events;
+	lanes_carry(&CONTAINER_OF(watcher, struct traffic, streams_watcher)->lanes, SOURCE_STREAMS);
 }
 
 void traffic_send_ready(struct traffic *traffic)
@@ -95,6 +102,9 @@ bool traffic_init(struct engine *engine, int tun_fd)
 	};
 	ev_io_init(&traffic->tun_watcher, on_tun, tun_fd, EV_READ);
 	traffic->tun_watcher.data = engine;
+	if (!streams_init(&traffic->streams))
+		return false;
+	ev_io_init(&traffic->streams_watcher, on_streams, traffic->streams.epoll_fd, EV_READ);
 	errno = -lanes_start(&traffic->lanes, count);
 	return errno == 0;
 }
@@ -102,7 +112,7 @@ bool traffic_init(struct engine *engine, int tun_fd)
 struct traffic_failures traffic_count_failures(const struct traffic *traffic)
 {
 	struct traffic_failures sum = {0, traffic->io->tun.failed_writes,
-				       traffic->io->sender.failed};
+				       traffic->io->sender.failed + traffic->streams.failed};
 
 	for (const struct lane *lane = traffic->lane; lane < traffic->lane + traffic->lane_count;
 	     lane++) {
@@ -128,6 +138,7 @@ void traffic_fini(struct engine *engine)
 	if (!traffic->io)
 		return;
 	sockets_close(traffic->ports);
+	streams_fini(&traffic->streams);
 	if (traffic->io->tun.fd >= 0)
 		close(traffic->io->tun.fd);
 	munmap(traffic->io, buffers_len(traffic->lane_count));
@@ -155,6 +166,10 @@ void traffic_use_sockets(struct engine *engine, const struct sockets_grant *gran
 				     grant->ports[port].fds[family]);
 	sockets_close(traffic->ports);
 	memcpy(traffic->ports, grant->ports, sizeof(traffic->ports));
+	if (traffic->mark != grant->mark) { /* With the old one they could fall into the tunnel. */
+		streams_close(&traffic->streams, PORT_ACCEPTED);
+		streams_close(&traffic->streams, PORT_DIALLED);
+	}
 	traffic->mark = grant->mark;
 	for (size_t family = 0; family < UDP_FAMILIES; family++)
 		departures_reset(&traffic->io->departures[family],

@@ -83,7 +83,8 @@ static int admit(struct config_edit *edit, size_t peer, const struct join_offer 
 }
 
 static enum join_verdict judge(const struct offer_news *news, const struct config *running,
-			       const struct model *model, struct error *error)
+			       const struct model *model, const struct clock_file *clock,
+			       struct error *error)
 {
 	CLEANUP(config_edit_fini) struct config_edit edit = {0};
 	CLEANUP(config_fini) struct config loaded = {0};
@@ -98,7 +99,7 @@ static enum join_verdict judge(const struct offer_news *news, const struct confi
 		return config_find_peer(&loaded, &news->offer.key) ? JOIN_DONE : JOIN_GONE;
 	if (peer->is_disabled)
 		return JOIN_GONE;
-	if (time(NULL) >= peer->invited_until)
+	if (time(NULL) >= peer->invited_until || clock_file_has_passed(clock, peer->invited_until))
 		return JOIN_EXPIRED;
 	if (!news->offer.has_rosenpass != !loaded.rosenpass_secret)
 		return JOIN_KEYS_CHANGED;
@@ -112,11 +113,11 @@ static enum join_verdict judge(const struct offer_news *news, const struct confi
 }
 
 struct verdict_news offers_redeem(struct offers *offers, const struct config *running,
-				  const struct model *model)
+				  const struct model *model, const struct clock_file *clock)
 {
 	struct error error;
 	const struct verdict_news news = {offers->items[0]->invitation,
-					  judge(offers->items[0], running, model, &error)};
+					  judge(offers->items[0], running, model, clock, &error)};
 
 	if (news.verdict == JOIN_FAILED)
 		log_error("a guest cannot join: %s", error.text);

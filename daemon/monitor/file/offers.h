@@ -6,6 +6,7 @@
 #include "config/file/config.h"
 #include "config/request/model.h"
 #include "daemon/ipc/messages.h"
+#include "daemon/monitor/state/clock_file.h"
 
 /* A zeroed queue is empty. */
 struct offers {
@@ -21,4 +22,4 @@ MUST_USE bool offers_add(struct offers *offers, const struct offer_news *news);
  * JOIN_WAIT an editor has that file, and the offer stays. A key that only @model has is taken too.
  */
 struct verdict_news offers_redeem(struct offers *offers, const struct config *running,
-				  const struct model *model);
+				  const struct model *model, const struct clock_file *clock);

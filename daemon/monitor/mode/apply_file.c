@@ -12,6 +12,13 @@
 #define ENGINE_LIMIT_S 60
 #define TRIES_MAX 3
 
+/* Whatever the clock may say, it is later than the second before 1970. */
+static void keep_past(const struct monitor *m, int64_t *deadline)
+{
+	if (clock_file_has_passed(&m->clock, *deadline))
+		*deadline = -1;
+}
+
 /* With the addresses that names have now. */
 static int make_request(const struct monitor *m, const struct config *config, struct request *out)
 {
@@ -19,9 +26,16 @@ static int make_request(const struct monitor *m, const struct config *config, st
 
 	for (size_t i = 0; !failure && i < out->peer_count; i++) {
 		out->peers[i].endpoint =
-			names_endpoint(&m->resolver.names, &config->peers[i], false);
+			names_endpoint(&m->resolver.names, &config->peers[i], NAME_WIREGUARD);
+		out->peers[i].other_endpoint = names_other(&m->resolver.names, &config->peers[i]);
+		out->peers[i].tcp_endpoint =
+			names_endpoint(&m->resolver.names, &config->peers[i], NAME_TCP);
 		out->peers[i].rosenpass_endpoint =
-			names_endpoint(&m->resolver.names, &config->peers[i], true);
+			names_endpoint(&m->resolver.names, &config->peers[i], NAME_ROSENPASS);
+		if (!out->peers[i].settings)
+			continue;
+		keep_past(m, &out->peers[i].settings->access.expires);
+		keep_past(m, &out->peers[i].settings->access.invited_until);
 	}
 	return failure;
 }
@@ -38,6 +52,7 @@ int apply_settings(const struct monitor *m, struct request *out)
 			.public_key = block->public_key,
 			.update_only = true,
 			.rosenpass_endpoint = block->rosenpass_endpoint,
+			.tcp_endpoint = block->tcp_endpoint,
 			.settings = block->settings,
 		};
 

@@ -2,9 +2,11 @@
 
 #include "config/request/text.h"
 #include "daemon/monitor/mode/apply_file.h"
+#include "tun/kernel/tcp.h"
 
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #define ERRNO_MAX 4095
 /* An engine that asks on while it leaves this much unread is ended, rather than let fill memory. */
@@ -21,6 +23,8 @@ void engine_tell_news(struct monitor *m)
 	struct monitor_news *news = &m->news;
 
 	news->log_dropped = log_dropped();
+	news->clock_is_behind = m->clock.is_behind;
+	news->tcp_port = m->sockets.tcp.port;
 	news->hook_number = hooks->running_key ? hooks->running_number : 0;
 	news->hook_began_ns = hooks->began_ns;
 	snprintf(news->hook_key, sizeof(news->hook_key), "%s",
@@ -29,6 +33,13 @@ void engine_tell_news(struct monitor *m)
 		channel_send(&m->supervisor.channel, MONITOR_NEWS, news, sizeof(*news));
 		m->told_news = *news;
 	}
+}
+
+void engine_tell_stamp_floor(struct monitor *m)
+{
+	const uint64_t floor_ms = clock_file_floor_ms(&m->clock);
+
+	channel_send(&m->supervisor.channel, MONITOR_STAMP_FLOOR, &floor_ms, sizeof(floor_ms));
 }
 
 void engine_answer(struct monitor *m, enum engine_message errand, struct tickets *tickets,
@@ -135,12 +146,10 @@ static bool on_heard(void *owner, struct message *message)
 {
 	const struct heard_news *news = (void *)message->body;
 	struct monitor *m = owner;
+	struct endpoint endpoint;
 
-	if (news->endpoint.any.sa_family != AF_INET && news->endpoint.any.sa_family != AF_INET6)
+	if (!endpoint_from_stranger(&endpoint, &news->endpoint))
 		return false;
-
-	const struct endpoint endpoint = endpoint_from_socket(&news->endpoint);
-
 	running_note_heard(&m->running, &news->peer, &endpoint);
 	resolver_on_heard(&m->resolver, &news->peer);
 	return true;
@@ -148,7 +157,11 @@ static bool on_heard(void *owner, struct message *message)
 
 static bool on_unreachable(void *owner, struct message *message)
 {
-	resolver_on_unreachable(&((struct monitor *)owner)->resolver, (void *)message->body);
+	struct monitor *m = owner;
+
+	resolver_on_unreachable(&m->resolver, (void *)message->body);
+	if (clock_file_take_reserve(&m->clock, &m->file.config))
+		engine_tell_stamp_floor(m);
 	return true;
 }
 
@@ -189,8 +202,69 @@ static bool on_offer(void *owner, struct message *message)
 
 static bool on_pong(void *owner, struct message *message)
 {
+	struct monitor *m = owner;
+	uint64_t stamp_ms;
+
+	memcpy(&stamp_ms, message->body, sizeof(stamp_ms));
+	m->supervisor.pings_unanswered = 0;
+	clock_file_follow(&m->clock, stamp_ms, &m->file.config);
+	return true;
+}
+
+static bool is_tcp_endpoint(const struct monitor *m, const struct endpoint *remote)
+{
+	for (size_t i = 0; i < m->file.config.peer_count; i++) {
+		const struct config_peer *peer = &m->file.config.peers[i];
+		const struct endpoint known =
+			peer->tcp_endpoint.host ? names_endpoint(&m->resolver.names, peer, NAME_TCP)
+						: (struct endpoint){0};
+
+		if (endpoint_equal(&known, remote))
+			return true;
+	}
+	return false;
+}
+
+/* The engine gets no connection but to where the file says. The mark takes our privilege. */
+static bool on_dial(void *owner, struct message *message)
+{
+	struct monitor *m = owner;
+	struct endpoint remote;
+
+	if (!endpoint_from_stranger(&remote, message->body))
+		return false;
+
+	const int fd = !m->supervisor.channel.queued_len && is_tcp_endpoint(m, &remote)
+			       ? tcp_dial(&remote, m->sockets.mark)
+			       : -1;
+	struct message *answer =
+		fd >= 0 ? message_with_fd(message_of_endpoint(MONITOR_STREAM, &remote), fd) : NULL;
+
+	if (fd >= 0)
+		close(fd);
+	channel_post(&m->supervisor.channel,
+		     answer ? answer : message_of_endpoint(MONITOR_STREAM, &remote));
+	return reads_answers(m);
+}
+
+static void on_moved(const struct change *change, int error, const struct error *why)
+{
+	if (error)
+		log_debug("the port stays: %s", why->text);
+	else
+		log_info("no peer answers, so trying from UDP port %u",
+			 change->request.listen_port);
+}
+
+static bool on_stuck(void *owner, struct message *message)
+{
+	struct monitor *m = owner;
+
 	(void)message;
-	((struct monitor *)owner)->supervisor.pings_unanswered = 0;
+	if (m->sockets.is_drawn && m->changes.idle)
+		changes_submit(&m->changes, &(struct change){.kind = CHANGE_FROM_FILE,
+							     .request.has_listen_port = true,
+							     .on_done = on_moved});
 	return true;
 }
 
@@ -205,5 +279,7 @@ const struct message_rule from_engine_rules[ENGINE_MESSAGE_COUNT] = {
 	[ENGINE_LINK_DOUBT] = RULE_EMPTY(on_link_doubt),
 	[ENGINE_SOURCES] = RULE_LIST(struct sticky_source, MESSAGE_LIST_MAX, on_sources),
 	[ENGINE_OFFER] = RULE_ONE(struct offer_news, 0, on_offer),
-	[ENGINE_PONG] = RULE_EMPTY(on_pong),
+	[ENGINE_PONG] = RULE_ONE(uint64_t, 0, on_pong),
+	[ENGINE_DIAL] = RULE_ONE(union socket_addr, 0, on_dial),
+	[ENGINE_STUCK] = RULE_EMPTY(on_stuck),
 };

@@ -12,6 +12,7 @@ extern const struct message_rule from_engine_rules[ENGINE_MESSAGE_COUNT];
 
 /* Passes on what status is to say, if that has changed. */
 void engine_tell_news(struct monitor *m);
+void engine_tell_stamp_floor(struct monitor *m);
 /* Has the file reloaded. Whatever holds that up, peers that it no longer has are removed at once.
  */
 void engine_want_reload(struct monitor *m);

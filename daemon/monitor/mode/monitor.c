@@ -1,4 +1,36 @@
 #include "daemon/monitor/mode/monitor.h"
+#include "daemon/monitor/network/mtu.h"
+
+/* A network comes up in several steps, and each peer costs a look at the routes. */
+#define MTU_PAUSE_S 0.2
+#define MTU_PAUSE_PER_PEER_S 0.0005
+
+static void on_mtu_check(struct ev_loop *ev, ev_timer *watcher, int events)
+{
+	struct monitor *m = CONTAINER_OF(watcher, struct monitor, mtu_check);
+	const struct link_state link = interface_look(&m->interface);
+
+	(void)ev, (void)events;
+	if (!link.ifindex || link.mtu != m->auto_mtu)
+		return;
+
+	const uint32_t mtu =
+		mtu_automatic(&m->interface, &m->file.config, &m->resolver.names, m->sockets.mark);
+
+	if (!mtu || mtu == link.mtu || link_set_mtu(&m->interface.netlink, link.ifindex, mtu) < 0)
+		return;
+	log_info("the MTU follows the route, and is now %u", mtu);
+	m->auto_mtu = mtu;
+	state_file_write_soon(&m->state);
+}
+
+void monitor_check_mtu(struct monitor *m)
+{
+	if (m->auto_mtu && !ev_is_active(&m->mtu_check))
+		main_loop_set_timer(&m->loop, &m->mtu_check,
+				    MTU_PAUSE_S + MTU_PAUSE_PER_PEER_S *
+							  (double)m->file.config.peer_count);
+}
 
 /* A name's new address may lie within the tunnel, or no longer. */
 static void on_address(struct resolver *resolver, const struct name *name,
@@ -14,6 +46,7 @@ static void on_address(struct resolver *resolver, const struct name *name,
 		m->chores.replan |= m->keeper.has_proposal ||
 				    intent_claim(&m->keeper.intent, &old) ||
 				    intent_claim(&m->keeper.intent, &new);
+	monitor_check_mtu(m);
 	if (!block)
 		return;
 	block->update_only = true;
@@ -23,7 +56,10 @@ static void on_address(struct resolver *resolver, const struct name *name,
 
 static void on_new_routes(struct link_watch *watch)
 {
-	resolver_on_new_routes(&CONTAINER_OF(watch, struct monitor, link_watch)->resolver);
+	struct monitor *m = CONTAINER_OF(watch, struct monitor, link_watch);
+
+	resolver_on_new_routes(&m->resolver);
+	monitor_check_mtu(m);
 }
 
 void monitor_init(struct monitor *m, const char *name, enum config_mode mode, unsigned offloads)
@@ -46,6 +82,9 @@ void monitor_init(struct monitor *m, const char *name, enum config_mode mode, un
 	state_file_add_number(&m->state, "blocks_all", &m->blocks_all);
 	state_file_add_number(&m->state, "file_id", &m->file_id);
 	state_file_add_number(&m->state, "file_mtu", &m->file_mtu);
+	state_file_add_number(&m->state, "auto_mtu", &m->auto_mtu);
+	state_file_add_number(&m->state, "port_is_drawn", &m->sockets.is_drawn);
+	ev_init(&m->mtu_check, on_mtu_check);
 	item_list_keep_in(&m->pre_up_prefixes, &m->state, "from_pre_up");
 	hooks_init(&m->hooks, &m->state, keeper_on_hooks_route, &m->keeper);
 	sidecar_init(&m->sidecar, &m->loop);
@@ -71,7 +110,10 @@ void monitor_stop_engine(struct monitor *m)
 	ev_stat_stop(m->loop.ev, &m->control.waker);
 	resolver_stop(&m->resolver);
 	link_watch_stop(&m->link_watch);
+	ev_timer_stop(m->loop.ev, &m->mtu_check);
+	door_stop(&m->door, m->loop.ev);
 	supervisor_stop(&m->supervisor);
+	clock_file_close(&m->clock, &m->file.config);
 	control_socket_close(&m->control);
 	if (!sidecar_flush(&m->sidecar, &error))
 		log_error("%s", error.text);

@@ -10,8 +10,10 @@
 #include "daemon/monitor/network/keeper.h"
 #include "daemon/monitor/network/marks.h"
 #include "daemon/monitor/resolve/resolver.h"
+#include "daemon/monitor/state/clock_file.h"
 #include "daemon/monitor/supervisor/changes.h"
 #include "daemon/monitor/supervisor/control_socket.h"
+#include "daemon/monitor/supervisor/door.h"
 #include "daemon/monitor/supervisor/link_watch.h"
 
 enum exit_status {
@@ -42,6 +44,7 @@ struct monitor {
 	struct main_loop loop;
 	struct state_file state;
 	struct running running;
+	struct clock_file clock;
 	uint32_t file_id; /* A hash of the path of the file that the state is of. */
 	uint32_t was_up;  /* A start has run to its end. */
 
@@ -52,8 +55,10 @@ struct monitor {
 
 	struct interface interface;
 	struct marks marks;
-	uint32_t engine_threads;	  /* Threads, as it stood when the engine began. */
-	uint32_t file_mtu;		  /* What the file said when it was last applied. */
+	uint32_t engine_threads; /* Threads, as it stood when the engine began. */
+	uint32_t file_mtu;	 /* What the file said when it was last applied. */
+	uint32_t auto_mtu;	 /* What we chose, if it said nothing. */
+	ev_timer mtu_check;
 	uint32_t blocks_all;		  /* Whether that file's kill switch blocked everything. */
 	struct item_list pre_up_prefixes; /* Of peers that PreUp added. */
 	struct keeper keeper;
@@ -63,6 +68,7 @@ struct monitor {
 	struct sockets sockets;
 	struct control_socket control;
 	struct supervisor supervisor;
+	struct door door;
 	struct changes changes;
 	struct link_watch link_watch;
 
@@ -74,6 +80,9 @@ struct monitor {
 
 /* Makes a monitor that holds nothing. */
 void monitor_init(struct monitor *m, const char *name, enum config_mode mode, unsigned offloads);
+/* Has an automatic MTU chosen again, soon. */
+void monitor_check_mtu(struct monitor *m);
+
 /* Stops the engine and all that watches over it. */
 void monitor_stop_engine(struct monitor *m);
 /* Gives back all that it holds. What outlives a crash stays as it is. */

@@ -15,7 +15,7 @@ struct transition {
 	struct intent intent;
 	struct marks marks;
 	uint32_t mark;
-	uint32_t old_mtu; /* 0 unless it has been changed. */
+	uint32_t old_mtu, new_mtu; /* 0 unless it has been changed. */
 	int lock; /* From choosing a table until it is claimed, so that no other tunnel takes it. */
 };
 
@@ -111,6 +111,7 @@ static bool set_link(struct monitor *m, struct transition *t, bool is_start, str
 		if (!mtu)
 			return false;
 		t->old_mtu = link.mtu;
+		t->new_mtu = mtu;
 		failure = link_set_mtu(nl, link.ifindex, mtu);
 	}
 	if (!failure && link.ifindex && is_start)
@@ -172,6 +173,9 @@ int reconcile(struct monitor *m, struct config_file *file, enum reload_scope sco
 		return failure;
 	settle(m, &t);
 	m->file_mtu = m->file.config.mtu;
+	if (t.new_mtu)
+		m->auto_mtu = m->file_mtu ? 0 : t.new_mtu;
+	monitor_check_mtu(m);
 	m->chores.replan |=
 		!is_start && m->pre_up_prefixes.items.len; /* Their peers may have gone. */
 	return 0;

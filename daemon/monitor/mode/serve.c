@@ -100,7 +100,7 @@ static void serve_save(struct monitor *m)
 static void serve_offer(struct monitor *m)
 {
 	const struct verdict_news news =
-		offers_redeem(&m->offers, &m->file.config, &m->running.model);
+		offers_redeem(&m->offers, &m->file.config, &m->running.model, &m->clock);
 
 	if (news.verdict == JOIN_WAIT)
 		main_loop_wait(&m->loop, &m->chores.reload, EDITOR_PAUSE_S);

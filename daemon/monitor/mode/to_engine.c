@@ -78,6 +78,7 @@ static void on_launch(void *owner)
 
 	m->engine_threads = m->file.config.threads;
 	channel_post(&m->supervisor.channel, setup_message(m));
+	engine_tell_stamp_floor(m);
 	if (apply_settings(m, &settings.request) < 0 ||
 	    model_to_request(&peers.request, &m->running.model) < 0 ||
 	    model_add_calls(&peers.request, &m->running.model) < 0)
@@ -107,6 +108,7 @@ static void before_sleep(struct ev_loop *ev, ev_prepare *watcher, int events)
 
 	(void)events;
 	engine_tell_news(m);
+	door_follow(&m->door, &m->supervisor, &m->sockets.tcp);
 	if (!control_socket_is_lost(&m->control) || m->loop.stop_wanted)
 		return;
 	if (!m->config_path) {
@@ -120,6 +122,8 @@ static void before_sleep(struct ev_loop *ev, ev_prepare *watcher, int events)
 
 bool engine_start(struct monitor *m, struct error *error)
 {
+	if (m->mode == CONFIG_TUNNEL)
+		clock_file_open(&m->clock, m->name, &m->file.config);
 	control_socket_watch(&m->control, m->loop.ev);
 	ev_prepare_init(&m->before_sleep, before_sleep);
 	ev_prepare_start(m->loop.ev, &m->before_sleep);

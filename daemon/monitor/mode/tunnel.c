@@ -78,14 +78,18 @@ static int bind_ports(struct monitor *m, struct error *error)
 		config->listen_port &&
 		setting_spell(&text, SETTING_LISTEN_PORT, config, NULL) !=
 			m->running.baseline.interface.fingerprints[SETTING_LISTEN_PORT];
+	const bool was_drawn = m->sockets.is_drawn;
 	int failure = -EADDRINUSE;
 
 	sockets_fini(&m->sockets);
 	m->sockets.mark = m->running.model.fwmark;
 	if (before && !is_edited)
 		failure = sockets_bind(&m->sockets, PORT_MAIN, before, error);
+	m->sockets.is_drawn = !config->listen_port && (failure || was_drawn);
 	if (failure)
 		failure = sockets_bind(&m->sockets, PORT_MAIN, config->listen_port, error);
+	if (!failure && config->tcp_port)
+		failure = sockets_bind_tcp(&m->sockets, config->tcp_port, error);
 	if (!failure && config->rosenpass_port)
 		failure = sockets_bind(&m->sockets, PORT_ROSENPASS, config->rosenpass_port, error);
 	return failure;

@@ -66,9 +66,12 @@ static void mark_replies(struct nft_batch *batch, uint32_t mark)
 	nft_rule(batch);
 	nft_if_protocol(batch, IPPROTO_UDP);
 	nft_then_restore_mark(batch);
+	nft_rule(batch);
+	nft_if_protocol(batch, IPPROTO_TCP);
+	nft_if_connection_mark(batch, mark);
+	nft_then_restore_mark(batch);
 	nft_chain(batch, "postmangle", NF_INET_POST_ROUTING, PRIORITY_MANGLE);
 	nft_rule(batch);
-	nft_if_protocol(batch, IPPROTO_UDP);
 	nft_if_meta(batch, NFT_META_MARK, true, &mark, sizeof(mark));
 	nft_then_save_mark(batch);
 }

@@ -28,14 +28,23 @@ static void note_default(const struct route *route, void *context)
 		*first = *route;
 }
 
-static uint32_t automatic_mtu(struct interface *interface, const struct config *config,
-			      const struct names *names, uint32_t mark)
+static bool has_ipv6(const struct config *config)
+{
+	for (size_t i = 0; i < config->addresses.count; i++)
+		if (config->addresses.items[i].addr.family == AF_INET6)
+			return true;
+	return false;
+}
+
+/* Below IPv6's least, datagrams must go in fragments or pieces. */
+uint32_t mtu_automatic(struct interface *interface, const struct config *config,
+		       const struct names *names, uint32_t mark)
 {
 	struct route route = {0}, by_default = {0};
 	uint32_t mtu = 0;
 
 	for (size_t i = 0; i < config->peer_count; i++) {
-		const struct endpoint to = names_endpoint(names, &config->peers[i], false);
+		const struct endpoint to = names_endpoint(names, &config->peers[i], NAME_WIREGUARD);
 		const bool is_found = endpoint_is_set(&to) && !to.scope_id &&
 				      route_find(&interface->netlink, &route, &to.addr,
 						 &(struct ip_addr){0}, mark) == 0;
@@ -47,23 +56,20 @@ static uint32_t automatic_mtu(struct interface *interface, const struct config *
 	if (!mtu && route_list(&interface->netlink, note_default, &by_default) == 0)
 		mtu = mtu_of(interface, &by_default);
 	if (mtu < TUNNEL_OVERHEAD + CONFIG_MTU_MIN)
-		mtu = USUAL_PATH_MTU;
-	return MIN(mtu - TUNNEL_OVERHEAD, CONFIG_MTU_MAX);
+		return 0;
+	return MAX(MIN(mtu - TUNNEL_OVERHEAD, CONFIG_MTU_MAX), has_ipv6(config) ? IPV6_MTU_MIN : 0);
 }
 
 uint32_t mtu_choose(struct interface *interface, const struct config *config,
 		    const struct names *names, uint32_t mark, struct error *error)
 {
 	const uint32_t mtu =
-		config->mtu ? config->mtu : automatic_mtu(interface, config, names, mark);
+		config->mtu ? config->mtu : mtu_automatic(interface, config, names, mark);
 
-	for (size_t i = 0; i < config->addresses.count && mtu < IPV6_MTU_MIN; i++) {
-		if (config->addresses.items[i].addr.family == AF_INET6) {
-			error_set(error,
-				  "the MTU would be %u, and an IPv6 address needs %d: set MTU = %d",
-				  mtu, IPV6_MTU_MIN, IPV6_MTU_MIN);
-			return 0;
-		}
+	if (mtu && mtu < IPV6_MTU_MIN && has_ipv6(config)) {
+		error_set(error, "the MTU would be %u, and an IPv6 address needs %d: set MTU = %d",
+			  mtu, IPV6_MTU_MIN, IPV6_MTU_MIN);
+		return 0;
 	}
-	return mtu;
+	return mtu ? mtu : USUAL_PATH_MTU - TUNNEL_OVERHEAD;
 }

@@ -15,7 +15,7 @@ void names_fini(struct names *names)
 	*names = (struct names){0};
 }
 
-struct name *names_add(struct names *names, const struct dh_public *peer, bool rosenpass,
+struct name *names_add(struct names *names, const struct dh_public *peer, enum name_kind kind,
 		       const char *host, uint16_t port)
 {
 	/* The list is full whenever its count is a power of two. */
@@ -33,7 +33,7 @@ struct name *names_add(struct names *names, const struct dh_public *peer, bool r
 	if (!copy)
 		return NULL;
 	names->items[names->count] =
-		(struct name){.peer = *peer, .rosenpass = rosenpass, .host = copy, .port = port};
+		(struct name){.peer = *peer, .kind = kind, .host = copy, .port = port};
 	return &names->items[names->count++];
 }
 
@@ -42,13 +42,20 @@ static int compare_names(const void *left, const void *right)
 	const struct name *a = left, *b = right;
 	int order = memcmp(&a->peer, &b->peer, sizeof(a->peer));
 
-	return order ? order : a->rosenpass - b->rosenpass;
+	return order ? order : (int)a->kind - (int)b->kind;
 }
 
 void names_sort(struct names *names)
 {
 	if (names->count)
 		qsort(names->items, names->count, sizeof(*names->items), compare_names);
+}
+
+static const struct config_endpoint *written(const struct config_peer *peer, enum name_kind kind)
+{
+	return kind == NAME_TCP		? &peer->tcp_endpoint
+	       : kind == NAME_ROSENPASS ? &peer->rosenpass_endpoint
+					: &peer->endpoint;
 }
 
 struct host_text {
@@ -66,27 +73,28 @@ static struct host_text host_of(const struct config_endpoint *e)
 	return host;
 }
 
-static bool add_endpoint(struct names *names, const struct config_peer *peer, bool rosenpass)
+static bool add_endpoint(struct names *names, const struct config_peer *peer, enum name_kind kind)
 {
-	const struct config_endpoint *e = rosenpass ? &peer->rosenpass_endpoint : &peer->endpoint;
+	const struct config_endpoint *e = written(peer, kind);
 	const struct host_text host = host_of(e);
 
-	return !host.text[0] || names_add(names, &peer->public_key, rosenpass, host.text, e->port);
+	return !host.text[0] || names_add(names, &peer->public_key, kind, host.text, e->port);
 }
 
 bool names_from_config(struct names *names, const struct config *config)
 {
 	for (size_t i = 0; i < config->peer_count; i++)
-		if (!add_endpoint(names, &config->peers[i], false) ||
-		    !add_endpoint(names, &config->peers[i], true))
-			return false;
+		for (enum name_kind kind = 0; kind < NAME_KIND_COUNT; kind++)
+			if (!add_endpoint(names, &config->peers[i], kind))
+				return false;
 	names_sort(names);
 	return true;
 }
 
-struct name *names_find(const struct names *names, const struct dh_public *peer, bool rosenpass)
+struct name *names_find(const struct names *names, const struct dh_public *peer,
+			enum name_kind kind)
 {
-	const struct name wanted = {.peer = *peer, .rosenpass = rosenpass};
+	const struct name wanted = {.peer = *peer, .kind = kind};
 
 	if (names->count == 0)
 		return NULL;
@@ -94,10 +102,10 @@ struct name *names_find(const struct names *names, const struct dh_public *peer,
 }
 
 struct endpoint names_endpoint(const struct names *names, const struct config_peer *peer,
-			       bool rosenpass)
+			       enum name_kind kind)
 {
-	const struct config_endpoint *e = rosenpass ? &peer->rosenpass_endpoint : &peer->endpoint;
-	const struct name *name = names_find(names, &peer->public_key, rosenpass);
+	const struct config_endpoint *e = written(peer, kind);
+	const struct name *name = names_find(names, &peer->public_key, kind);
 	const struct host_text host = host_of(e);
 
 	if (!host.text[0])
@@ -107,11 +115,28 @@ struct endpoint names_endpoint(const struct names *names, const struct config_pe
 		       : (struct endpoint){0};
 }
 
+static struct endpoint other_of(const struct name *name)
+{
+	for (size_t i = 0; i < name->address_count; i++)
+		if (name->addresses[i].addr.family != name->current.addr.family)
+			return name->addresses[i];
+	return (struct endpoint){0};
+}
+
+struct endpoint names_other(const struct names *names, const struct config_peer *peer)
+{
+	const struct endpoint current = names_endpoint(names, peer, NAME_WIREGUARD);
+
+	return endpoint_is_set(&current) && host_of(&peer->endpoint).text[0]
+		       ? other_of(names_find(names, &peer->public_key, NAME_WIREGUARD))
+		       : (struct endpoint){0};
+}
+
 void names_inherit(struct names *names, const struct names *old)
 {
 	for (size_t i = 0; i < names->count; i++) {
 		struct name *name = &names->items[i];
-		const struct name *before = names_find(old, &name->peer, name->rosenpass);
+		const struct name *before = names_find(old, &name->peer, name->kind);
 		char *host = name->host;
 
 		if (!before || before->port != name->port || strcmp(before->host, host) != 0)
@@ -144,7 +169,11 @@ void name_advance(struct name *name)
 
 void name_fill_block(const struct name *name, struct request_peer *block)
 {
-	*(name->rosenpass ? &block->rosenpass_endpoint : &block->endpoint) = name->current;
+	struct endpoint *fields[NAME_KIND_COUNT] = {&block->endpoint, &block->rosenpass_endpoint,
+						    &block->tcp_endpoint};
+
+	*fields[name->kind] = name->current;
+	block->other_endpoint = other_of(name);
 }
 
 /* Only what has been resolved is kept. */
@@ -156,14 +185,14 @@ static void write_names(struct buffer *out, const char *key, const void *owner)
 	     name++)
 		if (endpoint_is_set(&name->current))
 			buffer_printf(out, "%s%s=%s %s %u %" PRIu32 " %s\n",
-				      name->rosenpass ? "rosenpass_" : "", key,
+				      (const char *[]){"", "rosenpass_", "tcp_"}[name->kind], key,
 				      key_to_hex(name->peer.bytes).text,
 				      ip_addr_format(&name->current.addr).text, name->port,
 				      name->current.scope_id, name->host);
 }
 
 /* Names are written in order, so none can be there twice. */
-static bool comes_last(const struct names *names, const struct dh_public *peer, bool rosenpass)
+static bool comes_last(const struct names *names, const struct dh_public *peer, enum name_kind kind)
 {
 	if (names->count == 0)
 		return true;
@@ -171,25 +200,23 @@ static bool comes_last(const struct names *names, const struct dh_public *peer, 
 	const struct name *last = &names->items[names->count - 1];
 	const int order = memcmp(peer, &last->peer, sizeof(*peer));
 
-	return order ? order > 0 : rosenpass && !last->rosenpass;
+	return order ? order > 0 : kind > last->kind;
 }
 
-static bool read_name(struct names *names, bool rosenpass, char *rest)
+static bool read_name(struct names *names, enum name_kind kind, char *rest)
 {
 	struct endpoint current = {0};
 	struct dh_public peer;
 	uint32_t port;
 
-	if (!key_from_hex(peer.bytes, state_take_word(&rest)) ||
-	    !comes_last(names, &peer, rosenpass) ||
+	if (!key_from_hex(peer.bytes, state_take_word(&rest)) || !comes_last(names, &peer, kind) ||
 	    !ip_addr_parse(&current.addr, state_take_word(&rest)) ||
 	    !state_take_number(&port, &rest) || port > UINT16_MAX ||
 	    !state_take_number(&current.scope_id, &rest))
 		return false;
 	current.port = (uint16_t)port;
 
-	struct name *name =
-		names_add(names, &peer, rosenpass, state_take_word(&rest), current.port);
+	struct name *name = names_add(names, &peer, kind, state_take_word(&rest), current.port);
 
 	if (name) {
 		name->current = current;
@@ -200,12 +227,17 @@ static bool read_name(struct names *names, bool rosenpass, char *rest)
 
 static bool read_endpoint(void *names, char *value)
 {
-	return read_name(names, false, value);
+	return read_name(names, NAME_WIREGUARD, value);
 }
 
 static bool read_rosenpass_endpoint(void *names, char *value)
 {
-	return read_name(names, true, value);
+	return read_name(names, NAME_ROSENPASS, value);
+}
+
+static bool read_tcp_endpoint(void *names, char *value)
+{
+	return read_name(names, NAME_TCP, value);
 }
 
 void names_keep_in(struct names *names, struct state_file *state)
@@ -213,4 +245,5 @@ void names_keep_in(struct names *names, struct state_file *state)
 	state_file_add(state, (struct state_field){"endpoint", names, write_names, read_endpoint});
 	state_file_add(state, (struct state_field){"rosenpass_endpoint", names, NULL,
 						   read_rosenpass_endpoint});
+	state_file_add(state, (struct state_field){"tcp_endpoint", names, NULL, read_tcp_endpoint});
 }

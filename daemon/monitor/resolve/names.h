@@ -7,9 +7,16 @@
 
 #define NAME_ADDRESSES_MAX 16
 
+enum name_kind {
+	NAME_WIREGUARD, /* Endpoint. */
+	NAME_ROSENPASS,
+	NAME_TCP,
+	NAME_KIND_COUNT,
+};
+
 struct name {
 	struct dh_public peer;
-	bool rosenpass; /* RosenpassEndpoint, rather than Endpoint. */
+	enum name_kind kind;
 	char *host;
 	uint16_t port;
 
@@ -33,15 +40,19 @@ void names_fini(struct names *names);
 void names_keep_in(struct names *names, struct state_file *state);
 
 /* Adds a name that is due at once, and copies @host. NULL if memory is short. */
-MUST_USE struct name *names_add(struct names *names, const struct dh_public *peer, bool rosenpass,
-				const char *host, uint16_t port);
+MUST_USE struct name *names_add(struct names *names, const struct dh_public *peer,
+				enum name_kind kind, const char *host, uint16_t port);
 void names_sort(struct names *names);
 MUST_USE bool names_from_config(struct names *names, const struct config *config);
 
-struct name *names_find(const struct names *names, const struct dh_public *peer, bool rosenpass);
-/* Where @peer's Endpoint, or its RosenpassEndpoint, is now. Unset if that is not known. */
+struct name *names_find(const struct names *names, const struct dh_public *peer,
+			enum name_kind kind);
+/* Where that endpoint of @peer is now. Unset if that is not known. */
 struct endpoint names_endpoint(const struct names *names, const struct config_peer *peer,
-			       bool rosenpass);
+			       enum name_kind kind);
+/* An address of @peer's Endpoint in the other family, if its name has one. */
+struct endpoint names_other(const struct names *names, const struct config_peer *peer);
+
 /* Copies what @old knows of the names that have not changed. */
 void names_inherit(struct names *names, const struct names *old);
 

@@ -28,7 +28,7 @@ struct lookup {
 	size_t count;
 	struct {
 		struct dh_public peer;
-		bool rosenpass;
+		enum name_kind kind;
 	} asked[];
 };
 
@@ -110,7 +110,7 @@ static struct name *awaiting(const struct lookup *lookup, size_t index)
 {
 	struct name *name = index < lookup->count ? names_find(&lookup->resolver->names,
 							       &lookup->asked[index].peer,
-							       lookup->asked[index].rosenpass)
+							       lookup->asked[index].kind)
 						  : NULL;
 
 	return name && name->lookup == lookup ? name : NULL;
@@ -205,7 +205,7 @@ static void on_due(struct ev_loop *ev, ev_timer *watcher, int events)
 
 		if (lookup && name->due_ns <= now_ns && lookup->count < room) {
 			lookup->asked[lookup->count].peer = name->peer;
-			lookup->asked[lookup->count++].rosenpass = name->rosenpass;
+			lookup->asked[lookup->count++].kind = name->kind;
 			buffer_printf(&questions, "%s\n", name->host);
 			name->lookup = lookup;
 			name->asked_ns = now_ns;
@@ -248,8 +248,8 @@ void resolver_on_unreachable(struct resolver *resolver, const struct dh_public *
 {
 	const uint64_t now_ns = instant_now().ns;
 
-	for (int rosenpass = 0; rosenpass <= 1; rosenpass++) {
-		struct name *name = names_find(&resolver->names, peer, rosenpass);
+	for (enum name_kind kind = 0; kind < NAME_KIND_COUNT; kind++) {
+		struct name *name = names_find(&resolver->names, peer, kind);
 
 		if (!name || name->lookup || name->due_ns != TIME_NEVER)
 			continue;
@@ -266,8 +266,8 @@ void resolver_on_unreachable(struct resolver *resolver, const struct dh_public *
 
 void resolver_on_heard(struct resolver *resolver, const struct dh_public *peer)
 {
-	for (int rosenpass = 0; rosenpass <= 1; rosenpass++) {
-		struct name *name = names_find(&resolver->names, peer, rosenpass);
+	for (enum name_kind kind = 0; kind < NAME_KIND_COUNT; kind++) {
+		struct name *name = names_find(&resolver->names, peer, kind);
 
 		if (name)
 			name->tries = 0;

@@ -14,7 +14,7 @@
 
 #include <stdint.h>
 
-#define STATE_FIELDS_MAX 40
+#define STATE_FIELDS_MAX 48
 
 struct state_field {
 	const char *key; /* NULL for the body. */

@@ -118,7 +118,7 @@ static void on_notices(struct ev_loop *loop, ev_io *watcher, int events)
 	/* A link that goes down takes its IPv4 routes along unannounced. */
 	watch->routes_changed |= news.routes || news.links;
 	ask_for_sources(watch);
-	if (news.routes)
+	if (news.routes || news.links)
 		watch->on_new_routes(watch);
 	if (news.links)
 		link_watch_tell(watch);
@@ -126,7 +126,8 @@ static void on_notices(struct ev_loop *loop, ev_io *watcher, int events)
 
 bool link_watch_start(struct link_watch *watch, struct error *error)
 {
-	int failure = netlink_open(&watch->notices, NETLINK_ROUTE, RTMGRP_LINK | RTMGRP_IPV4_ROUTE);
+	int failure = netlink_open(&watch->notices, NETLINK_ROUTE,
+				   RTMGRP_LINK | RTMGRP_IPV4_ROUTE | RTMGRP_IPV6_ROUTE);
 
 	if (failure) {
 		error_set(error, "cannot watch the network: %s", strerror(-failure));

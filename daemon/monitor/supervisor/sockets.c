@@ -1,15 +1,25 @@
 #include "daemon/monitor/supervisor/sockets.h"
+#include "tun/kernel/tcp.h"
 
 #include <string.h>
+#include <unistd.h>
 
 static const struct udp_port *as_proposed(const struct sockets *sockets, size_t port)
 {
 	return sockets->replaces[port] ? &sockets->bound[port] : &sockets->ports[port];
 }
 
+static void close_listener(struct listener *listener)
+{
+	if (listener->fd >= 0)
+		close(listener->fd);
+	*listener = (struct listener){.fd = -1};
+}
+
 static int set_mark(const struct sockets *sockets, uint32_t mark)
 {
-	int error = 0;
+	int error = socket_set_mark(sockets->replaces_tcp ? sockets->bound_tcp.fd : sockets->tcp.fd,
+				    mark);
 
 	for (size_t port = 0; port < PORT_COUNT && !error; port++)
 		error = udp_port_set_mark(as_proposed(sockets, port), mark);
@@ -28,7 +38,9 @@ void sockets_init(struct sockets *sockets, unsigned offloads)
 {
 	*sockets = (struct sockets){.offloads = offloads,
 				    .ports = {UDP_PORT_CLOSED, UDP_PORT_CLOSED},
-				    .bound = {UDP_PORT_CLOSED, UDP_PORT_CLOSED}};
+				    .tcp.fd = -1,
+				    .bound = {UDP_PORT_CLOSED, UDP_PORT_CLOSED},
+				    .bound_tcp.fd = -1};
 }
 
 void sockets_fini(struct sockets *sockets)
@@ -37,6 +49,8 @@ void sockets_fini(struct sockets *sockets)
 		udp_port_close(&sockets->ports[port]);
 		udp_port_close(&sockets->bound[port]);
 	}
+	close_listener(&sockets->tcp);
+	close_listener(&sockets->bound_tcp);
 	sockets_init(sockets, sockets->offloads);
 }
 
@@ -50,11 +64,23 @@ static int bind_anew(struct sockets *sockets, enum port port, uint16_t number, s
 	return failure;
 }
 
+static int listen_anew(struct sockets *sockets, uint16_t number, struct error *error)
+{
+	const int fd = number ? tcp_listen(number) : -1;
+
+	sockets->replaces_tcp = true;
+	sockets->bound_tcp = (struct listener){MAX(fd, -1), number};
+	if (!number || fd >= 0)
+		return 0;
+	error_set(error, "cannot listen on TCP port %u: %s", number, strerror(-fd));
+	return fd;
+}
+
 /* Returns @failure, or else that of setting the mark. */
 static int finish_proposal(struct sockets *sockets, int failure, uint32_t mark, struct error *error)
 {
 	sockets->proposed = mark != sockets->mark || sockets->replaces[PORT_MAIN] ||
-			    sockets->replaces[PORT_ROSENPASS];
+			    sockets->replaces[PORT_ROSENPASS] || sockets->replaces_tcp;
 	sockets->proposed_mark = mark;
 	if (!failure && sockets->proposed) {
 		failure = set_mark(sockets, mark);
@@ -72,6 +98,8 @@ int sockets_propose(struct sockets *sockets, struct request *request, struct err
 	const uint16_t second = sockets->ports[PORT_ROSENPASS].number;
 	int failure = 0;
 
+	if (request->has_listen_port)
+		sockets->is_drawn = !request->listen_port;
 	if (request->has_listen_port &&
 	    (!request->listen_port || request->listen_port != sockets->ports[PORT_MAIN].number)) {
 		failure = bind_anew(sockets, PORT_MAIN, request->listen_port, error);
@@ -82,6 +110,8 @@ int sockets_propose(struct sockets *sockets, struct request *request, struct err
 	if (!failure && request->has_rosenpass_port &&
 	    (!second || (request->rosenpass_port && request->rosenpass_port != second)))
 		failure = bind_anew(sockets, PORT_ROSENPASS, request->rosenpass_port, error);
+	if (!failure && request->replace_settings && request->tcp_port != sockets->tcp.port)
+		failure = listen_anew(sockets, request->tcp_port, error);
 	return finish_proposal(sockets, failure,
 			       request->has_fwmark ? request->fwmark : sockets->mark, error);
 }
@@ -99,7 +129,10 @@ void sockets_settle(struct sockets *sockets, bool keep)
 		udp_port_close(&sockets->bound[port]);
 		sockets->replaces[port] = false;
 	}
-	sockets->proposed = false;
+	if (keep && sockets->replaces_tcp)
+		SWAP(sockets->tcp, sockets->bound_tcp);
+	close_listener(&sockets->bound_tcp);
+	sockets->proposed = sockets->replaces_tcp = false;
 	if (keep)
 		sockets->mark = sockets->proposed_mark;
 	else
@@ -110,6 +143,15 @@ int sockets_bind(struct sockets *sockets, enum port port, uint16_t number, struc
 {
 	const int failure = finish_proposal(sockets, bind_anew(sockets, port, number, error),
 					    sockets->mark, error);
+
+	sockets_settle(sockets, true);
+	return failure;
+}
+
+int sockets_bind_tcp(struct sockets *sockets, uint16_t number, struct error *error)
+{
+	const int failure =
+		finish_proposal(sockets, listen_anew(sockets, number, error), sockets->mark, error);
 
 	sockets_settle(sockets, true);
 	return failure;

@@ -90,6 +90,18 @@ const json_t *peer_rosenpass(const json_t *peer)
 	return json_object_get(peer, "rosenpass");
 }
 
+bool peer_is_on_tcp(const json_t *peer)
+{
+	return field_equals(peer, "transport", "tcp");
+}
+
+uint64_t peer_narrow_mtu(const json_t *interface, const json_t *peer)
+{
+	const uint64_t path_mtu = field_count(peer, "path_mtu");
+
+	return path_mtu < field_count(interface, "mtu") ? path_mtu : 0;
+}
+
 bool peer_has_rosenpass(const json_t *peer)
 {
 	return field_is_true(peer_rosenpass(peer), "enabled");

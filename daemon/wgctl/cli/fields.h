@@ -24,6 +24,9 @@ json_t *interface_find_peer(const json_t *interface, const char *name_or_key);
 json_t *interface_index_peers(const json_t *interface);
 
 const json_t *peer_rosenpass(const json_t *peer);
+bool peer_is_on_tcp(const json_t *peer);
+/* Its path_mtu, if that is less than the interface's MTU. Otherwise 0. */
+uint64_t peer_narrow_mtu(const json_t *interface, const json_t *peer);
 bool peer_has_rosenpass(const json_t *peer);
 /* Returns false past the last. */
 MUST_USE bool peer_allowed_ip(struct ip_prefix *out, const json_t *peer, size_t index);

@@ -72,6 +72,8 @@ static void check_names(struct findings *findings, const struct subject *subject
 			continue;
 		check_name(findings, &lookups, label, &peer->endpoint,
 			   field_text(status, "endpoint"));
+		check_name(findings, &lookups, label, &peer->tcp_endpoint,
+			   field_text(status, "endpoint"));
 		check_name(findings, &lookups, label, &peer->rosenpass_endpoint,
 			   field_text(peer_rosenpass(status), "endpoint"));
 	}

@@ -77,14 +77,15 @@ static int set_addresses(struct interface_dir *dir)
 
 static int describe(struct interface_dir *dir)
 {
-	static const struct plain_option gateway = {"gateway", "Gateway"};
+	static const struct plain_option plain[] = {{"gateway", "Gateway"},
+						    {"tcp-port", "TcpListenPort"}};
 	int result = own_card_note_identity(dir);
 
 	if (!result)
 		result = set_addresses(dir);
 	if (!result)
 		result = set_port(dir);
-	return result ? result : dir_set_plain(dir, CONFIG_INTERFACE, &gateway, 1);
+	return result ? result : dir_set_plain(dir, CONFIG_INTERFACE, plain, ARRAY_LEN(plain));
 }
 
 static bool differs(const char *given, const char *kept)
@@ -103,6 +104,8 @@ static const char *find_difference(const struct call *call, const struct config 
 		return "endpoint";
 	if (wanted->listen_port && wanted->listen_port != file->listen_port)
 		return "port";
+	if (wanted->tcp_port && wanted->tcp_port != file->tcp_port)
+		return "tcp-port";
 	if (wanted->gateway_line && wanted->gateway != file->gateway)
 		return "gateway";
 	return differs(call_value(call, "name"), file->name) ? "name" : NULL;
@@ -231,6 +234,7 @@ const struct command init_command = {
 		     false},
 		    ENDPOINT_OPTION,
 		    NAME_OPTION,
+		    TCP_PORT_OPTION,
 		    GATEWAY_OPTION,
 		    IF_NEEDED_OPTION("succeed if the file exists, and agrees with the options"),
 		    DIR_OPTION,

@@ -33,6 +33,10 @@
 
 #define ALWAYS_IF_NEEDED IF_NEEDED_OPTION("has no effect, since a second run changes nothing")
 
+#define TCP_PORT_OPTION                                                                     \
+	{                                                                                   \
+		"tcp-port", "PORT", "a TCP port too, for peers whose UDP is blocked", false \
+	}
 #define GATEWAY_OPTION                                                                            \
 	{                                                                                         \
 		"gateway", "WORD", "off; route, to forward for peers; or nat, to masquerade too", \

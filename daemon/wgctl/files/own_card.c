@@ -63,6 +63,7 @@ int own_card_describe(struct interface_dir *dir, struct card *card, const struct
 		result = card_read_endpoint(&card->endpoint, config->public_endpoint, &dir->error);
 	if (result)
 		return value_fail(&dir->error, "# PublicEndpoint", 0, result, dir->error.text);
+	card->tcp_port = config->tcp_port;
 	for (size_t i = 0; !result && i < MIN(config->addresses.count, CARD_ADDRESSES_MAX); i++)
 		result = prefixes_add(&card->addresses, &config->addresses.items[i]);
 	return result ? result : dir_public_key(dir, &card->public_key, config);

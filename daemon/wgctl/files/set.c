@@ -14,6 +14,7 @@ static const struct plain_option options[] = {
 	{"dns", "DNS"},
 	{"mtu", "MTU"},
 	{"port", "ListenPort"},
+	{"tcp-port", "TcpListenPort"},
 	{"hybrid", "Hybrid"},
 	{"threads", "Threads"},
 };
@@ -48,7 +49,8 @@ static int set(struct interface_dir *dir)
 	if (result)
 		return result;
 	move_endpoint(dir);
-	if (call_has(dir->call, "port") && dir->edit.config.public_endpoint &&
+	if ((call_has(dir->call, "tcp-port") ||
+	     (call_has(dir->call, "port") && dir->edit.config.public_endpoint)) &&
 	    access(dir_path(dir, ".card").text, F_OK) == 0)
 		result = own_card_issue(dir);
 	else
@@ -81,6 +83,7 @@ const struct command set_command = {
 		    {"dns", "LIST", "DNS servers and search domains", false},
 		    {"mtu", "BYTES", "the interface's MTU", false},
 		    {"port", "PORT", "the UDP port to listen on", false},
+		    TCP_PORT_OPTION,
 		    {"hybrid", "WORD", "auto, true or false", false},
 		    {"threads", "COUNT", "auto, or the number of lanes", false},
 		    ALWAYS_IF_NEEDED,

@@ -66,6 +66,7 @@ static int resolve(struct enrolment *e)
 		item->port = endpoint->port;
 	}
 	freeaddrinfo(found);
+	e->endpoints.tcp_port = e->token->inviter->tcp_port;
 	return 0;
 }
 
@@ -213,8 +214,10 @@ static int give_up(struct enrolment *e)
 	else
 		error_set(&e->dir->error,
 			  "no answer from %s: the token is used or revoked, or wgd is not running "
-			  "there, or UDP does not reach it",
-			  where.data);
+			  "there, or %s",
+			  where.data,
+			  e->endpoints.tcp_port ? "neither UDP nor TCP reaches it"
+						: "UDP does not reach it");
 	return -ETIMEDOUT;
 }
 

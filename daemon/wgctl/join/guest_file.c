@@ -143,6 +143,9 @@ int guest_file_spare_networks(struct interface_dir *dir, struct token *token,
 static void describe(struct config_edit *edit, const struct token *token,
 		     const struct dh_secret *secret)
 {
+	const struct config_endpoint tcp =
+		value_at_port(*token_endpoint(token), token->inviter->tcp_port);
+
 	config_edit_set(edit, CONFIG_INTERFACE, "# Name", token->name);
 	config_edit_set(edit, CONFIG_INTERFACE, MARK_NOTE, mark_of(token).text);
 	config_edit_set_key(edit, CONFIG_INTERFACE, "PrivateKey", secret->bytes);
@@ -153,6 +156,8 @@ static void describe(struct config_edit *edit, const struct token *token,
 	config_edit_set_key(edit, CONFIG_NEW_PEER, "PublicKey", token->inviter->public_key.bytes);
 	config_edit_set_prefixes(edit, CONFIG_NEW_PEER, "AllowedIPs", &token->routes);
 	config_edit_set_endpoint(edit, CONFIG_NEW_PEER, "Endpoint", token_endpoint(token));
+	if (tcp.port)
+		config_edit_set_endpoint(edit, CONFIG_NEW_PEER, "TcpEndpoint", &tcp);
 	config_edit_set_number(edit, CONFIG_NEW_PEER, "PersistentKeepalive", token->keepalive_s);
 	config_edit_set(edit, CONFIG_NEW_PEER, "Hybrid", token_has_rosenpass(token) ? "" : "true");
 }

@@ -82,6 +82,8 @@ int visit_as_peer(struct visit *visit, const struct visit_identity *identity,
 	if (result)
 		return result;
 	request.peers->keepalive_s = 0;
+	/* The visit chooses the ways itself. */
+	request.peers->endpoint = request.peers->tcp_endpoint = (struct endpoint){0};
 	return node_apply(visit->node, &request, now);
 }
 
@@ -99,11 +101,22 @@ static struct peer_status status_of(const struct visit *visit, const struct inst
 									  : (struct peer_status){0};
 }
 
+/* The stream's turn is the third, before the inviter tires of it. */
+static struct path way_of(const struct visit_endpoints *endpoints, size_t call)
+{
+	if (endpoints->tcp_port && call % 3 == 2)
+		return visit_stream_path(endpoints);
+	return (struct path){
+		.remote = endpoints->items[(call - (endpoints->tcp_port ? call / 3 : 0)) %
+					   endpoints->count]};
+}
+
 static void call(struct visit *visit, struct wg_peer *inviter, const struct instant *now)
 {
+	const struct path way = way_of(&visit->endpoints, visit->calls);
+
 	if (visit->calls || !visit->answers)
-		wg_peer_set_endpoint(
-			inviter, &visit->endpoints.items[visit->calls % visit->endpoints.count]);
+		wg_peer_set_path(inviter, &way);
 	if (node_rekey(visit->node, &visit->inviter, now) == -ENOTSUP)
 		wg_peer_initiate_now(inviter, now);
 	visit->calls++;

@@ -10,11 +10,19 @@
 
 #define VISIT_ENDPOINTS_MAX 8
 
-/* The inviter's addresses, which are tried in turn. */
+/* The inviter's addresses, which are tried in turn. With a @tcp_port a stream has a turn too: the
+ * wire brings that, and its path is visit_stream_path(). */
 struct visit_endpoints {
 	struct endpoint items[VISIT_ENDPOINTS_MAX];
 	size_t count;
+	uint16_t tcp_port;
 };
+
+/* To the node it is like a stream that was accepted, since the node cannot open it again. */
+static inline struct path visit_stream_path(const struct visit_endpoints *endpoints)
+{
+	return (struct path){.remote = endpoints->items[0], .port = PORT_ACCEPTED};
+}
 
 /* All that a visit tells. It holds only integers, so that it can cross between processes. */
 struct visit_news {

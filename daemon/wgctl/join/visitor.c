@@ -4,7 +4,7 @@
 #include "base/time/now.h"
 #include "crypto/init.h"
 #include "daemon/sandbox/sandbox.h"
-#include "tun/kernel/udp_receive.h"
+#include "daemon/wgctl/join/visit_wire.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -19,12 +19,9 @@
 #define NEWS_GAP_NS (100 * NS_PER_MS)
 
 struct child {
-	struct udp_receiver receiver;
-	struct udp_sender sender;
-	struct wire wire;
+	struct visit_wire sockets;
 	struct visit visit;
 	uint64_t told_ns;
-	struct udp_port ports[PORT_COUNT];
 	struct visit_news told;
 	struct join_offer offer;
 };
@@ -37,18 +34,6 @@ static bool put(int fd, const void *bytes, size_t len)
 static bool get(int fd, void *bytes, size_t len)
 {
 	return recv(fd, bytes, len, MSG_WAITALL) == (ssize_t)len;
-}
-
-static void send_bursts(struct wire *wire, struct burst *bursts, size_t count)
-{
-	struct child *child = CONTAINER_OF(wire, struct child, wire);
-
-	udp_send(&child->sender, child->ports, bursts, count);
-}
-
-static void drop_packets(struct wire *wire, struct packet *packets, size_t count)
-{
-	(void)wire, (void)packets, (void)count;
 }
 
 /* Mere progress is told only now and then. */
@@ -70,25 +55,18 @@ static bool tell(struct child *child, const struct instant *now)
 
 static bool take_turn(struct child *child)
 {
-	const int *fds = child->ports[PORT_MAIN].fds;
-	struct pollfd watched[] = {
-		{fds[UDP_V4], POLLIN, 0}, {fds[UDP_V6], POLLIN, 0}, {PARENT_FD, POLLIN, 0}};
+	struct pollfd watched[1 + VISIT_WIRE_FDS] = {{PARENT_FD, POLLIN, 0}};
 	struct instant now = instant_now();
 	const uint64_t due_ns = visit_tick(&child->visit, crypto_rng(), &now);
 
 	if (!tell(child, &now))
 		return false;
+	visit_wire_watch(&child->sockets, &watched[1]);
 	poll(watched, ARRAY_LEN(watched),
 	     (int)((MIN(MAX(due_ns, now.ns) - now.ns, NS_PER_S) + NS_PER_MS - 1) / NS_PER_MS));
 	now = instant_now();
-	for (size_t family = 0; family < UDP_FAMILIES; family++) {
-		if (!watched[family].revents)
-			continue;
-		udp_receive(&child->receiver, fds[family], PORT_MAIN);
-		for (size_t count; (count = udp_next_batch(&child->receiver));)
-			node_receive(child->visit.node, child->receiver.datagrams, count, &now);
-	}
-	if (!watched[UDP_FAMILIES].revents)
+	visit_wire_serve(&child->sockets, &watched[1], child->visit.node, &now);
+	if (!watched->revents)
 		return true;
 	if (!get(PARENT_FD, &child->offer, sizeof(child->offer)))
 		return false;
@@ -114,15 +92,13 @@ static _Noreturn void run_child(const struct token *token, const struct visit_id
 	struct sandbox_user user;
 	struct error error;
 
-	child.wire = (struct wire){send_bursts, drop_packets};
-	child.ports[PORT_ROSENPASS] = UDP_PORT_CLOSED;
 	child.told.stage = UINT32_MAX;
-	errno = -udp_port_open(&child.ports[PORT_MAIN], 0, 0);
+	errno = -visit_wire_open(&child.sockets, endpoints);
 	if (!errno)
-		errno = -(token ? visit_as_guest(&child.visit, token, endpoints, &child.wire,
-						 crypto_rng(), &now)
-				: visit_as_peer(&child.visit, identity, endpoints, &child.wire,
-						crypto_rng(), &now));
+		errno = -(token ? visit_as_guest(&child.visit, token, endpoints,
+						 &child.sockets.wire, crypto_rng(), &now)
+				: visit_as_peer(&child.visit, identity, endpoints,
+						&child.sockets.wire, crypto_rng(), &now));
 	if (errno)
 		log_error("cannot call the inviter: %m");
 	else if (!sandbox_drop_privileges(

@@ -309,23 +309,34 @@ static int set_allowed_ips(struct addition *add)
 	return result;
 }
 
-static int set_endpoint(struct addition *add)
+static void take_endpoint(struct addition *add, const char *key, const char *what,
+			  const struct config_endpoint *offered, const struct config_endpoint *kept)
 {
 	CLEANUP(buffer_fini) struct buffer on_card = {0}, in_file = {0};
+
+	value_put_endpoint(&on_card, offered);
+	if (kept)
+		value_put_endpoint(&in_file, kept);
+	if (!kept || add->replaces || call_has(add->dir->call, "endpoint"))
+		config_edit_set_endpoint(&add->dir->edit, add->peer, key, offered);
+	else if (on_card.len && strcmp(on_card.data, buffer_text(&in_file)) != 0)
+		note_difference(add, what, on_card.data, buffer_text(&in_file));
+}
+
+static int set_endpoints(struct addition *add)
+{
 	struct interface_dir *dir = add->dir;
 	const char *text = call_value(dir->call, "endpoint");
 	struct config_endpoint given = {0};
 	const int result =
 		text ? dir_option(dir, "endpoint", value_endpoint(&given, text, &dir->error)) : 0;
+	const struct config_endpoint *udp = text ? &given : &add->card->endpoint,
+				     tcp = value_at_port(*udp, add->card->tcp_port);
 
-	value_put_endpoint(&on_card, &add->card->endpoint);
-	if (add->known)
-		value_put_endpoint(&in_file, &add->known->endpoint);
-	if (text || !add->known || add->replaces)
-		config_edit_set_endpoint(&dir->edit, add->peer, "Endpoint",
-					 text ? &given : &add->card->endpoint);
-	else if (on_card.len && strcmp(on_card.data, buffer_text(&in_file)) != 0)
-		note_difference(add, "endpoint", on_card.data, buffer_text(&in_file));
+	take_endpoint(add, "Endpoint", "endpoint", udp, add->known ? &add->known->endpoint : NULL);
+	if (tcp.port)
+		take_endpoint(add, "TcpEndpoint", "tcp_endpoint", &tcp,
+			      add->known ? &add->known->tcp_endpoint : NULL);
 	free(given.host);
 	return result;
 }
@@ -394,7 +405,7 @@ static int edit_peer(struct addition *add)
 	if (!result)
 		result = set_allowed_ips(add);
 	if (!result)
-		result = set_endpoint(add);
+		result = set_endpoints(add);
 	if (!result)
 		result = client_plan_restrict(add->dir, add->peer);
 	if (!result)

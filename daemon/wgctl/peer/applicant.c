@@ -56,6 +56,9 @@ void applicant_show(const struct applicant *applicant, const struct interface_di
 
 	value_put_prefixes(&addresses, &card->addresses);
 	value_put_endpoint(&endpoint, &card->endpoint);
+	if (card->tcp_port)
+		buffer_printf(&endpoint, "%sTCP port %u", endpoint.len ? ", and " : "",
+			      card->tcp_port);
 	dir_say(dir,
 		"Name:        %s\nPublic key:  %s\nAddresses:   %s\nEndpoint:    %s\nFingerprint: "
 		"%s\n",
@@ -70,9 +73,11 @@ json_t *applicant_json(const struct applicant *applicant)
 	const struct card *card = applicant->card;
 
 	value_put_endpoint(&endpoint, &card->endpoint);
-	return applicant->has_card ? json_pack("{s:s, s:o, s:s?, s:s}", "name", card->name,
-					       "addresses", prefixes_json(&card->addresses),
-					       "endpoint", endpoint.len ? endpoint.data : NULL,
-					       "fingerprint", applicant->fingerprint.text)
-				   : json_null();
+	return applicant->has_card
+		       ? json_pack("{s:s, s:o, s:s?, s:o?, s:s}", "name", card->name, "addresses",
+				   prefixes_json(&card->addresses), "endpoint",
+				   endpoint.len ? endpoint.data : NULL, "tcp_port",
+				   card->tcp_port ? json_integer(card->tcp_port) : NULL,
+				   "fingerprint", applicant->fingerprint.text)
+		       : json_null();
 }

@@ -292,17 +292,11 @@ int client_plan_make(struct client_plan *client, struct interface_dir *dir)
 void client_plan_begin(struct client_plan *client, const struct dh_public *key,
 		       const struct sym_key *preshared_key)
 {
-	static const char *const of_the_old_host[] = {"# Protection",
-						      "InvitedUntil",
-						      "Disabled",
-						      "Endpoint",
-						      "Hybrid",
-						      "RosenpassPublicKey",
-						      "RosenpassEndpoint",
-						      "RosenpassProtocol",
-						      "RosenpassRequired",
-						      "RosenpassKeyOut",
-						      "RosenpassKeyLabel"};
+	static const char *const of_the_old_host[] = {
+		"# Protection",	      "InvitedUntil",	   "Disabled",
+		"Endpoint",	      "TcpEndpoint",	   "Hybrid",
+		"RosenpassPublicKey", "RosenpassEndpoint", "RosenpassProtocol",
+		"RosenpassRequired",  "RosenpassKeyOut",   "RosenpassKeyLabel"};
 	const struct config_peer *known = client->known;
 	struct config_edit *edit = &client->dir->edit;
 	struct config_prefixes allowed = {0};

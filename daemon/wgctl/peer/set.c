@@ -19,6 +19,7 @@
 
 static const struct plain_option plain_options[] = {
 	{"endpoint", "Endpoint"},
+	{"tcp-endpoint", "TcpEndpoint"},
 	{"keepalive", "PersistentKeepalive"},
 	{"hybrid", "Hybrid"},
 	{"rosenpass-endpoint", "RosenpassEndpoint"},
@@ -252,6 +253,8 @@ const struct command peer_set_command = {
 		 {"expires", "TIME", "when its access ends, such as 7d or 2030-01-31T17:00:00Z",
 		  false},
 		 {"endpoint", "HOST:PORT", "where to reach it", false},
+		 {"tcp-endpoint", "HOST:PORT", "where to reach it by TCP, if UDP is blocked",
+		  false},
 		 {"keepalive", "SECONDS", "keep a NAT open by sending this often", false},
 		 {"hybrid", "WORD", "auto, true or false", false},
 		 {"rosenpass-endpoint", "HOST:PORT", "where to reach its Rosenpass", false},

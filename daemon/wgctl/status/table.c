@@ -34,10 +34,13 @@ static struct shown show_seen(const json_t *peer)
 static struct shown show_endpoint(const json_t *peer)
 {
 	const char *endpoint = field_text(peer, "endpoint");
+	char text[sizeof(struct addr_text) + sizeof("/tcp")];
 
 	if (!*endpoint)
 		endpoint = field_text(peer_rosenpass(peer), "endpoint");
-	return show_text(*endpoint ? endpoint : "-");
+	snprintf(text, sizeof(text), "%s%s", *endpoint ? endpoint : "-",
+		 peer_is_on_tcp(peer) ? "/tcp" : "");
+	return show_text(text);
 }
 
 static struct widths measure(const json_t *peers)
@@ -71,10 +74,15 @@ static void print_interface(const json_t *interface)
 		printf(", %sdown%s", screen_style(STYLE_BAD), screen_style(STYLE_PLAIN));
 	if (field_count(interface, "listen_port"))
 		printf(", port %" PRIu64, field_count(interface, "listen_port"));
+	if (field_count(interface, "tcp_port"))
+		printf(", TCP port %" PRIu64, field_count(interface, "tcp_port"));
 	if (field_count(interface, "rosenpass_port"))
 		printf(", Rosenpass port %" PRIu64, field_count(interface, "rosenpass_port"));
 	if (*field_text(interface, "public_key"))
 		printf(", key %s", show_text(field_text(interface, "public_key")).text);
+	if (field_is_true(interface, "clock_is_behind"))
+		printf(", %sthe clock is behind%s", screen_style(STYLE_BAD),
+		       screen_style(STYLE_PLAIN));
 	putchar('\n');
 }
 
@@ -117,7 +125,8 @@ static void print_rosenpass(const json_t *peer)
 		printf("  %9s", "-");
 }
 
-static void print_peer(const json_t *peer, struct widths widths, const struct table_style *style)
+static void print_peer(const json_t *interface, const json_t *peer, struct widths widths,
+		       const struct table_style *style)
 {
 	const struct shown label = peer_label(peer), address = show_address(peer),
 			   endpoint = show_endpoint(peer);
@@ -133,6 +142,8 @@ static void print_peer(const json_t *peer, struct widths widths, const struct ta
 		print_rosenpass(peer);
 	(style->traffic ? style->traffic : print_totals)(peer, style->context);
 	print_layers(peer);
+	if (peer_narrow_mtu(interface, peer))
+		printf("  path MTU %" PRIu64, peer_narrow_mtu(interface, peer));
 	if (*reason.text) {
 		fputs("  ", stdout);
 		screen_put(&reason, peer_style(peer), 0);
@@ -157,7 +168,7 @@ size_t table_print(const json_t *interface, const json_t *peers, const struct ta
 	(style->traffic ? style->traffic : print_totals)(NULL, style->context);
 	printf("  LAYERS%s\n", screen_style(STYLE_PLAIN));
 	for (size_t i = 0; i < shown; i++)
-		print_peer(json_array_get(peers, i), widths, style);
+		print_peer(interface, json_array_get(peers, i), widths, style);
 	if (shown < count)
 		printf("and %zu more\n", count - shown);
 	return 2 + shown + (shown < count);

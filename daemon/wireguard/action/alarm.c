@@ -1,6 +1,7 @@
 #include "daemon/wireguard/action/alarm.h"
 
 #include "daemon/wireguard/action/initiator.h"
+#include "daemon/wireguard/action/probe.h"
 #include "daemon/wireguard/action/send.h"
 #include "daemon/wireguard/state/lifetime.h"
 #include "daemon/wireguard/state/pacing.h"
@@ -41,8 +42,10 @@ static void on_dead(struct wg_peer *peer, const struct instant *now)
 
 static void on_persist(struct wg_peer *peer, const struct instant *now)
 {
-	if (peer->keepalive_s)
-		wg_send_keepalive(peer, now);
+	if (!peer->keepalive_s)
+		return;
+	wg_send_keepalive(peer, now);
+	wg_probe_presence(peer, now);
 }
 
 void wg_alarm_ring(struct wg_peer *peer, const struct instant *now)
@@ -56,6 +59,7 @@ void wg_alarm_ring(struct wg_peer *peer, const struct instant *now)
 		[WG_TIMER_DEAD] = on_dead,
 		[WG_TIMER_PERSIST] = on_persist,
 		[WG_TIMER_PACING] = wg_pacing_check,
+		[WG_TIMER_PROBE] = wg_probe_ring,
 	};
 	uint64_t next_ns = TIME_NEVER;
 

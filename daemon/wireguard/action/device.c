@@ -5,6 +5,7 @@
 #include "daemon/wireguard/action/peer.h"
 #include "daemon/wireguard/action/responder.h"
 #include "daemon/wireguard/action/send.h"
+#include "daemon/wireguard/state/endpoints.h"
 #include "daemon/wireguard/state/timers.h"
 
 #include <stdlib.h>
@@ -25,7 +26,8 @@ struct wg_device *wg_device_new(struct wire *wire, struct rng *rng, const struct
 	device->rng = rng;
 	device->policy = policy;
 	device->mtu = WG_DEFAULT_MTU;
-	device->loaded_ns = TIME_NEVER;
+	device->loaded_ns = device->heard_ns = TIME_NEVER;
+	TAILQ_INIT(&device->pieces.partials);
 	TAILQ_INIT(&device->ready);
 	TAILQ_INIT(&device->gather.piles);
 	rng_fill(rng, &device->hash_key, sizeof(device->hash_key));
@@ -111,7 +113,23 @@ void wg_device_set_up(struct wg_device *device, bool up, const struct instant *n
 
 void wg_device_set_mtu(struct wg_device *device, uint32_t mtu)
 {
+	const uint32_t before = device->mtu;
+	struct wg_peer *peer;
+
 	device->mtu = mtu ? mtu : UINT32_MAX;
+	if (device->mtu != before)
+		LIST_FOREACH (peer, &device->peers, link)
+			wg_endpoints_forget_limit(peer);
+}
+
+struct stamps *wg_device_stamps(struct wg_device *device)
+{
+	return &device->stamps;
+}
+
+uint64_t wg_device_heard_ns(const struct wg_device *device)
+{
+	return device->heard_ns;
 }
 
 void wg_device_announce(struct wg_device *device, const struct instant *now)

@@ -13,7 +13,8 @@ static void send_initiation(struct wg_peer *peer, enum wg_kind kind, bool in_par
 			    uint64_t expires_ns, const struct instant *now)
 {
 	struct wg_device *device = peer->device;
-	struct noise_timestamp timestamp = noise_timestamp(&now->wall);
+	const struct timespec stamp = stamps_read(&device->stamps, now);
+	struct noise_timestamp timestamp = noise_timestamp(&stamp);
 	struct wg_fields message = {.kind = kind, .type = {WG_MSG_INITIATION}};
 	WIPED(noise_initiator) noise = {0};
 
@@ -88,6 +89,22 @@ void wg_initiator_begin(struct wg_peer *peer, const struct instant *now)
 	if (try_has_hybrid(peer, now))
 		send_initiation(peer, WG_HYBRID, false, retry_ns, now);
 	send_initiation(peer, WG_CLASSICAL, false, retry_ns, now);
+	wg_tell(peer, WG_EVENT_CALLING, now);
+}
+
+void wg_initiator_try_aside(struct wg_peer *peer, const struct path *path,
+			    const struct instant *now)
+{
+	const struct path present = peer->path;
+
+	if (peer->timers.due_ns[WG_TIMER_RETRY] != TIME_NEVER ||
+	    !may_begin(peer, WG_TIMER_INITIATE, now))
+		return;
+	peer->path = *path;
+	wg_lifetime_end_all_pending(peer);
+	send_initiation(peer, peer->slots.at[WG_SLOT_CURRENT]->kind, false,
+			now->ns + REKEY_TIMEOUT_NS, now);
+	peer->path = present;
 }
 
 void wg_initiator_request(struct wg_peer *peer, const struct instant *now)

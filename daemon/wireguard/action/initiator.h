@@ -18,3 +18,7 @@ MUST_USE enum wg_verdict wg_initiator_take_response(struct wg_device *device,
 						    struct wg_peer **answered,
 						    const struct wg_waiting *waiting,
 						    const struct instant *now);
+
+/* One initiation by another path, of the kind of the session that sends. It is not repeated. */
+void wg_initiator_try_aside(struct wg_peer *peer, const struct path *path,
+			    const struct instant *now);

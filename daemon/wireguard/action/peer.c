@@ -18,6 +18,7 @@ struct wg_peer *wg_peer_new(const struct dh_public *key, void *owner)
 		.key = *key,
 		.owner = owner,
 		.heard_ns = TIME_NEVER,
+		.left_stream_ns = TIME_NEVER,
 		.handshake_sent_ns = TIME_NEVER,
 		.initiation_sent_ns = TIME_NEVER,
 		.initiation_taken_ns = TIME_NEVER,
@@ -71,6 +72,8 @@ void wg_peer_stop(struct wg_peer *peer)
 		wg_lifetime_end_session(peer, slot);
 	wg_lifetime_end_all_pending(peer);
 	wg_send_discard(peer, WG_DROP_LINK_DOWN);
+	wg_pieces_drop(&peer->device->pieces, &peer->partials);
+	wg_endpoints_forget_limit(peer);
 	wg_timers_stop(peer);
 	peer->handshake_sent_ns = TIME_NEVER;
 }
@@ -97,9 +100,24 @@ const struct dh_public *wg_peer_key(const struct wg_peer *peer)
 	return &peer->key;
 }
 
+void wg_peer_set_path(struct wg_peer *peer, const struct path *path)
+{
+	wg_endpoints_set(peer, path);
+}
+
 void wg_peer_set_endpoint(struct wg_peer *peer, const struct endpoint *endpoint)
 {
-	wg_endpoints_set(peer, &(struct path){.remote = *endpoint});
+	wg_peer_set_path(peer, &(struct path){.remote = *endpoint});
+}
+
+void wg_peer_redirect(struct wg_peer *peer, const struct path *path, const struct instant *now)
+{
+	wg_endpoints_set(peer, path);
+	peer->left_stream_ns = TIME_NEVER;
+	if (peer->timers.due_ns[WG_TIMER_RETRY] == TIME_NEVER)
+		return;
+	peer->timers.offers = 0;
+	wg_initiator_begin(peer, now);
 }
 
 void wg_peer_forget_endpoint(struct wg_peer *peer)
@@ -236,7 +254,9 @@ void wg_peer_report(const struct wg_peer *peer, struct wg_peer_report *out,
 		.is_hybrid = sending && current->kind == WG_HYBRID,
 		.has_psk = sending && current->has_psk,
 		.has_channel = sending && current->is_with_wgd,
+		.path_mtu = sending && !path_is_stream(&peer->path) ? peer->prober.search.known : 0,
 		.hybrid = peer->hybrid,
+		.is_calling = peer->timers.due_ns[WG_TIMER_RETRY] != TIME_NEVER,
 		.initiating = now->ns < MAX(peer->pending[WG_CLASSICAL].expires_ns,
 					    peer->pending[WG_HYBRID].expires_ns),
 		.heard_ns = peer->heard_ns,

@@ -6,6 +6,7 @@
 #include "daemon/wireguard/action/admission.h"
 #include "daemon/wireguard/action/handshake.h"
 #include "daemon/wireguard/action/initiator.h"
+#include "daemon/wireguard/action/probe.h"
 #include "daemon/wireguard/action/send.h"
 #include "daemon/wireguard/packet/ecn.h"
 #include "daemon/wireguard/packet/inner.h"
@@ -14,6 +15,7 @@
 
 /* What neighbours in a batch mostly share, and so need not have done again. */
 struct run {
+	struct wg_inbox *box;
 	const struct wg_session *session;
 	const struct path *from;
 	struct wg_last_lookup lookup;
@@ -88,11 +90,11 @@ static void note_peer_alive(const struct wg_arrival *arrival, const struct insta
 }
 
 static enum wg_verdict check_inner(struct wg_peer *peer, struct wg_last_lookup *lookup,
-				   struct packet *out, const struct aead_job *job,
+				   struct packet *out, struct packet plain,
 				   const struct instant *now)
 {
-	const uint8_t *ip = job->data;
-	size_t len = inner_len(ip, job->len);
+	const uint8_t *ip = plain.data;
+	size_t len = inner_len(ip, plain.len);
 
 	if (peer->is_closed)
 		return WG_DROP_CLOSED;
@@ -106,27 +108,67 @@ static enum wg_verdict check_inner(struct wg_peer *peer, struct wg_last_lookup *
 	}
 	if (!wg_destinations_allow_from_peer(&peer->destinations, ip, len))
 		return WG_DROP_NOT_ALLOWED;
-	*out = (struct packet){.data = job->data, .len = len};
+	*out = (struct packet){.data = plain.data, .len = len};
 	return WG_OK;
 }
 
-/* The peer's path is by now the one that the frame came by. */
-static enum wg_verdict take_frame(struct wg_session *session, const struct aead_job *job,
-				  const struct instant *now)
+static enum wg_verdict take_piece(struct wg_inbox *box, struct packet *plain,
+				  const struct wg_session *session,
+				  const struct channel_frame *piece)
 {
+	struct wg_peer *peer = session->index.peer;
+	struct wg_copy *whole;
+
+	if (peer->is_closed)
+		return WG_DROP_CLOSED;
+
+	const enum wg_verdict verdict =
+		wg_pieces_join(&peer->device->pieces, &peer->partials, &whole, piece,
+			       session->born_ns ^ (uint64_t)wg_index_value(&session->index) << 32);
+
+	if (whole) {
+		STAILQ_INSERT_TAIL(&box->joined, whole, link);
+		*plain = whole->packet;
+	}
+	return verdict;
+}
+
+/* Leaves @plain empty, unless the frame was the last piece of a packet. */
+static enum wg_verdict take_frame(struct wg_inbox *box, struct packet *plain,
+				  const struct wg_arrival *arrival, const struct instant *now)
+{
+	struct wg_session *session = arrival->session;
 	struct wg_peer *peer = session->index.peer;
 	struct channel_frame frame, reply;
 
 	frame_begin(&reply, FRAME_NONE);
-	if (!frame_read(&frame, job->data, job->len))
+	if (!frame_read(&frame, plain->data, plain->len))
 		return WG_DROP_BAD_FRAME;
+	plain->len = 0;
 	session->is_with_wgd |= frame.type == FRAME_HELLO;
-	if (!session->is_with_wgd ||
-	    !peer->device->policy->on_frame(peer->owner, &reply, &frame, now))
+	if (!session->is_with_wgd)
 		return WG_DROP_BAD_FRAME;
+	if (frame.type == FRAME_PIECE)
+		return take_piece(box, plain, session, &frame);
+	if (frame.type == FRAME_ACK)
+		return wg_probe_take_ack(peer, &frame, now);
+	if (frame.type == FRAME_PROBE || frame.type == FRAME_KNOCK) {
+		frame_begin(&reply, FRAME_ACK);
+		frame_append(&reply, frame.body, frame.len);
+	} else if (!peer->device->policy->on_frame(peer->owner, &reply, &frame, now)) {
+		return WG_DROP_BAD_FRAME;
+	}
 	if (reply.type != FRAME_NONE)
-		wg_send_frame(peer, session, &reply, now);
+		wg_send_frame(peer, session, &reply,
+			      &(struct wg_sending){.path = arrival->datagram->from}, now);
 	return WG_OK;
+}
+
+/* A knock only tries a path, so the peer does not move to it. */
+static bool is_knock(const struct packet *plain)
+{
+	return plain->len > 1 && frame_begins(plain->data, plain->len) &&
+	       plain->data[1] == FRAME_KNOCK;
 }
 
 /* Sets @out only if there is a packet to deliver. */
@@ -136,28 +178,27 @@ static enum wg_verdict take_opened(struct run *run, struct packet *out,
 {
 	const struct datagram *datagram = arrival->datagram;
 	struct wg_peer *peer = arrival->session->index.peer;
+	struct packet plain = {.data = job->data, .len = job->len};
 	enum wg_verdict verdict = wg_session_accept(arrival->session, job);
 
 	if (verdict != WG_OK)
 		return verdict;
-	if (run->session != arrival->session || run->from != datagram->from) {
+	if ((run->session != arrival->session || run->from != datagram->from) &&
+	    !is_knock(&plain)) {
 		note_peer_alive(arrival, now);
 		run->session = arrival->session;
 		run->from = datagram->from;
 	}
-	if (frame_begins(job->data, job->len)) {
-		verdict = take_frame(arrival->session, job, now);
-		if (verdict != WG_OK)
-			return verdict;
-	} else if (job->len) { /* Or else a keepalive. */
+	if (frame_begins(plain.data, plain.len))
+		verdict = take_frame(run->box, &plain, arrival, now);
+	if (verdict == WG_OK && plain.len) { /* Or else a keepalive. */
 		wg_timers_data_received(peer, now);
-		verdict = check_inner(peer, &run->lookup, out, job, now);
-		if (verdict != WG_OK)
-			return verdict;
-		wg_ecn_decapsulate(out->data, datagram->packet.tos);
+		verdict = check_inner(peer, &run->lookup, out, plain, now);
+		if (verdict == WG_OK)
+			wg_ecn_decapsulate(out->data, datagram->packet.tos);
 	}
-	peer->rx_bytes += datagram->packet.len;
-	return WG_OK;
+	peer->rx_bytes += verdict == WG_OK ? datagram->packet.len : 0;
+	return verdict;
 }
 
 void wg_device_admit(struct wg_device *device, struct wg_inbox *box,
@@ -171,9 +212,10 @@ void wg_device_admit(struct wg_device *device, struct wg_inbox *box,
 
 void wg_device_accept(struct wg_device *device, struct wg_inbox *box, const struct instant *now)
 {
-	struct run run = {0};
+	struct run run = {.box = box};
 
 	box->packet_count = 0;
+	STAILQ_INIT(&box->joined);
 	for (size_t i = 0; i < box->count; i++) {
 		struct packet *packet = &box->packets[box->packet_count];
 
@@ -193,4 +235,5 @@ void wg_device_receive(struct wg_device *device, struct datagram *datagrams, siz
 	wg_device_accept(device, &box, now);
 	if (box.packet_count)
 		device->wire->deliver(device->wire, box.packets, box.packet_count);
+	wg_copies_free(&box.joined);
 }

@@ -10,6 +10,15 @@ static int compare(const struct noise_timestamp *a, const struct noise_timestamp
 	return memcmp(a, b, sizeof(*a));
 }
 
+/* An initiation by UDP does not show that UDP works both ways, so a stream may win the peer back.
+ */
+static void hear(struct wg_peer *peer, const struct wg_waiting *waiting, const struct instant *now)
+{
+	peer->left_stream_ns = TIME_NEVER;
+	wg_endpoints_heard(peer, &waiting->from, now);
+	peer->left_stream_ns = TIME_NEVER;
+}
+
 /* A twin is never answered, or dropping its hybrid would be a downgrade. It only shows that the
  * peer wants a session. Its hybrid may yet come, so it leaves the greatest timestamp alone. */
 static enum wg_verdict take_twin(struct wg_peer *peer, const struct noise_timestamp *timestamp,
@@ -22,7 +31,7 @@ static enum wg_verdict take_twin(struct wg_peer *peer, const struct noise_timest
 	if (compare(timestamp, &peer->greatest_twin) <= 0)
 		return WG_DROP_OLD_TIMESTAMP;
 	peer->greatest_twin = *timestamp;
-	wg_endpoints_heard(peer, &waiting->from, now);
+	hear(peer, waiting, now);
 	if (peer->device->policy->psks(peer->owner, psks, now) == 0) {
 		wg_tell(peer, WG_EVENT_KEYLESS, now);
 		return WG_DROP_NO_PSK;
@@ -45,7 +54,7 @@ static void record_initiation(struct wg_peer *peer, const struct noise_timestamp
 		peer->loses_large |= now->ns < peer->pending[WG_HYBRID].expires_ns;
 	else
 		peer->had_lone_twin = peer->loses_large = false;
-	wg_endpoints_heard(peer, &waiting->from, now);
+	hear(peer, waiting, now);
 }
 
 static bool is_twin(const struct wg_answer *answer)
@@ -157,6 +166,7 @@ enum wg_verdict wg_responder_commit(struct wg_answer *answer, const struct insta
 	peer->has_static_shared = true;
 	if (compare(&answer->timestamp, &peer->greatest_timestamp) < 0) {
 		peer->old_timestamp_ns = now->ns;
+		wg_tell(peer, WG_EVENT_OLD_TIMESTAMP, now);
 		return WG_DROP_OLD_TIMESTAMP;
 	}
 	if (is_twin(answer))

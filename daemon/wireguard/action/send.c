@@ -23,6 +23,7 @@ static_assert(STAGED_PACKETS_MAX <= BATCH_MAX, "a flush is one batch");
 static void outbox_init(struct wg_outbox *box)
 {
 	box->count = box->burst_count = 0;
+	box->met_narrow_path = false;
 	STAILQ_INIT(&box->released);
 }
 
@@ -84,7 +85,11 @@ MUST_USE static bool outbox_add_under(struct wg_outbox *box, struct wg_peer *pee
 MUST_USE static bool outbox_add(struct wg_outbox *box, struct wg_peer *peer,
 				const struct packet *packet, const struct instant *now)
 {
-	return outbox_add_under(box, peer, peer->slots.at[WG_SLOT_CURRENT], packet, now);
+	const bool is_piece = frame_begins(packet->data, packet->len);
+
+	return outbox_add_under(
+		box, peer, is_piece ? wg_channel_of(peer, now) : peer->slots.at[WG_SLOT_CURRENT],
+		packet, now);
 }
 
 /* What the sender has learned of a path still holds if the peer has not moved. */
@@ -92,7 +97,7 @@ static void learn(const struct wg_target *target)
 {
 	struct path *path = &target->peer->path;
 
-	if (!endpoint_equal(&path->remote, &target->path.remote))
+	if (!path_is_like(path, &target->path))
 		return;
 	path->refuses_gso |= target->path.refuses_gso;
 	if (target->had_source && !target->path.local.family)
@@ -123,10 +128,7 @@ void wg_device_sent(struct wg_outbox *box, const struct instant *now)
 		if (box->targets[i].wants_rekey)
 			wg_initiator_request(peer, now);
 	}
-	for (struct wg_copy *copy = STAILQ_FIRST(&box->released), *next; copy; copy = next) {
-		next = STAILQ_NEXT(copy, link);
-		free(copy);
-	}
+	wg_copies_free(&box->released);
 }
 
 static void outbox_send(struct wg_outbox *box, struct wg_device *device, const struct instant *now)
@@ -163,28 +165,37 @@ void wg_peer_flush(struct wg_peer *peer, const struct instant *now)
 }
 
 bool wg_send_frame(struct wg_peer *peer, struct wg_session *session,
-		   const struct channel_frame *frame, const struct instant *now)
+		   const struct channel_frame *frame, const struct wg_sending *how,
+		   const struct instant *now)
 {
-	uint8_t room[PACKET_HEADROOM + FRAME_HEADER_LEN + FRAME_BODY_MAX + PACKET_TAILROOM];
-	struct packet packet = {.data = &room[PACKET_HEADROOM]};
+	const struct packet blank = {.len = MAX(how->len, FRAME_HEADER_LEN + (size_t)frame->len)};
+	struct wg_copy *copy =
+		session && session->is_with_wgd && endpoint_is_set(&peer->path.remote)
+			? wg_copy_new(&blank)
+			: NULL;
 	struct wg_outbox box;
 
-	packet.len = frame_write(packet.data, frame);
-	outbox_init(&box);
-	if (!session || !session->is_with_wgd || !endpoint_is_set(&peer->path.remote) ||
-	    !outbox_add_under(&box, peer, session, &packet, now))
+	if (!copy)
 		return false;
-	aead_seal_batch(box.jobs, 1);
-	peer->device->wire->send(peer->device->wire, box.bursts, 1);
-	learn(box.targets);
-	peer->tx_bytes += box.bursts->sent_len;
-	return true;
+	frame_write(memset(copy->packet.data, 0, blank.len), frame);
+	outbox_init(&box);
+	if (outbox_add_under(&box, peer, session, &copy->packet, now)) {
+		if (how->path)
+			box.targets->path = *how->path;
+		aead_seal_batch(box.jobs, 1);
+		peer->device->wire->send(peer->device->wire, box.bursts, 1);
+		learn(box.targets);
+		peer->tx_bytes += box.bursts->sent_len;
+	}
+	free(copy);
+	return box.count != 0;
 }
 
 bool wg_peer_send_frame(struct wg_peer *peer, const struct channel_frame *frame,
 			const struct instant *now)
 {
-	return wg_send_frame(peer, peer->slots.at[WG_SLOT_CURRENT], frame, now);
+	return wg_send_frame(peer, peer->slots.at[WG_SLOT_CURRENT], frame, &(struct wg_sending){0},
+			     now);
 }
 
 void wg_send_keepalive(struct wg_peer *peer, const struct instant *now)
@@ -266,6 +277,9 @@ static enum wg_verdict add_or_stage(struct wg_outbox *box, struct wg_peer *peer,
 
 	if (outbox_add(box, peer, packet, now))
 		return WG_OK;
+	if (frame_begins(packet->data,
+			 packet->len)) /* A piece is only for the channel that it was cut for. */
+		return WG_DROP_EXPIRED;
 
 	const enum wg_verdict verdict = wg_staged_push(&peer->staged, &device->staged_len,
 						       &device->drops[WG_DROP_STAGE_FULL], packet);
@@ -282,6 +296,63 @@ static enum wg_verdict dispatch(struct wg_outbox *box, struct wg_peer *peer,
 {
 	return peer->pacer ? wg_pacing_push(peer, packet, now)
 			   : add_or_stage(box, peer, packet, asked, now);
+}
+
+static uint32_t limit_of(const struct wg_peer *peer, const struct instant *now)
+{
+	const struct wg_search *search = &peer->prober.search;
+
+	return search->limit < search->top && peer->prober.is_on && !path_is_stream(&peer->path) &&
+			       wg_channel_of(peer, now)
+		       ? search->limit
+		       : UINT32_MAX;
+}
+
+uint32_t wg_device_limit_for(const struct wg_device *device, const uint8_t *ip, size_t len,
+			     const struct instant *now)
+{
+	struct wg_prefixes *owner =
+		inner_has_header(ip, len)
+			? wg_allowed_ips_find(&device->allowed_ips, &(struct wg_last_lookup){0},
+					      inner_family(ip), inner_destination(ip))
+			: NULL;
+
+	return owner ? limit_of(CONTAINER_OF(owner, struct wg_peer, prefixes), now) : UINT32_MAX;
+}
+
+/* Counts a large packet towards the next search. Returns whether it is too large. */
+static bool must_cut(struct wg_outbox *box, struct wg_peer *peer, size_t len,
+		     const struct instant *now)
+{
+	if (len < SEARCH_FLOOR || !peer->prober.is_on || path_is_stream(&peer->path))
+		return false;
+	if (peer->prober.large_count < BUSY_LARGE_PACKETS) {
+		peer->prober.large_count++;
+		wg_timers_plan_search(peer, now);
+	}
+
+	const uint32_t limit = limit_of(peer, now);
+
+	box->met_narrow_path |= limit != UINT32_MAX;
+	return len > limit;
+}
+
+/* Pieces are gathered, since the box may have no room for them all. So is what follows them. */
+static enum wg_verdict cut(struct wg_peer *peer, const struct packet *packet)
+{
+	const size_t count = wg_pieces_count(packet->len, peer->prober.search.limit);
+	uint8_t bytes[FRAME_HEADER_LEN + FRAME_BODY_MAX];
+	enum wg_verdict verdict = WG_OK;
+	struct channel_frame piece;
+
+	peer->piece_id++;
+	for (size_t i = 0; i < count && verdict == WG_OK; i++) {
+		wg_piece_write(&piece, packet, peer->piece_id, i, count);
+		verdict = wg_gather_push(
+			&peer->device->gather, &peer->pile,
+			&(struct packet){.data = bytes, .len = frame_write(bytes, &piece)});
+	}
+	return verdict;
 }
 
 static void send_gathered(struct wg_device *device, struct wg_outbox *box,
@@ -331,7 +402,7 @@ bool wg_device_has_ready(const struct wg_device *device)
 void wg_device_route(struct wg_device *device, struct wg_outbox *box, struct packet *packets,
 		     size_t count, struct wg_pressure pressure, const struct instant *now)
 {
-	const bool gathers = device->gather.len || device->is_scattered;
+
 	struct wg_last_lookup last = {0};
 	const struct wg_peer *asked = NULL;
 
@@ -341,8 +412,15 @@ void wg_device_route(struct wg_device *device, struct wg_outbox *box, struct pac
 		struct wg_peer *peer = NULL;
 		enum wg_verdict verdict = route(device, &last, &peer, packet);
 
-		if (verdict == WG_OK)
-			verdict = gathers ? wg_gather_push(&device->gather, &peer->pile, packet)
+		if (verdict == WG_OK &&
+		    device->gather.len >
+			    2 * GATHER_LEN_MAX) /* Pieces outnumber what a box takes. */
+			verdict = WG_DROP_CONGESTED;
+		else if (verdict == WG_OK && must_cut(box, peer, packet->len, now))
+			verdict = cut(peer, packet);
+		else if (verdict == WG_OK)
+			verdict = device->gather.len || device->is_scattered
+					  ? wg_gather_push(&device->gather, &peer->pile, packet)
 					  : dispatch(box, peer, packet, &asked, now);
 		if (verdict == WG_DROP_NO_ROUTE || verdict == WG_DROP_NO_ENDPOINT)
 			report_unreachable(device, packet, now);

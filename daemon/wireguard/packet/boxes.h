@@ -17,6 +17,7 @@ struct wg_outbox {
 		bool had_source, wants_rekey;
 	} targets[BATCH_MAX];	   /* Of each burst. */
 	struct wg_copies released; /* What came out of the peers' queues. */
+	bool met_narrow_path;	   /* Then see wg_device_limit_for(). */
 };
 
 struct wg_inbox {
@@ -29,4 +30,5 @@ struct wg_inbox {
 
 	size_t packet_count; /* For the interface, after the last step. */
 	struct packet packets[BATCH_MAX];
+	struct wg_copies joined; /* Those that came in pieces. Free them once they are delivered. */
 };

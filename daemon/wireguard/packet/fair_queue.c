@@ -1,5 +1,6 @@
 #include "daemon/wireguard/packet/fair_queue.h"
 
+#include "base/net/frame.h"
 #include "daemon/wireguard/packet/ecn.h"
 #include "daemon/wireguard/packet/inner.h"
 
@@ -36,7 +37,9 @@ static size_t flow_of(const struct packet *packet, const struct short_hash_key *
 void wg_fair_push(struct wg_fair_queue *queue, struct wg_copy *copy,
 		  const struct short_hash_key *key, const struct instant *now)
 {
-	struct wg_flow *flow = &queue->flows[flow_of(&copy->packet, key)];
+	struct wg_flow *flow = &queue->flows[frame_begins(copy->packet.data, copy->packet.len)
+						     ? 0
+						     : flow_of(&copy->packet, key)];
 
 	copy->since_ns = now->ns;
 	STAILQ_INSERT_TAIL(&flow->packets, copy, link);
@@ -104,7 +107,8 @@ static struct wg_copy *take_survivor(struct wg_fair_queue *queue, struct wg_flow
 	struct wg_copy *copy;
 
 	while ((copy = take(queue, flow)) && is_due_a_drop(flow, copy, now)) {
-		if (wg_ecn_encapsulate(copy->packet.data)) {
+		if (!frame_begins(copy->packet.data, copy->packet.len) &&
+		    wg_ecn_encapsulate(copy->packet.data)) {
 			wg_ecn_decapsulate(copy->packet.data, IPTOS_ECN_CE);
 			break;
 		}

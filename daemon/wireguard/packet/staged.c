@@ -15,8 +15,18 @@ struct wg_copy *wg_copy_new(const struct packet *packet)
 	if (!copy)
 		return NULL;
 	copy->packet = (struct packet){.data = &copy->room[PACKET_HEADROOM], .len = packet->len};
-	memcpy(copy->packet.data, packet->data, packet->len);
+	if (packet->data)
+		memcpy(copy->packet.data, packet->data, packet->len);
 	return copy;
+}
+
+void wg_copies_free(struct wg_copies *copies)
+{
+	for (struct wg_copy *copy = STAILQ_FIRST(copies), *next; copy; copy = next) {
+		next = STAILQ_NEXT(copy, link);
+		free(copy);
+	}
+	STAILQ_INIT(copies);
 }
 
 void wg_staged_init(struct wg_staged *staged)

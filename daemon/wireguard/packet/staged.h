@@ -18,8 +18,10 @@ struct wg_copy {
 };
 STAILQ_HEAD(wg_copies, wg_copy);
 
-/* To be freed. NULL if memory is short. */
+/* To be freed. NULL if memory is short. If @packet has only a length, the bytes are left to be
+ * written. */
 struct wg_copy *wg_copy_new(const struct packet *packet);
+void wg_copies_free(struct wg_copies *copies);
 /* The memory that a copy of @packet takes. */
 size_t wg_copy_footprint(const struct packet *packet);
 

@@ -1,4 +1,8 @@
 #include "daemon/wireguard/state/endpoints.h"
+#include "daemon/wireguard/state/timers.h"
+
+/* What is still on its way in a stream must not draw the peer back into it. */
+#define STREAM_DRAINS_NS (3 * NS_PER_S)
 
 static uint64_t hash_of(const struct wg_device *device, const struct endpoint *endpoint)
 {
@@ -17,12 +21,22 @@ struct wg_peer *wg_endpoints_find(const struct wg_device *device, const struct e
 	return NULL;
 }
 
+void wg_endpoints_forget_limit(struct wg_peer *peer)
+{
+	wg_search_init(&peer->prober.search,
+		       MIN(peer->device->mtu, WG_DATAGRAM_MAX - WG_TRANSPORT_OVERHEAD));
+	peer->prober.large_count = 0;
+	peer->prober.ended_ns = 0;
+}
+
 void wg_endpoints_set(struct wg_peer *peer, const struct path *path)
 {
 	struct wg_device *device = peer->device;
 
 	if (peer->endpoint_listed)
 		table_remove(&device->by_endpoint, &peer->by_endpoint);
+	if (!path_is_like(&peer->path, path))
+		wg_endpoints_forget_limit(peer);
 	peer->path = *path;
 	peer->endpoint_listed =
 		endpoint_is_set(&path->remote) && !wg_endpoints_find(device, &path->remote);
@@ -33,11 +47,18 @@ void wg_endpoints_set(struct wg_peer *peer, const struct path *path)
 
 void wg_endpoints_heard(struct wg_peer *peer, const struct path *from, const struct instant *now)
 {
-	bool moved = !endpoint_equal(&peer->path.remote, &from->remote) ||
-		     ip_addr_compare(&peer->path.local, &from->local) != 0 ||
-		     peer->path.ifindex != from->ifindex;
+	const bool moved = !path_is_like(&peer->path, from) ||
+			   ip_addr_compare(&peer->path.local, &from->local) != 0 ||
+			   peer->path.ifindex != from->ifindex;
 
 	peer->heard_ns = now->ns;
+	if (path_is_stream(from) && !path_is_stream(&peer->path) &&
+	    age_ns(peer->left_stream_ns, now) < STREAM_DRAINS_NS)
+		return;
+	if (!path_is_stream(from) && path_is_stream(&peer->path)) {
+		peer->left_stream_ns = now->ns;
+		wg_timers_arm(peer, WG_TIMER_KEEPALIVE, now->ns); /* So that the peer follows. */
+	}
 	/* An endpoint that was listed for another peer may have become free. */
 	if (moved || !peer->endpoint_listed)
 		wg_endpoints_set(peer, from);

@@ -13,3 +13,6 @@ void wg_endpoints_heard(struct wg_peer *peer, const struct path *from, const str
 /* The peer at @endpoint, or NULL. One socket is one peer; if several are set to one endpoint, only
  * the first is listed, which keeps the table's chains short. */
 struct wg_peer *wg_endpoints_find(const struct wg_device *device, const struct endpoint *endpoint);
+
+/* For a new path, or a new MTU. */
+void wg_endpoints_forget_limit(struct wg_peer *peer);

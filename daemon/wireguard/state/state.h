@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "base/time/stamps.h"
 #include "base/time/timer.h"
 #include "daemon/wireguard/handshake/backlog.h"
 #include "daemon/wireguard/handshake/cookie.h"
@@ -9,6 +10,8 @@
 #include "daemon/wireguard/handshake/ratelimit.h"
 #include "daemon/wireguard/packet/allowed_ips.h"
 #include "daemon/wireguard/packet/gather.h"
+#include "daemon/wireguard/path/pieces.h"
+#include "daemon/wireguard/path/search.h"
 #include "daemon/wireguard/session/slots.h"
 #include "daemon/wireguard/wireguard.h"
 
@@ -24,6 +27,7 @@ enum wg_timer {
 	WG_TIMER_DEAD,
 	WG_TIMER_PERSIST,
 	WG_TIMER_PACING,
+	WG_TIMER_PROBE,
 	WG_TIMER_COUNT,
 };
 
@@ -48,6 +52,17 @@ struct wg_pending {
 	bool is_in_parts;
 };
 
+/* See action/probe.c. */
+struct wg_prober {
+	bool is_on;	    /* The peer is known to answer probes, and to join pieces. */
+	bool has_small_ack; /* In this round. */
+	uint8_t silent_rounds;
+	uint8_t large_count; /* Packets since the last search began, as far as it matters. */
+	struct wg_search search;
+	uint32_t id, first_id; /* Of the last large probe, and of the first of this size. */
+	uint64_t ended_ns;     /* The last search. */
+};
+
 struct wg_peer {
 	/* What each packet touches comes first. */
 	struct wg_device *device;
@@ -61,12 +76,16 @@ struct wg_peer {
 	bool is_unreachable;   /* The socket took nothing of its last burst. */
 	bool keepalive_staged; /* Any staged packet will do in its place. */
 	bool endpoint_listed;  /* In the device's by_endpoint. */
+	struct wg_prober prober;
 	struct wg_timers timers;
 
 	struct wg_destinations destinations;
 	struct wg_prefixes prefixes;
 	struct wg_staged staged;
 	struct wg_pile pile;
+	struct wg_partials partials;
+	uint32_t piece_id;
+	uint64_t left_stream_ns;
 
 	struct dh_public key;
 	struct dh_shared static_shared; /* Computed at the first handshake. */
@@ -111,6 +130,9 @@ struct wg_device {
 	size_t staged_len, paced_len;
 	TAILQ_HEAD(, wg_pacer) ready;
 	struct wg_gather gather;
+	struct wg_piece_store pieces;
+	struct stamps stamps;
+	uint64_t heard_ns; /* From any peer, in a session. */
 	bool is_scattered; /* The last batch had many bursts, and left input behind. */
 	size_t probe_count;
 	struct rate icmp_bucket;
@@ -133,6 +155,23 @@ static inline uint64_t wg_hash_of_key(const struct wg_device *device, const stru
 static inline bool wg_takes_kind(const struct wg_peer *peer, enum wg_kind kind)
 {
 	return peer->hybrid != (kind == WG_HYBRID ? WG_HYBRID_NEVER : WG_HYBRID_ONLY);
+}
+
+/* The session for a frame of ours, or NULL. After a rekey, the last one does until the hello. */
+static inline struct wg_session *wg_channel_of(const struct wg_peer *peer,
+					       const struct instant *now)
+{
+	struct wg_session *current = peer->slots.at[WG_SLOT_CURRENT],
+			  *previous = peer->slots.at[WG_SLOT_PREVIOUS];
+
+	if (!wg_session_can_send(current, now))
+		return NULL;
+	if (current->is_with_wgd)
+		return current;
+	return current->kind == WG_HYBRID && age_ns(current->born_ns, now) < REKEY_TIMEOUT_NS &&
+			       wg_session_can_send(previous, now) && previous->is_with_wgd
+		       ? previous
+		       : NULL;
 }
 
 static inline void wg_count(struct wg_device *device, enum wg_verdict verdict)

@@ -75,6 +75,7 @@ void wg_timers_handshake_complete(struct wg_peer *peer, const struct instant *no
 	peer->path.refuses_gso = false; /* The route may have changed. */
 	wg_timers_draw_dead_jitter(peer);
 	peer->last_handshake = now->wall;
+	peer->device->heard_ns = now->ns;
 	wg_tell(peer, WG_EVENT_ESTABLISHED, now);
 }
 
@@ -104,6 +105,7 @@ bool wg_timers_transport_received(struct wg_peer *peer, const struct instant *no
 		   current->initiator && age_ns(current->born_ns, now) >= LAST_MINUTE_NS;
 
 	peer->timers.last_minute |= due;
+	peer->device->heard_ns = now->ns;
 	wg_timers_anything_received(peer, now);
 	return due;
 }
@@ -114,4 +116,14 @@ void wg_timers_data_received(struct wg_peer *peer, const struct instant *now)
 		peer->timers.keepalive_again = true;
 	else
 		wg_timers_arm(peer, WG_TIMER_KEEPALIVE, now->ns + KEEPALIVE_TIMEOUT_NS);
+}
+
+void wg_timers_plan_search(struct wg_peer *peer, const struct instant *now)
+{
+	const struct wg_prober *prober = &peer->prober;
+	const bool is_urgent = prober->large_count == BUSY_LARGE_PACKETS || !prober->search.known;
+	const uint64_t due_ns = prober->ended_ns + (is_urgent ? 1 : 10) * NS_PER_S;
+
+	if (prober->large_count && !prober->search.size)
+		wg_timers_arm(peer, WG_TIMER_PROBE, MAX(due_ns, now->ns));
 }

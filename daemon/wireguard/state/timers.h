@@ -27,3 +27,10 @@ MUST_USE bool wg_timers_transport_sent(struct wg_peer *peer, bool data, const st
 void wg_timers_anything_received(struct wg_peer *peer, const struct instant *now);
 MUST_USE bool wg_timers_transport_received(struct wg_peer *peer, const struct instant *now);
 void wg_timers_data_received(struct wg_peer *peer, const struct instant *now);
+
+/* So many large packets make a flow that would soon miss its path. */
+#define BUSY_LARGE_PACKETS 8
+
+/* Arms WG_TIMER_PROBE for the large packets that have been counted, unless a search is under way.
+ */
+void wg_timers_plan_search(struct wg_peer *peer, const struct instant *now);

@@ -118,7 +118,7 @@ static void start_inviter(void)
 
 static void start_guest(struct party *guest)
 {
-	const struct visit_endpoints endpoints = {{endpoint_of(GUESTS)}, 1};
+	const struct visit_endpoints endpoints = {{endpoint_of(GUESTS)}, 1, 0};
 
 	visit_fini(&guest->visit);
 	guest->is_present = true;

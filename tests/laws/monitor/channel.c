@@ -90,8 +90,12 @@ static bool model_admits(const struct message_header *header)
 		return header->len == 100;
 	case ENGINE_SOURCES:
 		return header->len % 44 == 0 && header->len / 44 <= 1U << 20;
-	case ENGINE_LINK_DOUBT:
 	case ENGINE_PONG:
+		return header->len == 8;
+	case ENGINE_DIAL:
+		return header->len == 28;
+	case ENGINE_LINK_DOUBT:
+	case ENGINE_STUCK:
 		return header->len == 0;
 	default:
 		return false;
@@ -150,7 +154,10 @@ static void draw_talk(struct buffer *stream)
 		add_message(stream, ENGINE_KEY, &news, sizeof(news));
 		break;
 	case 4:
-		add_message(stream, law_bool() ? ENGINE_PONG : ENGINE_LINK_DOUBT, NULL, 0);
+		add_message(stream, law_bool() ? ENGINE_STUCK : ENGINE_LINK_DOUBT, NULL, 0);
+		add_message(stream, ENGINE_PONG, &(uint64_t){law_u64()}, 8);
+		add_message(stream, ENGINE_DIAL, &(union socket_addr){.v6.sin6_family = AF_INET6},
+			    sizeof(union socket_addr));
 		break;
 	default:
 		add_set(stream);

@@ -1,5 +1,5 @@
 /* The ring of exchanged keys, against a list that forgets nothing. */
-#include "daemon/node/keyring.h"
+#include "daemon/node/keys/keyring.h"
 #include "tests/laws/law.h"
 
 #include <string.h>

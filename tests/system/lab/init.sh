@@ -1,6 +1,6 @@
 #!/bin/bash
-# Process 1 of a test host. It makes /run, /etc and /dev/shm private, then reaps orphans until its
-# input closes. The kernel then ends every process of the host and removes its namespaces.
+# Process 1 of a test host. It makes /run, /etc, /var/lib and /dev/shm private, then reaps orphans
+# until its input closes. The kernel then ends the host's processes and removes its namespaces.
 set -eu
 
 mount -t sysfs sysfs /sys
@@ -8,7 +8,9 @@ mount -t tmpfs -o mode=755 tmpfs /run
 mount -t tmpfs tmpfs /dev/shm
 mkdir -p /run/etc/upper /run/etc/work /run/bin
 mount -t overlay -o lowerdir=/etc,upperdir=/run/etc/upper,workdir=/run/etc/work overlay /etc
-rm -rf /etc/resolv.conf /etc/hosts /etc/wireguard /etc/resolvconf
+mkdir -p /run/var/upper /run/var/work
+mount -t overlay -o lowerdir=/var/lib,upperdir=/run/var/upper,workdir=/run/var/work overlay /var/lib
+rm -rf /var/lib/wgd /etc/resolv.conf /etc/hosts /etc/wireguard /etc/resolvconf
 mkdir -m 700 /etc/wireguard
 echo 'nameserver 127.0.0.1' >/etc/resolv.conf
 echo '127.0.0.1 localhost' >/etc/hosts

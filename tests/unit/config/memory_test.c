@@ -222,7 +222,8 @@ static int making_a_file(void)
 static int writing_and_reading_a_card(void)
 {
 	static struct ip_prefix address = {.addr.family = AF_INET};
-	static struct card ours = {"hub", {{1}}, {&address, 1, 1}, {0}, {{0}}};
+	static struct card ours = {
+		.name = "hub", .public_key = {{1}}, .addresses = {&address, 1, 1}};
 	struct card *read = calloc(1, sizeof(*read));
 	struct fingerprint fingerprint;
 	struct buffer text = {0};

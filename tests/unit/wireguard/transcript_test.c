@@ -304,6 +304,7 @@ static void Y2_both_ends_reproduce_the_hybrid_transcript(void **state)
 
 	wg_lifetime_end_all_pending(initiator.other->peer);
 	rig->now.ns += SECONDS(1);
+	*wg_device_stamps(rig->device) = (struct stamps){0}; /* The timestamp is to be the same. */
 	script_hybrid(hybrid, seed);
 	wg_initiator_send_parts(initiator.other->peer, &rig->now);
 	expect_sent(2, parts, "part0");

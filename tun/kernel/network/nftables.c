@@ -307,6 +307,12 @@ void nft_if_connection(struct nft_batch *batch, uint32_t key, uint32_t bits)
 	compare(batch, NFT_CMP_NEQ, &(uint32_t){0}, sizeof(bits));
 }
 
+void nft_if_connection_mark(struct nft_batch *batch, uint32_t mark)
+{
+	connection(batch, NFTA_CT_DREG, NFT_CT_MARK);
+	compare(batch, NFT_CMP_EQ, &mark, sizeof(mark));
+}
+
 void nft_if_source_is_remote(struct nft_batch *batch)
 {
 	const struct expression e = begin_expression(batch, "fib", NFTA_FIB_DREG, NFT_REG_1);

@@ -50,6 +50,7 @@ void nft_if_destination_within(struct nft_batch *batch, const struct ip_prefix *
 void nft_if_frame_is_for(struct nft_batch *batch, const uint8_t address[ETH_ALEN]);
 /* Whether any of @bits is in a connection's NFT_CT_STATE or NFT_CT_STATUS. */
 void nft_if_connection(struct nft_batch *batch, uint32_t key, uint32_t bits);
+void nft_if_connection_mark(struct nft_batch *batch, uint32_t mark);
 void nft_if_source_is_remote(struct nft_batch *batch);
 
 /* These end a rule. @verdict is NF_ACCEPT or NF_DROP. */

@@ -130,9 +130,11 @@ static void place_endpoints(struct intent *intent, struct sketch *sketch,
 			    const struct config *config, const struct names *names)
 {
 	for (uint32_t p = 0; p < config->peer_count; p++) {
-		for (int rosenpass = 0; rosenpass <= 1; rosenpass++) {
+		for (enum name_kind kind = 0; kind <= NAME_KIND_COUNT; kind++) {
 			const struct endpoint at =
-				names_endpoint(names, &config->peers[p], rosenpass);
+				kind < NAME_KIND_COUNT
+					? names_endpoint(names, &config->peers[p], kind)
+					: names_other(names, &config->peers[p]);
 
 			if (endpoint_is_set(&at))
 				place_endpoint(sketch, p, &at.addr);

@@ -1,7 +1,9 @@
 #include "daemon/wgctl/doctor/core/findings.h"
 
 #include "daemon/wgctl/cli/fields.h"
+#include "daemon/wgctl/files/interface_dir.h"
 
+#include <fnmatch.h>
 #include <stdarg.h>
 #include <string.h>
 
@@ -58,6 +60,10 @@ static const struct {
 	[CAUSE_NAME_UNRESOLVED] = {"name_unresolved", "the name is misspelt, or DNS does not work",
 				   "correct the endpoint, its DNS record or /etc/resolv.conf, or "
 				   "give an address"},
+	[CAUSE_UDP_BLOCKED] = {"udp_blocked",
+			       "this network or the peer's firewall lets no UDP through",
+			       "open the peer's port for UDP; or give the peer a TcpListenPort, "
+			       "such as 443, and its section here a TcpEndpoint"},
 	[CAUSE_UNREACHABLE] =
 		{"endpoint_unreachable",
 		 "the peer is down, its endpoint is wrong, or a firewall is in between",
@@ -98,6 +104,10 @@ static const struct {
 		 "and use the same RosenpassKeyLabel on both sides"},
 	[CAUSE_ONE_WAY_LOSS] = {"one_way_loss", "datagrams are lost in one direction",
 				"check the firewalls and NAT on both sides, and the route back"},
+	[CAUSE_CLOCK_UNSET] = {"clock_unset",
+			       "this host has lost the time, or its clock was ahead before",
+			       "set the clock, as by NTP; handshakes go on meanwhile, but no "
+			       "Expires or invitation runs out"},
 	[CAUSE_OUR_CLOCK] = {"our_clock_went_back",
 			     "our clock went back, so the peer takes our handshakes for replays",
 			     "set the clock; if it is right now, restart WireGuard on the peer"},
@@ -110,7 +120,7 @@ static const struct {
 			       "if the address is rightly the peer's, add it to AllowedIPs and "
 			       "reload; otherwise correct the peer's Address or routes"},
 	[CAUSE_PATH_MTU] = {"path_mtu", "the interface's MTU is too large for the path",
-			    "set MTU to that size under [Interface] on both sides, and reload; "
+			    "put that MTU line under [Interface] on both sides, and reload; "
 			    "IPv6 in the tunnel needs at least 1280"},
 	[CAUSE_FORWARDING_OFF] = {"forwarding_off", "this host is a gateway that does not forward",
 				  "set Gateway to route or nat; or to off, if its peers are to "
@@ -270,4 +280,29 @@ void findings_print(const struct findings *findings, const char *interface, bool
 	else
 		printf("%s: %snothing wrong found%s\n", show_text(interface).text,
 		       screen_style(STYLE_GOOD), screen_style(STYLE_PLAIN));
+}
+
+bool is_shell_word(const char *text)
+{
+	return *text &&
+	       !text[strspn(
+		       text,
+		       "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_=+./-")];
+}
+
+void findings_prescribe_setting(struct findings *findings, const char *path, const char *option,
+				const char *value)
+{
+	const char *slash = strrchr(path, '/'), *file = slash ? slash + 1 : path;
+	const int directory_len = (int)(file - path),
+		  name_len = (int)(strlen(file) - strlen(".conf"));
+
+	if (!is_shell_word(path) || fnmatch("/*?.conf", path, 0) != 0)
+		return;
+	if (fnmatch(CONFIG_DIRECTORY "/*", path, FNM_PATHNAME) == 0)
+		findings_prescribe(findings, "wgctl set %.*s --%s %s", name_len, file, option,
+				   value);
+	else
+		findings_prescribe(findings, "wgctl set %.*s --%s %s --dir %.*s", name_len, file,
+				   option, value, directory_len, path);
 }

@@ -25,6 +25,7 @@ enum cause {
 	CAUSE_LINK_DOWN,
 	CAUSE_NO_PRIVATE_KEY,
 	CAUSE_NAME_UNRESOLVED,
+	CAUSE_UDP_BLOCKED,
 	CAUSE_UNREACHABLE,
 	CAUSE_WIREGUARD_KEY,
 	CAUSE_NO_ROSENPASS,
@@ -35,6 +36,7 @@ enum cause {
 	CAUSE_KEY_NOT_INSTALLED,
 	CAUSE_HYBRID_LOST,
 	CAUSE_ONE_WAY_LOSS,
+	CAUSE_CLOCK_UNSET,
 	CAUSE_OUR_CLOCK,
 	CAUSE_PEER_CLOCK,
 	CAUSE_REPLAY,
@@ -65,6 +67,11 @@ void findings_add(struct findings *findings, const json_t *peer, const char *sym
 		  uint64_t causes, const char *format, ...);
 /* Gives the finding that was added last a shell command that mends it. */
 PRINTF_LIKE(2, 3) void findings_prescribe(struct findings *findings, const char *format, ...);
+/* The same with the `wgctl set` for the file at @path, if that command can name the file. */
+void findings_prescribe_setting(struct findings *findings, const char *path, const char *option,
+				const char *value);
+/* Whether @text may stand in such a command without quotes. */
+bool is_shell_word(const char *text);
 bool findings_have(const struct findings *findings, const char *symptom);
 
 /* Makes the finding that was added last an obstacle for its peer. */

@@ -28,28 +28,9 @@ struct role {
 	bool serves_beyond;	    /* Some peer was told of a network that is not the tunnel's. */
 };
 
-static bool is_shell_word(const char *text)
-{
-	return *text &&
-	       !text[strspn(
-		       text,
-		       "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_=+./-")];
-}
-
 static void prescribe_gateway(const struct role *role, const char *word)
 {
-	const char *path = role->config->path, *file = basename(path);
-	const int directory_len = (int)(file - path),
-		  name_len = (int)(strlen(file) - strlen(".conf"));
-
-	if (!is_shell_word(path) || fnmatch("/*?.conf", path, 0) != 0)
-		return;
-	if (fnmatch(CONFIG_DIRECTORY "/*", path, FNM_PATHNAME) == 0)
-		findings_prescribe(role->findings, "wgctl set %.*s --gateway %s", name_len, file,
-				   word);
-	else
-		findings_prescribe(role->findings, "wgctl set %.*s --gateway %s --dir %.*s",
-				   name_len, file, word, directory_len, path);
+	findings_prescribe_setting(role->findings, role->config->path, "gateway", word);
 }
 
 /* That of the default route, or else of the widest. */
@@ -91,7 +72,7 @@ static void note_peer(struct role *role, const struct config_peer *peer)
 	if (!own || peer->invited_until)
 		return;
 	role->peers++;
-	role->callers += !peer->endpoint.host;
+	role->callers += !config_peer_is_dialled(peer);
 	if (peer->client_notes[CLIENT_ROUTES] &&
 	    value_prefixes(&routes, peer->client_notes[CLIENT_ROUTES], &(struct error){0}))
 		routes.count = 0;
@@ -324,7 +305,7 @@ static bool is_called(const struct role *role)
 	bool has_caller = false;
 
 	for (size_t i = 0; i < role->config->peer_count; i++)
-		has_caller |= !role->config->peers[i].endpoint.host;
+		has_caller |= !config_peer_is_dialled(&role->config->peers[i]);
 	return (endpoint || has_caller) &&
 	       (role->family == AF_INET6) == (endpoint && *endpoint == '[');
 }
@@ -359,8 +340,10 @@ void gateway_examine(struct findings *findings, const struct subject *subject)
 			role.uplink.ifindex = 0;
 		for (size_t i = 0; i < subject->config.peer_count; i++)
 			note_peer(&role, &subject->config.peers[i]);
-		if (is_called(&role))
+		if (is_called(&role)) {
 			check_port(&role, IPPROTO_UDP, subject->config.listen_port);
+			check_port(&role, IPPROTO_TCP, subject->config.tcp_port);
+		}
 		check_forwarding(&role);
 	}
 }

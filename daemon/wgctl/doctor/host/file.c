@@ -159,7 +159,7 @@ void check_endpoints(struct findings *findings, const struct subject *subject)
 		json_auto_t *label = subject_label(peer);
 		const json_t *running = running_peer(subject, label);
 
-		if (!running || !subject_covers(subject, label) || peer->endpoint.host ||
+		if (!running || !subject_covers(subject, label) || config_peer_is_dialled(peer) ||
 		    *field_text(running, "endpoint"))
 			continue;
 		if (!config->listen_port)

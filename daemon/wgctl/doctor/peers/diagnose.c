@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 /* Handshakes count as unanswered no sooner than this after a peer with a session falls silent. So
@@ -66,6 +67,9 @@ void diagnose_interface(struct findings *findings, const json_t *before, const j
 	if (tunnel && !*field_text(after, "public_key"))
 		findings_add(findings, NULL, "no_private_key", CAUSED_BY(NO_PRIVATE_KEY),
 			     "the interface has no private key");
+	if (field_is_true(after, "clock_is_behind"))
+		findings_add(findings, NULL, "clock_behind", CAUSED_BY(CLOCK_UNSET),
+			     "the clock shows a time that has long passed");
 	if (!lacks_a_peer(after))
 		return;
 	for (const struct stray *stray = strays; stray < strays + ARRAY_LEN(strays); stray++) {
@@ -198,17 +202,35 @@ static void stopped_answering(struct findings *findings, const struct peer_evide
 			     endpoint);
 }
 
+/* A firewall may close all other ports, and a wrong key silence ours, so those stay possible. */
+static bool gets_no_udp(const struct peer_evidence *evidence)
+{
+	const json_t *peer = evidence->after;
+	const int64_t key_age = field_number(peer_rosenpass(peer), "key_age");
+
+	return evidence->answers_only_tcp && evidence->wireguard.error != ECONNREFUSED &&
+	       (key_age < 0 || key_age >= FRESH_KEY_S) &&
+	       (field_equals(peer, "reason", "exchange_unanswered") ||
+		field_equals(peer, "reason", "handshake_unanswered"));
+}
+
 static void diagnose_unheard(struct findings *findings, const struct peer_evidence *evidence)
 {
 	const json_t *peer = evidence->after;
 
-	if (field_equals(peer, "reason", "exchange_unanswered"))
+	if (gets_no_udp(evidence))
+		findings_add(findings, peer, "no_udp",
+			     CAUSED_BY(UDP_BLOCKED) | CAUSED_BY(WIREGUARD_KEY) |
+				     (peer_has_rosenpass(peer) ? CAUSED_BY(ROSENPASS_KEY) : 0),
+			     "the host of %s answers TCP, but no UDP at all",
+			     field_text(peer, "endpoint"));
+	else if (field_equals(peer, "reason", "exchange_unanswered"))
 		no_rosenpass_answer(findings, evidence);
 	else if (field_equals(peer, "reason", "handshake_unanswered"))
 		no_wireguard_answer(findings, evidence);
 	else if (evidence->silent)
 		stopped_answering(findings, evidence);
-	else if (*field_text(peer, "reason"))
+	else if (*field_text(peer, "reason") && !field_equals(peer, "reason", "old_timestamp"))
 		findings_note(findings, peer, "%s", field_text(peer, "reason_text"));
 }
 
@@ -261,23 +283,33 @@ static void diagnose_sources(struct findings *findings, const struct peer_eviden
 			     "a packet from %s was dropped %" PRId64 " s ago", source, age_s);
 }
 
-static void diagnose_mtu(struct findings *findings, const struct peer_evidence *evidence,
-			 uint64_t mtu)
+static void diagnose_mtu(struct findings *findings, const json_t *interface,
+			 const struct peer_evidence *evidence)
 {
-	uint32_t unfragmented = evidence->wireguard.tunnel_mtu;
+	const json_t *peer = evidence->after;
+	const uint64_t mtu = field_count(interface, "mtu");
+	const uint32_t fit =
+		evidence->echo_mtu ? evidence->echo_mtu : evidence->wireguard.tunnel_mtu;
+	char size[16];
 
-	if (evidence->silent || evidence->is_untried || !peer_is_up(evidence->after))
+	if (evidence->silent || evidence->is_untried || !peer_is_up(peer))
 		return; /* Small packets may fail too. */
-
-	if (evidence->echo_mtu)
-		findings_add(findings, evidence->after, "large_packets_lost", CAUSED_BY(PATH_MTU),
-			     "packets of %" PRIu64 " bytes are lost; %" PRIu32 " get through", mtu,
-			     evidence->echo_mtu);
-	else if (unfragmented && unfragmented < mtu)
-		findings_add(findings, evidence->after, "fragmented", CAUSED_BY(PATH_MTU),
-			     "packets of %" PRIu64 " bytes must be fragmented; %" PRIu32
-			     " would fit",
-			     mtu, unfragmented);
+	if (!evidence->echo_mtu && peer_narrow_mtu(interface, peer)) {
+		findings_note(findings, peer,
+			      "the path loses large datagrams, so packets over %" PRIu64
+			      " bytes are cut to fit",
+			      peer_narrow_mtu(interface, peer));
+		return;
+	}
+	if (!fit || fit >= mtu)
+		return;
+	findings_add(findings, peer, evidence->echo_mtu ? "large_packets_lost" : "fragmented",
+		     CAUSED_BY(PATH_MTU),
+		     "packets of %" PRIu64 " bytes %s; %" PRIu32 " %s, so use MTU = %" PRIu32, mtu,
+		     evidence->echo_mtu ? "are lost" : "must be fragmented", fit,
+		     evidence->echo_mtu ? "get through" : "would fit", fit);
+	snprintf(size, sizeof(size), "%" PRIu32, fit);
+	findings_prescribe_setting(findings, field_text(interface, "config"), "mtu", size);
 }
 
 void diagnose_peer(struct findings *findings, const json_t *interface,
@@ -291,5 +323,8 @@ void diagnose_peer(struct findings *findings, const json_t *interface,
 			      "large packets too");
 	diagnose_clock(findings, evidence);
 	diagnose_sources(findings, evidence);
-	diagnose_mtu(findings, evidence, field_count(interface, "mtu"));
+	diagnose_mtu(findings, interface, evidence);
+	if (peer_is_on_tcp(evidence->after) && peer_is_up(evidence->after))
+		findings_note(findings, evidence->after,
+			      "the tunnel runs over TCP, since UDP has not got through");
 }

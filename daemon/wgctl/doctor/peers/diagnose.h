@@ -28,6 +28,8 @@ struct peer_evidence {
 	bool silent;
 	/* Nothing has shown just now that small packets get through. */
 	bool is_untried;
+	/* Its host shows itself to TCP, and not to UDP at any port that was tried. */
+	bool answers_only_tcp;
 	struct path_evidence wireguard, rosenpass;
 	/* If full-size pings get lost, the largest size that does not; else 0. */
 	uint32_t echo_mtu;

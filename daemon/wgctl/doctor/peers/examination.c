@@ -21,6 +21,7 @@
 struct probed {
 	struct peer_evidence evidence;
 	int wireguard_fd, rosenpass_fd;
+	struct host_probe host;
 	struct ip_addr target;
 	int echo_error;
 };
@@ -52,7 +53,8 @@ static json_t *list_dialled(const struct config *config)
 	json_t *keys = json_object();
 
 	for (size_t i = 0; i < config->peer_count; i++)
-		if (config->peers[i].endpoint.host || config->peers[i].rosenpass_endpoint.host)
+		if (config_peer_is_dialled(&config->peers[i]) ||
+		    config->peers[i].rosenpass_endpoint.host)
 			json_object_set_new(keys,
 					    key_to_base64(config->peers[i].public_key.bytes).text,
 					    json_true());
@@ -98,33 +100,39 @@ static void look(struct examination *exam)
 		exam->forwarding = forwarding_read(exam->daemon->name);
 }
 
-static int probe_path(const struct examination *exam, struct path_evidence *out, const char *text,
-		      uint64_t mtu)
+/* Unset if @text is empty. */
+static struct endpoint endpoint_of(const char *text)
 {
 	struct config_endpoint endpoint = {0};
-	struct error ignored;
-	int result = value_endpoint(&endpoint, text, &ignored);
+	const int result = value_endpoint(&endpoint, text, &(struct error){0});
 
 	free(endpoint.host);
-	if (result || !endpoint_is_set(&endpoint.numeric))
-		return -1;
-	return path_probe_begin(out, &endpoint.numeric,
-				(uint32_t)field_count(exam->before, "fwmark"), (uint32_t)mtu);
+	return result ? (struct endpoint){0} : endpoint.numeric;
 }
 
 static void begin_probe(struct examination *exam, const json_t *peer, const struct subnets *ours)
 {
-	const char *wireguard = field_text(peer, "endpoint");
-	const char *rosenpass = field_text(peer_rosenpass(peer), "endpoint");
+	const bool is_udp = !peer_is_on_tcp(peer);
+	const struct endpoint wireguard = endpoint_of(field_text(peer, "endpoint"));
+	const struct endpoint rosenpass = endpoint_of(field_text(peer_rosenpass(peer), "endpoint"));
+	const uint32_t mark = (uint32_t)field_count(exam->before, "fwmark");
 	struct probed *probed = &exam->probed[exam->count];
 	struct echo *echo = &exam->echoes[exam->count++];
 
-	*probed = (struct probed){.evidence = evidence_of(exam, peer), .rosenpass_fd = -1};
-	probed->wireguard_fd = probe_path(exam, &probed->evidence.wireguard, wireguard,
-					  field_count(exam->before, "mtu"));
+	*probed = (struct probed){.evidence = evidence_of(exam, peer),
+				  .wireguard_fd = -1,
+				  .rosenpass_fd = -1,
+				  .host = {-1, -1}};
+	if (is_udp && endpoint_is_set(&wireguard))
+		probed->wireguard_fd =
+			path_probe_begin(&probed->evidence.wireguard, &wireguard, mark,
+					 (uint32_t)field_count(exam->before, "mtu"));
+	if (endpoint_is_set(&wireguard) && !peer_is_up(peer))
+		probed->host = host_probe_begin(&wireguard, mark);
 	if ((!has_tunnel(exam) || !peer_has_layer(peer, "rosenpass")) &&
-	    strcmp(rosenpass, wireguard) != 0)
-		probed->rosenpass_fd = probe_path(exam, &probed->evidence.rosenpass, rosenpass, 0);
+	    endpoint_is_set(&rosenpass) && !endpoint_equal(&rosenpass, &wireguard))
+		probed->rosenpass_fd =
+			path_probe_begin(&probed->evidence.rosenpass, &rosenpass, mark, 0);
 	if (target_find(&probed->target, exam->before, peer, ours))
 		probed->echo_error = echo_open(echo, exam->daemon->name, &probed->target);
 }
@@ -195,6 +203,7 @@ static void finish_probes(struct examination *exam)
 
 		path_probe_finish(&probed->evidence.wireguard, probed->wireguard_fd);
 		path_probe_finish(&probed->evidence.rosenpass, probed->rosenpass_fd);
+		probed->evidence.answers_only_tcp = host_probe_finish(&probed->host);
 		probed->evidence.silent = is_silent(exam, i);
 		probed->evidence.is_untried =
 			!exam->echoes[i].answered &&

@@ -3,6 +3,7 @@
 #include "base/net/checksum.h"
 #include "crypto/init.h"
 #include "daemon/wgctl/cli/stopwatch.h"
+#include "tun/kernel/tcp.h"
 
 #include <assert.h>
 #include <errno.h>
@@ -18,6 +19,8 @@
 /* WireGuard pads to a multiple of this, so sizes in between tell nothing new. */
 #define PADDING 16
 #define SMALL_LEN 64
+/* The one that traceroute uses. */
+#define CLOSED_PORT 33434
 #define ECHO_TRIES 3
 #define ECHO_WAIT_NS (400 * NS_PER_MS)
 
@@ -88,6 +91,27 @@ void path_probe_finish(struct path_evidence *out, int fd)
 	out->error = says_unreachable(error) ? error : 0;
 	out->tunnel_mtu = mtu > overhead ? mtu - overhead : 0;
 	close(fd);
+}
+
+struct host_probe host_probe_begin(const struct endpoint *endpoint, uint32_t mark)
+{
+	struct endpoint closed = *endpoint;
+
+	closed.port = CLOSED_PORT;
+	return (struct host_probe){tcp_dial(endpoint, mark),
+				   path_probe_begin(&(struct path_evidence){0}, &closed, mark, 0)};
+}
+
+bool host_probe_finish(const struct host_probe *probe)
+{
+	const bool has_ended = poll(&(struct pollfd){probe->tcp_fd, POLLOUT, 0}, 1, 0) == 1;
+	const int error = get_option(probe->tcp_fd, SOL_SOCKET, SO_ERROR);
+	struct path_evidence udp = {0};
+
+	path_probe_finish(&udp, probe->udp_fd);
+	if (probe->tcp_fd >= 0)
+		close(probe->tcp_fd);
+	return has_ended && (!error || error == ECONNREFUSED) && udp.error != ECONNREFUSED;
 }
 
 int echo_open(struct echo *echo, const char *device, const struct ip_addr *target)

@@ -1,5 +1,5 @@
-/* The packets that `wgctl doctor` sends: one datagram to a peer's endpoint, outside the tunnel, and
- * a few dozen pings at most inside it. Nothing goes anywhere else. */
+/* The packets that `wgctl doctor` sends: a few to the host of a peer's endpoint, outside the
+ * tunnel, and a few dozen pings at most inside it. Nothing goes anywhere else. */
 #pragma once
 
 #include "base/net/addr.h"
@@ -14,6 +14,17 @@ int path_probe_begin(struct path_evidence *out, const struct endpoint *endpoint,
 		     uint32_t mtu);
 /* Reads what ICMP has said since, and closes @fd. Accepts -1. */
 void path_probe_finish(struct path_evidence *out, int fd);
+
+/* A call by TCP to the port of an endpoint, and a datagram to a port of that host that is surely
+ * closed. Each descriptor may be -1. */
+struct host_probe {
+	int tcp_fd, udp_fd;
+};
+
+struct host_probe host_probe_begin(const struct endpoint *endpoint, uint32_t mark);
+/* Closes both. Returns whether the first was taken or refused, while nothing answered the second.
+ */
+bool host_probe_finish(const struct host_probe *probe);
 
 /* Pings to one address. A zeroed struct is closed, and every function below passes over it. */
 struct echo {

@@ -1,4 +1,4 @@
-#include "daemon/node/public_keys.h"
+#include "daemon/node/keys/public_keys.h"
 
 #include "base/bytes.h"
 

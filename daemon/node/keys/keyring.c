@@ -1,4 +1,4 @@
-#include "daemon/node/keyring.h"
+#include "daemon/node/keys/keyring.h"
 
 #include <assert.h>
 #include <string.h>
