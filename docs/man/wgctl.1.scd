@@ -57,6 +57,10 @@ _name_.pqpk, and _name_.card. It never overwrites a key.
 	The UDP port to listen on. The default is the endpoint's port, or else a
 	random one.
 
+*--tcp-port* _port_
+	A TCP port to listen on too, for peers whose UDP is blocked. Cards and tokens
+	carry it.
+
 *--name* _text_
 	What peers call this host. The default is its host name.
 
@@ -68,7 +72,7 @@ The JSON has *card*, *name*, *public_key* and *fingerprint*.
 ## set _name_
 
 Changes the interface's settings. *--gateway*, *--kill-switch*, *--excluded-ips*, *--dns*,
-*--mtu*, *--port*, *--hybrid* and *--threads* each set the key of *wgd.conf*(5) that they
+*--mtu*, *--port*, *--tcp-port*, *--hybrid* and *--threads* each set the key of *wgd.conf*(5) that they
 are named for. The value _none_ takes it out of the file. A new port also goes on the card.
 
 ## invite _name_ _peer_
@@ -247,7 +251,7 @@ where it can. The value _none_ takes a setting out of the file.
 *--expires* _time_
 	When its access ends: a length of time such as _30d_, or a time in RFC 3339.
 
-*--endpoint*, *--keepalive*, *--hybrid*, *--rosenpass-endpoint*, *--rosenpass-protocol*, *--rosenpass-required*, *--rosenpass-key-out*, *--rosenpass-key-label*
+*--endpoint*, *--tcp-endpoint*, *--keepalive*, *--hybrid*, *--rosenpass-endpoint*, *--rosenpass-protocol*, *--rosenpass-required*, *--rosenpass-key-out*, *--rosenpass-key-label*
 	Each sets the key of *wgd.conf*(5) that it is named for.
 
 *--preshared-key* _file_
@@ -327,7 +331,8 @@ counts as hung.
 Shows a line for each peer: its name, tunnel address, endpoint and protection, how long
 ago it was heard, and its traffic. The protection is that of the session that sends now:
 _post-quantum_, _classical_ or _none_. Its layers come last, and then the reason if the
-peer lacks the protection that it is configured for.
+peer lacks the protection that it is configured for. The line also says if the peer is on
+TCP, or on a path that needs packets cut.
 
 The JSON is a list of interfaces, each with its *peers*. _docs/control.md_ lists
 the fields.
@@ -401,7 +406,8 @@ or if several peers call it. *Gateway* = _off_ rules the last two out. It does n
 rules of iptables-legacy.
 
 It sends one datagram to each peer's endpoint, which the peer counts as dropped,
-and it pings the peer through the tunnel. It changes no setting. A healthy tunnel
+and it pings the peer through the tunnel. If a peer is not up, it also calls that port
+by TCP, and sends a datagram to port 33434 of that host. It changes no setting. A healthy tunnel
 takes under a second and a faulty one up to half a minute, plus the time for DNS.
 
 Both protocols answer a wrong key with silence. The host that calls therefore often
@@ -430,6 +436,8 @@ sees more, so run *doctor* on both while one of them tries to send.
 :  The tunnel takes all of IPv4, and the host has an IPv6 default route.
 |  no_endpoint
 :  The peer has no endpoint, and cannot be expected to call us.
+|  udp_blocked
+:  The peer's host answers TCP, and no UDP at any port that was tried.
 |  endpoint_unreachable
 :  The port is closed, there is no route, or nothing answers.
 |  wrong_wireguard_key
@@ -456,6 +464,8 @@ sees more, so run *doctor* on both while one of them tries to send.
 :  Authentic handshakes arrive with an old timestamp.
 |  outside_allowed_ips
 :  In the last 90 seconds, the peer sent from an address that it may not use.
+|  clock_unset
+:  This host's clock shows a time that has long passed.
 |  path_mtu
 :  Pings of full size are lost, or the path would fragment them.
 |  forwarding_off

@@ -157,6 +157,10 @@ _/run/wgd/name.state_
 _/run/wgd/name.lock_
 	Held while the tunnel runs.
 
+_/var/lib/wgd/name.clock_
+	The latest time that is known, in case the clock is lost. Where that directory
+	would not last, it is _.name.clock_ beside the configuration.
+
 # EXIT STATUS
 
 0 for success, 1 for a failure, 2 for wrong usage or configuration. As a systemd

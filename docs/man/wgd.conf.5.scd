@@ -29,6 +29,10 @@ The section may recur or be left out.
 
 *ListenPort* = _port_
 	For WireGuard and Rosenpass alike. Default: a random one, which a reload keeps.
+	That one is given up for another while no peer answers.
+
+*TcpListenPort* = _port_
+	Also take peers' calls by TCP, for those whose UDP is blocked. Default: none.
 
 *FwMark* = _number_ | off
 	The mark on our datagrams, in decimal or 0x hex. Default: none, or the number
@@ -44,8 +48,8 @@ The section may recur or be left out.
 
 *MTU* = _bytes_
 	From 68 to 65535. Default: 80 less than that of the narrowest route to an
-	endpoint, or else of the IPv4 default route, or else than 1500. It is chosen
-	once, at the start.
+	endpoint, or else of the IPv4 default route, or else than 1500. It follows
+	the routes, and is at least 1280 if there is an IPv6 *Address*.
 
 *Threads* = auto | _number_
 	How many threads carry packets, from 1 to 64. With _auto_, the default, there is
@@ -120,6 +124,10 @@ Sections with the same *PublicKey* merge, and the later one's *AllowedIPs*,
 *Endpoint* = _host_:_port_ | [_address_[%_scope_]]:_port_
 	Where to call the peer, until it is heard from elsewhere. A name is resolved
 	again whenever the peer does not answer. Default: wait to be called.
+
+*TcpEndpoint* = _host_:_port_ | [_address_[%_scope_]]:_port_
+	Where to call the peer by TCP while UDP gets no answer. See
+	_docs/bad-networks.md_. Default: none.
 
 *PersistentKeepalive* = _seconds_ | off
 	Send this often, to keep a NAT open. Up to 65535. Default: off.

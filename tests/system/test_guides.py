@@ -3,11 +3,12 @@
 import re
 
 import pytest
-from reader import GUIDES, Reader
 
 from lab import ROOT, Stream, holds_for, peer_program, ping, tcp_transfer, wait_for_ping, wait_until
 from lab.doctor import Report
 from lab.network import masquerade
+from lab.paths import losing, send_singly
+from reader import GUIDES, Reader
 
 
 def test_every_guide_has_a_test():
@@ -176,13 +177,12 @@ def test_backup(a, b, two_hosts):
 
 def test_troubleshooting(a, b, two_hosts):
     reader = Reader("troubleshooting.md", office=a, home=b)
-    reader.follow(until="MTU")
-    a.nft("""table inet narrow {
-        chain in { type filter hook input priority 0; iifname eth0 meta length > 1400 drop; }
-    }""")
-    assert "get through" in b.wgctl("doctor", "wg0", check=False).stdout
-    reader.follow(until="--down")
-    assert b.wgctl("doctor", "wg0").stdout == "wg0: nothing wrong found\n"
+    reader.follow(until="--mtu")
+    send_singly(a, b)
+    with losing(("meta length > 1400",), a):
+        assert "cut to fit" in b.wgctl("doctor", "wg0").stdout
+        reader.follow(until="--down")
+        assert b.wgctl("doctor", "wg0").stdout == "wg0: nothing wrong found\n"
     two_hosts[b].kill()
     assert b.ip_json("route show table all root 10.7.0.0/24")
     reader.follow()

@@ -54,7 +54,9 @@ def test_e2_bytes_are_counted_as_the_kernel_counts_them(a, b):
 
 @pytest.mark.parametrize(("inner", "padded"), [(85, 96), (1296, 1296), (1297, 1300), (1300, 1300)])
 def test_e3_padding_stops_at_the_mtu(a, b, inner, padded):
-    tunnel(a, b, pq=False, MTU=1300)
+    client, _ = tunnel(a, b, pq=False, MTU=1300)
+    assert ping(a, b.inner4, "-s", 1000)
+    client.wait_for(path_mtu=1300)
     with Capture(a) as capture:
         assert ping(a, b.inner4, "-s", inner - 28)
     assert max(len(p.payload) for p in capture.of_type(TRANSPORT, outgoing=True)) == padded + 32

@@ -152,8 +152,7 @@ def test_a_mark_from_wg_never_puts_the_default_route_into_anothers_table(a, b, m
 
 
 def test_an_mtu_too_small_for_ipv6_is_named(a, b):
-    a.ip("link set eth0 mtu 1300")
-    wgd = Wgd(a, config(a, peer(b)))
+    wgd = Wgd(a, config(a, peer(b), MTU=1220))
     assert wgd.spawn().process.wait() == 1
     assert "set MTU = 1280" in wgd.log
 

@@ -182,7 +182,7 @@ def test_packets_from_outside_allowed_ips(a, b):
 def test_a_path_that_loses_large_packets(a, b, family):
     allowed = {"AllowedIPs": f"{b.inner(family)}"}
     Wgd(b, config(b, peer(a, Endpoint=None))).start()
-    Wgd(a, config(a, peer(b, **allowed))).start()
+    Wgd(a, config(a, peer(b, **allowed), Hybrid="false")).start()  # So nothing is probed.
     drop(b, "iifname eth0 meta length > 1400")
     report = Report(a)
     assert report.causes == {"path_mtu"}
