@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(wgd VERSION 0.1.0 LANGUAGES C DESCRIPTION "WireGuard with Rosenpass built in")
+project(wgd VERSION 0.2.0 LANGUAGES C DESCRIPTION "WireGuard with Rosenpass built in")
 
 option(WGD_WERROR "Treat warnings as errors" OFF)
 set(WGD_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
@@ -27,6 +27,7 @@ add_subdirectory(daemon/doorman)
 add_subdirectory(daemon/engine)
 add_subdirectory(daemon/monitor)
 add_subdirectory(daemon/wgctl)
+add_subdirectory(daemon/whole)
 
 add_subdirectory(docs/man)
 include(cmake/install.cmake)

@@ -19,3 +19,13 @@
 
 #define CONTAINER_OF(pointer, type, member) \
 	((type *)(void *)((char *)(pointer) - (offsetof(type, member))))
+
+/* Makes a system call again for as long as a signal interrupts it. */
+#define UNINTERRUPTED(call)                            \
+	__extension__({                                \
+		ssize_t result_;                       \
+		do                                     \
+			result_ = (call);              \
+		while (result_ < 0 && errno == EINTR); \
+		result_;                               \
+	})

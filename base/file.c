@@ -38,7 +38,7 @@ static int read_all(struct buffer *out, int fd, size_t size, size_t max_len)
 		if (!end)
 			return -ENOMEM;
 
-		ssize_t got = TEMP_FAILURE_RETRY(read(fd, end, step));
+		ssize_t got = UNINTERRUPTED(read(fd, end, step));
 
 		if (got <= 0)
 			return got < 0 ? -errno : 0;
@@ -46,6 +46,31 @@ static int read_all(struct buffer *out, int fd, size_t size, size_t max_len)
 		total += (size_t)got;
 	}
 	return -EFBIG;
+}
+
+int file_read_rest(struct buffer *out, int fd, size_t max_len)
+{
+	struct stat st;
+
+	return fstat(fd, &st) < 0
+		       ? -errno
+		       : read_all(out, fd, (size_t)MIN((uintmax_t)st.st_size, max_len), max_len);
+}
+
+int file_make_directory(const char *path, mode_t mode, struct error *error)
+{
+	char part[PATH_MAX];
+
+	for (size_t len = 1; path[len - 1]; len++) {
+		const mode_t wanted = path[len] ? 0755 : mode;
+
+		if (path[len] && path[len] != '/')
+			continue;
+		snprintf(part, sizeof(part), "%.*s", (int)len, path);
+		if (mkdir(part, wanted) == 0 ? chmod(part, wanted) < 0 : errno != EEXIST)
+			return report(error, part, -errno);
+	}
+	return 0;
 }
 
 int file_read(struct buffer *out, struct stat *info, const char *path, size_t max_len,
@@ -103,7 +128,7 @@ static int open_directory_of(const char *path)
 static int write_all(int fd, const char *bytes, size_t len)
 {
 	for (size_t done = 0; done < len;) {
-		ssize_t put = TEMP_FAILURE_RETRY(write(fd, bytes + done, len - done));
+		ssize_t put = UNINTERRUPTED(write(fd, bytes + done, len - done));
 
 		if (put < 0)
 			return -errno;
@@ -280,4 +305,11 @@ int file_append(const char *path, const void *bytes, size_t len, struct error *e
 	if (fd >= 0)
 		close(fd);
 	return report(error, path, result);
+}
+
+const char *file_name_of(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash ? slash + 1 : path;
 }

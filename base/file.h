@@ -18,6 +18,12 @@
 MUST_USE int file_read(struct buffer *out, struct stat *info, const char *path, size_t max_len,
 		       struct error *error);
 
+/* Appends what is left to read of @fd. Returns 0 or -errno. */
+MUST_USE int file_read_rest(struct buffer *out, int fd, size_t max_len);
+
+/* Makes the directory @path with exactly @mode, unless it exists. Those above it get 0755. */
+MUST_USE int file_make_directory(const char *path, mode_t mode, struct error *error);
+
 /* Makes or replaces @path, with exactly @mode. A symbolic link there is replaced, not followed. */
 MUST_USE int file_replace(const char *path, const void *bytes, size_t len, mode_t mode,
 			  struct error *error);
@@ -40,3 +46,6 @@ bool file_is_same(const char *a, const char *b);
 MUST_USE int file_lock(const char *path, struct error *error);
 /* The same without waiting: -EWOULDBLOCK if another has the lock. */
 MUST_USE int file_try_lock(const char *path, struct error *error);
+
+/* What follows the last slash. */
+const char *file_name_of(const char *path);

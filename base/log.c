@@ -99,7 +99,7 @@ static size_t write_now(const struct stream *stream, const char *text, size_t le
 
 	if (stream->is_socket)
 		taken = send(stream->fd, text, len, MSG_DONTWAIT | MSG_NOSIGNAL);
-	else if (TEMP_FAILURE_RETRY(poll(&room, 1, 0)) > 0)
+	else if (UNINTERRUPTED(poll(&room, 1, 0)) > 0)
 		taken = write(stream->fd, text, len);
 	return (size_t)MAX(taken, 0);
 }

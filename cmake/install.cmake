@@ -11,7 +11,7 @@ foreach(program wgd wgctl)
 endforeach()
 
 # The units name the programs by absolute path, which --prefix can change as late as this.
-foreach(unit wgd@.service wgd-block@.service wgd-keys@.service)
+foreach(unit wgd@.service wgd-block@.service wgd-keys@.service wgd-metrics.service)
   install(CODE "
     set(bindir \"${CMAKE_INSTALL_BINDIR}\")
     cmake_path(ABSOLUTE_PATH bindir BASE_DIRECTORY \"\${CMAKE_INSTALL_PREFIX}/\")
@@ -22,6 +22,8 @@ foreach(unit wgd@.service wgd-block@.service wgd-keys@.service)
 endforeach()
 install(FILES systemd/wgd.target DESTINATION ${WGD_UNIT_DIR})
 install(FILES systemd/wgd.sysusers DESTINATION ${WGD_SYSUSERS_DIR} RENAME wgd.conf)
+
+install(PROGRAMS packaging/setup DESTINATION lib/wgd)
 
 file(GLOB completions CONFIGURE_DEPENDS completion/*)
 foreach(completion ${completions})

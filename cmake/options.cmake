@@ -10,7 +10,11 @@ check_pie_supported()
 
 add_library(wgd_options INTERFACE)
 target_include_directories(wgd_options INTERFACE ${PROJECT_SOURCE_DIR})
-target_compile_definitions(wgd_options INTERFACE _GNU_SOURCE WGD_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(wgd_options INTERFACE
+  _GNU_SOURCE _FILE_OFFSET_BITS=64 _TIME_BITS=64 WGD_VERSION="${PROJECT_VERSION}")
+include(CheckSymbolExists)
+check_symbol_exists(mallinfo2 malloc.h WGD_HAS_MALLINFO2)
+target_compile_definitions(wgd_options INTERFACE $<$<BOOL:${WGD_HAS_MALLINFO2}>:WGD_HAS_MALLINFO2>)
 # Assertions guard our own invariants, so they stay on in every build type.
 target_compile_options(wgd_options INTERFACE
   -UNDEBUG -Wall -Wextra -Wconversion -Wshadow -Wvla -Wformat=2 -Wundef -Wstrict-prototypes
@@ -23,10 +27,6 @@ if(WGD_SANITIZE)
   target_compile_options(wgd_options INTERFACE
     -fsanitize=${WGD_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   target_link_options(wgd_options INTERFACE -fsanitize=${WGD_SANITIZE})
-  if(WGD_SANITIZE STREQUAL "thread")
-    # The loader would choose among a function's clones before this sanitizer is ready.
-    target_compile_options(wgd_options INTERFACE "-Dtarget_clones(...)=noinline")
-  endif()
 elseif(NOT CMAKE_BUILD_TYPE STREQUAL "Debug" AND NOT CMAKE_C_FLAGS MATCHES "_FORTIFY_SOURCE")
   target_compile_options(wgd_options INTERFACE -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2)
 endif()

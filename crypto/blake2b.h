@@ -7,5 +7,5 @@
 #define BLAKE2B_HASH_LEN 32
 
 /* @key_len is 0 to 64. The length of the result is a parameter of the hash, not a cut. */
-void blake2b(uint8_t out[BLAKE2B_HASH_LEN], const void *key, size_t key_len, const void *in,
-	     size_t len);
+void blake2b_of(uint8_t out[BLAKE2B_HASH_LEN], const void *key, size_t key_len, const void *in,
+		size_t len);

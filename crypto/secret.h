@@ -8,7 +8,7 @@
 
 /* An allocation below this size lies in the heap, which the daemon keeps out of swap. A larger one
  * is mapped apart, and must hold no secret for long unless it is locked on its own. */
-#define SECRET_HEAP_MAX (128 * 1024)
+#define SECRET_HEAP_MAX (112 * 1024)
 
 /* Zeroes memory in a way that the compiler cannot drop. */
 void secret_wipe(void *secret, size_t len);

@@ -33,7 +33,10 @@ update_package_lists() {
 install_packages() {
 	local name missing=()
 
-	command -v apt-get >/dev/null || die "this script is for Debian; elsewhere use cmake directly"
+	if ! command -v apt-get >/dev/null; then
+		echo "There is no apt here. Going on, in the hope that you have what Debian calls: $*" >&2
+		return
+	fi
 	for name; do
 		is_installed "$name" || missing+=("$name")
 	done
@@ -44,10 +47,18 @@ install_packages() {
 		-o Dpkg::Use-Pty=0 install --no-install-recommends "${missing[@]}" >/dev/null
 }
 
-# The mirror that the machine itself gets Debian from.
+# The mirror that the machine itself gets Debian from. Nothing on any other system.
 debian_mirror() {
+	command -v apt-get >/dev/null || return 0
 	# shellcheck disable=SC2016 # apt expands this.
 	apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian' | sed -n 1p
+}
+
+# For cmake/sources.cmake, since Debian's archive has the makers' releases too.
+use_debian_mirror() {
+	[[ -n $(debian_mirror) ]] || ! command -v apt-get >/dev/null || update_package_lists
+	WGD_DEBIAN_MIRROR=${WGD_DEBIAN_MIRROR-$(debian_mirror)}
+	export WGD_DEBIAN_MIRROR
 }
 
 # suite_apt SUITE ARGUMENT...: apt-get for another suite of Debian. Its state is under build/apt,
@@ -89,17 +100,20 @@ unpack_packages() {
 	popd >/dev/null || return
 }
 
-# wgd needs libmceliece 20241009, which Debian 12 lacks. There, Debian 13's is linked statically.
-install_libmceliece() {
-	local deps=$root/build/deps
+has_libmceliece() { grep -qs mceliece460896pc_enc {"$root/build/deps",/usr/local,/usr}/include/mceliece.h; }
 
-	if (($(. /etc/os-release && echo "${VERSION_ID:-99}") > 12)); then
-		install_packages libmceliece-dev librandombytes-dev
-	elif [[ ! -e $deps/usr/include/mceliece.h ]]; then
-		say "Unpacking Debian 13's libmceliece into build/deps"
-		install_packages debian-archive-keyring
-		unpack_packages trixie "$deps" libmceliece-dev librandombytes-dev ||
-			die "cannot fetch libmceliece from Debian 13"
-		find "$deps" -name '*.so' -delete
+# The system's, if that is new enough. Otherwise it is built, and linked statically.
+install_libmceliece() {
+	local offered
+
+	! has_libmceliece || return 0
+	use_debian_mirror
+	offered=$(LC_ALL=C apt-cache policy libmceliece-dev 2>/dev/null | sed -n 's/ *Candidate: \([0-9]\)/\1/p' || true)
+	if [[ $offered ]] && dpkg --compare-versions "$offered" ge 0~20241009; then
+		install_packages libmceliece-dev
+	else
+		install_packages ca-certificates python3
+		say "Building libmceliece in build/deps"
+		cmake/build-mceliece "$root/build/deps" "$(uname -m)" "${CC:-cc}"
 	fi
 }

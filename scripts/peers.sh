@@ -92,13 +92,27 @@ install_rosenpass_oldest() {
 	install_packages g++ libclang-dev && install_crate rosenpass rosenpass-oldest --version 0.2.2
 }
 
-# wgd 0.1.0, from this repository's history, as a peer and as the author of old files.
-install_wgd_release() {
-	local tree=$peers/release-source
-
-	install_packages git libnftables-dev && mkdir -p "$tree/build" &&
+# build_release TARGET...: wgd 0.1.0, from this repository's history.
+build_release() {
+	tree=$peers/release-source
+	install_packages git libnftables-dev && mkdir -p "$tree" &&
 		git archive c89bd886984a259a7e3666d036164de7dfc0ffa7 | tar -x -C "$tree" &&
-		ln -sfn "$PWD/build/deps" "$tree/build/deps" && cmake -S "$tree" -B "$tree/build" &&
-		cmake --build "$tree/build" --parallel "$(nproc)" --target wgd wgctl &&
+		cmake -S "$tree" -B "$tree/build" -DCMAKE_PREFIX_PATH="$PWD/build/deps" &&
+		cmake --build "$tree/build" --parallel "$(nproc)" --target "$@"
+}
+
+# As a peer, and as the author of old files.
+install_wgd_release() {
+	local tree
+
+	build_release wgd wgctl &&
 		install -D -t "$peers/wgd-release" "$tree"/build/{wgd,wgctl} && rm -r "$tree"
+}
+
+# To upgrade from.
+install_wgd_release_deb() {
+	local tree
+
+	build_release wgd wgctl man &&
+		mv "$("$tree/packaging/make-deb" "$tree/build")" "$peers/wgd-release-deb" && rm -r "$tree"
 }

@@ -1,7 +1,7 @@
 # The packet path, which the engine runs.
 add_library(wgd_tun STATIC
-  kernel/departures.c kernel/stream.c kernel/tun_io.c kernel/udp_receive.c kernel/udp_send.c
-  packet/coalesce.c packet/deframe.c packet/segment.c)
+  kernel/departures.c kernel/messages.c kernel/stream.c kernel/tun_io.c kernel/udp_receive.c
+  kernel/udp_send.c packet/coalesce.c packet/deframe.c packet/segment.c)
 target_link_libraries(wgd_tun PUBLIC wgd_base)
 
 # Making devices, sockets and routes, which only the monitor may do.

@@ -4,12 +4,14 @@
 #include <string.h>
 
 /* The compiler turns these vectors into whatever the processor has. On x86-64 it makes a copy of
- * each loop for AVX2 too, and the loader picks one. */
+ * each loop for AVX2 too. musl's loader could not choose between them, so each call does. */
 typedef uint32_t words __attribute__((vector_size(32)));
 #ifdef __x86_64__
-#define FOR_EACH_PROCESSOR __attribute__((target_clones("avx2", "default")))
+#define WIDE __attribute__((target("avx2")))
+#define HAS_WIDE __builtin_cpu_supports("avx2")
 #else
-#define FOR_EACH_PROCESSOR
+#define WIDE
+#define HAS_WIDE 0
 #endif
 
 /* Copies too, unless @out is NULL. */
@@ -43,25 +45,24 @@ static inline __attribute__((always_inline)) uint64_t add_up(uint8_t *out, const
 	return sum;
 }
 
-FOR_EACH_PROCESSOR static uint64_t sum_only(const uint8_t *in, size_t len)
+WIDE static uint64_t sum_wide(const uint8_t *in, size_t len)
 {
 	return add_up(NULL, in, len);
 }
 
-FOR_EACH_PROCESSOR __attribute__((nonnull)) static uint64_t
-sum_and_copy(uint8_t *out, const uint8_t *in, size_t len)
+WIDE __attribute__((nonnull)) static uint64_t copy_wide(uint8_t *out, const uint8_t *in, size_t len)
 {
 	return add_up(out, in, len);
 }
 
 uint64_t checksum_sum(const void *in, size_t len)
 {
-	return sum_only(in, len);
+	return HAS_WIDE ? sum_wide(in, len) : add_up(NULL, in, len);
 }
 
 uint64_t checksum_copy(void *out, const void *in, size_t len)
 {
-	return sum_and_copy(out, in, len);
+	return HAS_WIDE ? copy_wide(out, in, len) : add_up(out, in, len);
 }
 
 uint64_t checksum_pseudo(const uint8_t *ip, uint8_t protocol, size_t len)

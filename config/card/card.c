@@ -66,7 +66,7 @@ static int digest_of(struct digest *out, const struct card *card, struct key_id 
 
 	put_fields(&text, card);
 	buffer_append(&text, id.bytes, sizeof(id.bytes));
-	blake2b(out->bytes, NULL, 0, buffer_text(&text), text.len);
+	blake2b_of(out->bytes, NULL, 0, buffer_text(&text), text.len);
 
 	const int result = text.failed ? -ENOMEM : 0;
 

@@ -47,8 +47,8 @@ void token_derive(struct token_keys *out, const struct token *token)
 {
 	static const char for_key[] = "wgd invitation key", for_psk[] = "wgd invitation psk";
 
-	blake2b(out->secret.bytes, token->secret.bytes, KEY_LEN, for_key, strlen(for_key));
-	blake2b(out->preshared.bytes, token->secret.bytes, KEY_LEN, for_psk, strlen(for_psk));
+	blake2b_of(out->secret.bytes, token->secret.bytes, KEY_LEN, for_key, strlen(for_key));
+	blake2b_of(out->preshared.bytes, token->secret.bytes, KEY_LEN, for_psk, strlen(for_psk));
 	dh_clamp(&out->secret);
 	dh_derive_public(&out->public, &out->secret);
 }
@@ -131,7 +131,7 @@ int token_format(struct buffer *out, const struct token *token, struct error *wh
 	}
 	store_le16((uint8_t *)bytes.data, (uint16_t)len);
 	bytes.data[2] = (char)check_byte_of(len);
-	blake2b(hash, NULL, 0, bytes.data, bytes.len);
+	blake2b_of(hash, NULL, 0, bytes.data, bytes.len);
 	buffer_append(&bytes, hash, CHECKSUM_LEN);
 	buffer_append_text(out, TOKEN_PREFIX);
 
@@ -286,7 +286,7 @@ static int decode(struct token *out, const struct buffer *text, struct error *wh
 	if (!url64_decode(bytes, len, text->data))
 		return refuse(why, -EINVAL, DAMAGED);
 	len -= CHECKSUM_LEN;
-	blake2b(hash, NULL, 0, bytes, len);
+	blake2b_of(hash, NULL, 0, bytes, len);
 	if (memcmp(hash, &bytes[len], CHECKSUM_LEN) != 0)
 		return refuse(why, -EINVAL, DAMAGED);
 	return take_fields(out, &bytes[HEAD_LEN], &bytes[len], why);

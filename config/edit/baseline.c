@@ -19,7 +19,7 @@ static uint64_t fingerprint(const void *value, size_t len)
 
 	if (secret_is_zero(value, len))
 		return 0;
-	blake2b(hash, purpose, strlen(purpose), value, len);
+	blake2b_of(hash, purpose, strlen(purpose), value, len);
 	return load_le64(hash) | 1;
 }
 

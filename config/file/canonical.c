@@ -48,6 +48,6 @@ int config_digest(struct key_id *out, const struct config *config)
 	for (size_t kind = 0; kind < CONFIG_HOOK_COUNT; kind++)
 		for (size_t i = 0; i < config->hooks[kind].count; i++)
 			buffer_printf(&text, "%s\n", config->hooks[kind].items[i]);
-	blake2b(out->bytes, NULL, 0, text.data, text.len);
+	blake2b_of(out->bytes, NULL, 0, text.data, text.len);
 	return text.failed ? -ENOMEM : 0;
 }

@@ -121,7 +121,7 @@ static int load_peer_key(const struct config *config, struct config_key_file *ke
 
 	if (result != -EINVAL)
 		return result;
-	blake2b(key->id.bytes, NULL, 0, key->file.text, strlen(key->file.text));
+	blake2b_of(key->id.bytes, NULL, 0, key->file.text, strlen(key->file.text));
 	free(key->fault);
 	key->fault = strdup(error->text);
 	return key->fault ? 0 : -ENOMEM;

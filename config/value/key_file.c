@@ -18,7 +18,7 @@ struct key_id key_id_of(const struct mceliece_public *key)
 {
 	struct key_id id;
 
-	blake2b(id.bytes, NULL, 0, key->bytes, sizeof(key->bytes));
+	blake2b_of(id.bytes, NULL, 0, key->bytes, sizeof(key->bytes));
 	return id;
 }
 

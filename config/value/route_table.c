@@ -52,7 +52,7 @@ static int search_file(uint32_t *out, const char *name, const char *path)
 	return result;
 }
 
-int route_table_find(uint32_t *out, const char *name, const char *directories)
+int route_table_find(uint32_t *out, const char *name, const char *const *directories)
 {
 	char pattern[PATH_MAX];
 	glob_t files = {0};
@@ -63,10 +63,15 @@ int route_table_find(uint32_t *out, const char *name, const char *directories)
 			return 0;
 		}
 	}
-	snprintf(pattern, sizeof(pattern), "%s/rt_tables{,.d/*.conf}", directories);
 
-	int result = glob(pattern, GLOB_BRACE, NULL, &files) == GLOB_NOSPACE ? -ENOMEM : -ENOENT;
+	int result = -ENOENT;
 
+	for (size_t i = 0; directories[i / 2]; i++) {
+		snprintf(pattern, sizeof(pattern), "%s/rt_tables%s", directories[i / 2],
+			 i % 2 ? ".d/*.conf" : "");
+		if (glob(pattern, i ? GLOB_APPEND : 0, NULL, &files) == GLOB_NOSPACE)
+			result = -ENOMEM;
+	}
 	for (size_t i = 0; result == -ENOENT && i < files.gl_pathc; i++)
 		result = search_file(out, name, files.gl_pathv[i]);
 	globfree(&files);

@@ -12,17 +12,29 @@
 #define DAY_S (24 * 60 * 60)
 #define DURATION_MAX_S (366 * DAY_S)
 
+/* Z, or an offset such as +02:00. C libraries differ in what their %z takes. */
+static const char *read_zone(long *offset_s, const char *text)
+{
+	struct tm parts = {0};
+	const char *rest = *text == '+' || *text == '-' ? strptime(text + 1, "%H", &parts) : NULL;
+
+	if (rest && *rest)
+		rest = strptime(rest + (*rest == ':'), "%M", &parts);
+	*offset_s = (*text == '-' ? -60L : 60L) * (60 * parts.tm_hour + parts.tm_min);
+	return *text == 'Z' || *text == 'z' ? text + 1 : rest;
+}
+
 int value_time(int64_t *out, const char *text, struct error *why)
 {
 	struct tm parts = {0};
-	const char *rest = strptime(text, "%F", &parts);
+	const char *rest = strptime(text, "%Y-%m-%d", &parts);
+	long offset_s = 0;
 
 	rest = rest && *rest && strchr("Tt ", *rest) ? strptime(rest + 1, "%T", &parts) : NULL;
 	if (rest && *rest == '.')
 		rest += 1 + strspn(rest + 1, "0123456789");
-	rest = rest ? strptime(*rest == 'z' && !rest[1] ? "Z" : rest, "%z", &parts) : NULL;
+	rest = rest ? read_zone(&offset_s, rest + strspn(rest, " ")) : NULL;
 
-	const long offset_s = parts.tm_gmtoff;
 	const int day = parts.tm_mday;
 
 	*out = timegm(&parts) - offset_s;

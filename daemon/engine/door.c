@@ -8,23 +8,41 @@
 /* No session lives so long without a message. */
 #define SILENT_NS (200 * NS_PER_S)
 
+static void note_use(struct streams *streams, const struct peer_status *peer,
+		     const struct instant *now)
+{
+	struct link *link = streams_find(streams, &peer->wireguard.path);
+
+	if (link && age_ns(peer->wireguard.heard_ns, now) < SILENT_NS)
+		link->used_ns = now->ns;
+}
+
+/* Only a link that we have dialled costs a walk over all peers, so no stranger can cause one. */
+static void note_uses(struct engine *engine, const struct instant *now)
+{
+	struct streams *streams = &engine->traffic.streams;
+	struct node_cursor cursor = {0};
+	bool has_dialled = false;
+	struct peer_status peer;
+	const struct link *link;
+
+	LIST_FOREACH (link, &streams->links, all) {
+		has_dialled |= link->path.port == PORT_DIALLED;
+		if (link->has_owner && node_find_peer(engine->node, &link->owner, &peer, now))
+			note_use(streams, &peer, now);
+	}
+	while (has_dialled && node_next_peer(engine->node, &cursor, &peer, now))
+		note_use(streams, &peer, now);
+}
+
 static void on_sweep(struct ev_loop *loop, ev_timer *watcher, int events)
 {
 	struct engine *engine = CONTAINER_OF(watcher, struct engine, sweep);
 	struct streams *streams = &engine->traffic.streams;
 	const struct instant now = instant_now();
-	struct node_cursor cursor = {0};
-	struct peer_status peer;
 
 	(void)events;
-	while (node_next_peer(engine->node, &cursor, &peer, &now)) {
-		struct link *link = path_is_stream(&peer.wireguard.path)
-					    ? streams_find(streams, &peer.wireguard.path)
-					    : NULL;
-
-		if (link && age_ns(peer.wireguard.heard_ns, &now) < SILENT_NS)
-			link->used_ns = now.ns;
-	}
+	note_uses(engine, &now);
 	for (struct link *link = LIST_FIRST(&streams->links), *next; link; link = next) {
 		next = LIST_NEXT(link, all);
 		if (age_ns(link->used_ns, &now) >= UNUSED_NS)
@@ -101,7 +119,7 @@ void door_on_roamed(struct engine *engine, const struct peer_status *peer)
 	const struct path *path = &peer->wireguard.path;
 	struct link *proven = path->port == PORT_ACCEPTED ? streams_find(streams, path) : NULL;
 
-	if (!proven || proven->has_owner)
+	if (!proven || proven->has_owner || proven->path.ifindex != path->ifindex)
 		return;
 	for (struct link *link = LIST_FIRST(&streams->links), *next; link; link = next) {
 		next = LIST_NEXT(link, all);

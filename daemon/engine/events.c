@@ -113,6 +113,21 @@ static void hand_on_offer(struct engine *engine, const struct node_event *event)
 	channel_post(&engine->monitor, message);
 }
 
+/* A peer that is merely idle may have learned our port, and would not find the next. */
+static bool is_every_peer_unanswered(const struct engine *engine, const struct instant *now)
+{
+	struct node_cursor cursor = {0};
+	struct peer_status peer;
+
+	while (node_next_peer(engine->node, &cursor, &peer, now))
+		if (endpoint_is_set(&peer.wireguard.path.remote) && !peer.wireguard.is_calling &&
+		    !(peer.rosenpass && peer.rosenpass->phase == RP_GREETING) &&
+		    peer.reason != REASON_HANDSHAKE_UNANSWERED &&
+		    peer.reason != REASON_EXCHANGE_UNANSWERED)
+			return false;
+	return true;
+}
+
 /* A NAT may have lost or mangled our mapping, and keeps it so for as long as we use it. */
 static void note_unanswered(struct engine *engine)
 {
@@ -127,6 +142,8 @@ static void note_unanswered(struct engine *engine)
 	if (age_ns(engine->stuck_since_ns, &now) < engine->stuck_patience_ns)
 		return;
 	engine->stuck_since_ns = now.ns;
+	if (!is_every_peer_unanswered(engine, &now))
+		return;
 	engine->stuck_patience_ns = MIN(2 * engine->stuck_patience_ns, STUCK_PATIENCE_MAX_NS);
 	channel_send(&engine->monitor, ENGINE_STUCK, NULL, 0);
 }

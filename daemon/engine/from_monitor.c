@@ -56,6 +56,7 @@ static bool on_public_keys(void *owner, struct message *message)
 			log_error("no memory for a Rosenpass public key");
 			break;
 		}
+		munlock(key, sizeof(*key));
 	}
 	close(fd);
 	return true;
@@ -102,7 +103,8 @@ static bool on_request(void *owner, struct message *message)
 
 static bool on_serve(void *owner, struct message *message)
 {
-	control_serve(owner, message_take_fd(message));
+	control_serve(owner, message_take_fd(message),
+		      message->header.type == MONITOR_SERVE_STATUS);
 	return true;
 }
 
@@ -214,6 +216,7 @@ const struct message_rule from_monitor_rules[MONITOR_MESSAGE_COUNT] = {
 	[MONITOR_PUBLIC_KEYS] = {sizeof(struct key_place), 1, MESSAGE_LIST_MAX, 1, on_public_keys},
 	[MONITOR_REQUEST] = RULE_LIST(char, MESSAGE_REQUEST_MAX, on_request),
 	[MONITOR_SERVE] = {.item_len = 1, .max_fds = 1, .handle = on_serve},
+	[MONITOR_SERVE_STATUS] = {.item_len = 1, .max_fds = 1, .handle = on_serve},
 	[MONITOR_ANSWER] = RULE_ONE(struct errand_answer, 0, on_answer),
 	[MONITOR_NEWS] = RULE_ONE(struct monitor_news, 0, on_news),
 	[MONITOR_LINK] = RULE_ONE(struct link_news, 0, on_link),

@@ -159,8 +159,7 @@ bool loop_start(struct engine *engine, int tun_fd)
 	json_object_seed(0); /* Reads /dev/urandom. */
 	if (!aead_use_path(setup->cipher))
 		return false;
-	if (sandbox_drop_privileges(&engine->sandbox, setup->user.uid ? &setup->user : NULL,
-				    &error) &&
+	if (sandbox_drop_privileges(&engine->sandbox, setup->id, &error) &&
 	    start_node(engine, tun_fd, &error) && sandbox_filter(&engine->sandbox, &error))
 		return true;
 	log_error("%s", error.text);

@@ -98,12 +98,12 @@ static int send_part(int fd, struct message *message)
 	union fd_control control = {0};
 
 	if (fds_len) {
-		control.header.cmsg_len = CMSG_LEN(fds_len);
+		control.header.cmsg_len = (socklen_t)CMSG_LEN(fds_len);
 		control.header.cmsg_level = SOL_SOCKET;
 		control.header.cmsg_type = SCM_RIGHTS;
 		memcpy(control.bytes + CMSG_LEN(0), message->attached.fds, fds_len);
 		out.msg_control = &control;
-		out.msg_controllen = CMSG_SPACE(fds_len);
+		out.msg_controllen = (socklen_t)CMSG_SPACE(fds_len);
 	}
 
 	ssize_t sent = sendmsg(fd, &out, MSG_DONTWAIT | MSG_NOSIGNAL);

@@ -23,7 +23,7 @@ struct message {
 	STAILQ_ENTRY(message) link;
 	struct fd_list attached;
 	size_t done; /* Bytes sent, from the header on; or bytes of the body received. */
-	struct message_header {
+	_Alignas(8) struct message_header {
 		uint32_t type, len;
 	} header;
 	_Alignas(8) char body[];

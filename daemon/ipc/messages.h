@@ -28,15 +28,16 @@
 #define MESSAGE_LIST_MAX (1U << 20)
 
 enum monitor_message {
-	MONITOR_SETUP,	     /* struct engine_setup and the TUN device. Comes first, and once. */
-	MONITOR_SOCKETS,     /* struct sockets_grant, for use if the next request is committed. */
-	MONITOR_PUBLIC_KEYS, /* struct key_place for each and their file, for the next request. */
-	MONITOR_REQUEST,     /* See pack.h. Answered by ENGINE_RESULT. One is open at a time. */
-	MONITOR_SERVE,	     /* The control socket, once the engine has its configuration. */
-	MONITOR_ANSWER,	     /* struct errand_answer. */
-	MONITOR_NEWS,	     /* struct monitor_news. */
-	MONITOR_LINK,	     /* struct link_news. */
-	MONITOR_INTERFACES,  /* struct interface_name for each, since scopes come by name. */
+	MONITOR_SETUP,	      /* struct engine_setup and the TUN device. Comes first, and once. */
+	MONITOR_SOCKETS,      /* struct sockets_grant, for use if the next request is committed. */
+	MONITOR_PUBLIC_KEYS,  /* struct key_place for each and their file, for the next request. */
+	MONITOR_REQUEST,      /* See pack.h. Answered by ENGINE_RESULT. One is open at a time. */
+	MONITOR_SERVE,	      /* The control socket, once the engine has its configuration. */
+	MONITOR_SERVE_STATUS, /* The same for the socket that only tells the status. */
+	MONITOR_ANSWER,	      /* struct errand_answer. */
+	MONITOR_NEWS,	      /* struct monitor_news. */
+	MONITOR_LINK,	      /* struct link_news. */
+	MONITOR_INTERFACES,   /* struct interface_name for each, since scopes come by name. */
 	MONITOR_ROUTES_CHANGED, /* Answered by ENGINE_SOURCES. */
 	MONITOR_FORGET_SOURCES, /* struct dh_public for each source that routing has left behind. */
 	MONITOR_VERDICT,	/* struct verdict_news. */
@@ -80,7 +81,7 @@ struct engine_setup {
 	bool lanes_may_rest;
 	enum aead_path cipher;
 	enum log_level log_level;
-	struct sandbox_user user; /* To become, unless its id is root's. */
+	uid_t id; /* To take, unless it is 0. */
 };
 
 /* Every socket that the engine is to use. Each that is not -1 here is attached, in order. */
@@ -109,8 +110,8 @@ struct monitor_news {
 	uint64_t hook_began_ns;
 	uint32_t hook_number; /* From 1, or 0 if none is running. */
 	uint32_t hooks_changed;
-	uint32_t clock_is_behind, tcp_port;
-	char hook_key[16];
+	uint32_t clock_is_behind, tcp_port, lacks_firewall;
+	char hook_key[20];
 };
 
 struct link_news {

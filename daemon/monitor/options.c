@@ -1,5 +1,6 @@
 #include "daemon/monitor/options.h"
 
+#include "base/file.h"
 #include "base/log.h"
 #include "crypto/vector/batch.h"
 #include "tun/kernel/quirks.h"
@@ -146,7 +147,7 @@ static bool take_operands(struct options *options, int count, char **operands, s
 	if (options->keys_only && options->action == ACTION_BLOCK)
 		return refuse(error, "--keys-only has no traffic for --block to block");
 	return take_name(options,
-			 options->config_path ? basename(options->config_path) : operands[0],
+			 options->config_path ? file_name_of(options->config_path) : operands[0],
 			 error);
 }
 

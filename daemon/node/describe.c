@@ -135,6 +135,7 @@ void peer_status(const struct peer *peer, struct peer_status *out, const struct 
 		.prefixes = peer->wireguard,
 		.needs_hybrid = peer->needs_hybrid,
 		.access = peer->access,
+		.unanswered_ns = peer->unanswered_ns,
 	};
 	wg_peer_report(peer->wireguard, &out->wireguard, now);
 	out->udp_endpoint =

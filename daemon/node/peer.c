@@ -199,6 +199,13 @@ static enum reason worth_telling(enum reason reason)
 	return resting ? REASON_IDLE : reason;
 }
 
+/* Another connection from the same port is another path. */
+static bool has_roamed(const struct path *told, const struct path *path)
+{
+	return !path_is_like(told, path) ||
+	       (path->port == PORT_ACCEPTED && path->ifindex && path->ifindex != told->ifindex);
+}
+
 static void tell_changes(struct peer *peer, const struct instant *now)
 {
 	struct peer_status status;
@@ -208,7 +215,7 @@ static void tell_changes(struct peer *peer, const struct instant *now)
 	const uint32_t path_mtu = status.wireguard.path_mtu,
 		       shortfall = path_mtu < peer->node->mtu ? path_mtu : 0;
 
-	if (!peer->ways.turns && !path_is_like(&peer->told_path, &status.wireguard.path)) {
+	if (!peer->ways.turns && has_roamed(&peer->told_path, &status.wireguard.path)) {
 		peer->told_path = status.wireguard.path;
 		peer_tell(peer, NODE_EVENT_ROAMED, NULL, now);
 	}

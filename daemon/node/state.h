@@ -82,17 +82,19 @@ struct peer {
 		struct endpoint udp, other; /* As configured. The second is of the other family. */
 		const struct endpoint *tcp; /* Of the node's settings, or NULL. */
 		uint64_t since_ns; /* We have been calling by the present way, or TIME_NEVER. */
-		uint64_t heard_ns;
-		unsigned turns; /* To another way, since the peer was heard then. */
+		uint64_t handshake_ns;
+		unsigned turns; /* To another way, since that handshake. */
 		struct path
-			answered_by; /* Rosenpass has just had an answer, unless this is unset. */
-		uint64_t knock_ns;   /* On a stream: when to try UDP. Otherwise TIME_NEVER. */
-		unsigned knocks;
+			answered_by;  /* Rosenpass has just had an answer, unless this is unset. */
+		uint64_t knock_ns;    /* On a stream: when to try UDP. Otherwise TIME_NEVER. */
+		uint64_t returned_ns; /* When we left a stream for UDP, if we are still there. Or 0.
+				       */
+		unsigned knocks, relapses;
 	} ways;
 
 	struct talk {
 		uint8_t hellos_left;
-		bool owes_answer, knows_probes;
+		bool owes_answer;
 		uint64_t hello_ns;
 		struct rate bucket;
 		struct desk desk;

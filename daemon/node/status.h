@@ -58,6 +58,7 @@ struct peer_status {
 	const struct wg_peer *prefixes; /* For wg_peer_next_prefix(). */
 	struct wg_peer_report wireguard;
 	const struct access *access;
+	uint64_t unanswered_ns; /* A handshake, since the last that was answered. Or TIME_NEVER. */
 	struct endpoint
 		udp_endpoint; /* Where it is or, on a stream, where it is configured to be. */
 	bool needs_hybrid;    /* The control socket has asked for that. */

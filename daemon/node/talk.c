@@ -59,7 +59,7 @@ bool talk_on_frame(void *owner, struct channel_frame *reply, const struct channe
 		return false;
 	if (frame->type == FRAME_HELLO && frame->len >= HELLO_LEN) {
 		peer->talk.hellos_left = 0;
-		peer->talk.knows_probes = frame->body[1] & FEATURE_PROBES;
+		wg_peer_set_probing(peer->wireguard, frame->body[1] & FEATURE_PROBES);
 		peer->talk.owes_answer |= !(frame->body[0] & HELLO_IS_ANSWER);
 		peer_wake(peer, now);
 		return true;
@@ -74,8 +74,6 @@ static uint64_t greet(struct peer *peer, const struct instant *now)
 {
 	struct talk *talk = &peer->talk;
 
-	if (talk->knows_probes)
-		wg_peer_start_probing(peer->wireguard);
 	if (talk->owes_answer)
 		say_hello(peer, HELLO_IS_ANSWER, now);
 	talk->owes_answer = false;

@@ -5,6 +5,10 @@
 /* A family that is dead usually is so from the start. */
 #define FIRST_TURN_NS (750 * NS_PER_MS)
 #define KNOCK_GAP_NS (60 * NS_PER_S)
+/* Some networks pass only the start of a flow. From the second on, each return to UDP that ends so
+ * soon doubles the gap. */
+#define RELAPSE_NS (60 * NS_PER_S)
+#define RELAPSES_MAX 5U
 
 /* Those by UDP come first. */
 struct list {
@@ -82,13 +86,16 @@ static uint64_t seek(struct peer *peer, const struct list *list,
 	const bool is_calling = wireguard->is_calling ||
 				(rosenpass && rp_peer_report(rosenpass)->phase == RP_GREETING &&
 				 peer->exchange->schedule.effort == RP_PERSIST);
+	const uint64_t handshake_ns = (uint64_t)wireguard->last_handshake.tv_sec * NS_PER_S +
+				      (uint64_t)wireguard->last_handshake.tv_nsec;
 	const bool has_choice =
 		list->count > 1 || (list->count && wireguard->path.port == PORT_ACCEPTED);
 
-	/* A way that carries Rosenpass and not WireGuard is no good. */
+	/* Only an answer counts, since a way may work in one direction. One that carries Rosenpass
+	 * and not WireGuard is no good either. */
 	if ((endpoint_is_set(&ways->answered_by.remote) && !wireguard->is_calling) ||
-	    wireguard->heard_ns != ways->heard_ns) {
-		ways->heard_ns = wireguard->heard_ns;
+	    handshake_ns != ways->handshake_ns) {
+		ways->handshake_ns = handshake_ns;
 		ways->since_ns = TIME_NEVER;
 		ways->turns = 0;
 	}
@@ -113,8 +120,15 @@ static uint64_t knock(struct peer *peer, const struct list *list,
 {
 	struct ways *ways = &peer->ways;
 
+	if (!path_is_stream(&wireguard->path) && ways->knock_ns != TIME_NEVER && !ways->turns)
+		ways->returned_ns = now->ns;
 	if (!path_is_stream(&wireguard->path) || !list->udp_count || !wireguard->sending)
 		return ways->knock_ns = TIME_NEVER;
+	if (ways->returned_ns)
+		ways->relapses = age_ns(ways->returned_ns, now) < RELAPSE_NS
+					 ? MIN(ways->relapses + 1, RELAPSES_MAX)
+					 : 0;
+	ways->returned_ns = 0;
 	if (ways->knock_ns <= now->ns) {
 		/* Without a channel a knock is a handshake, of which there is one at a time. */
 		for (size_t i = 0; i < (wireguard->has_channel ? list->udp_count : 1); i++)
@@ -122,7 +136,8 @@ static uint64_t knock(struct peer *peer, const struct list *list,
 				      &list->paths[ways->knocks++ % list->udp_count], now);
 		ways->knock_ns = TIME_NEVER;
 	}
-	return ways->knock_ns = MIN(ways->knock_ns, now->ns + KNOCK_GAP_NS);
+	return ways->knock_ns = MIN(ways->knock_ns,
+				    now->ns + (KNOCK_GAP_NS << (MAX(ways->relapses, 1) - 1)));
 }
 
 uint64_t ways_update(struct peer *peer, const struct instant *now)

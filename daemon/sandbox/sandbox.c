@@ -10,11 +10,10 @@
 #include <linux/capability.h>
 #include <linux/landlock.h>
 #include <linux/sockios.h>
-#include <malloc.h>
-#include <pwd.h>
 #include <sched.h>
 #include <seccomp.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -24,8 +23,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define MAIN_STACK_LEN (192 * 1024)
 #define NOBODY 65534
+/* systemd and useradd leave the ids from here on unused, and a process id has at most 22 bits. */
+#define OWN_ID_BASE 0x77000000U
 
 /* Names rather than numbers, since each processor has only some of them. */
 static const char *const allowed_calls[] = {
@@ -34,15 +34,11 @@ static const char *const allowed_calls[] = {
 	"write",
 	"writev",
 	"recv",
-	"send",
 	"recvfrom",
 	"recvmsg",
 	"shutdown",
 	"recvmmsg",
 	"recvmmsg_time64",
-	"sendto",
-	"sendmsg",
-	"sendmmsg",
 	"accept4",
 	"close",
 	"lseek",
@@ -68,6 +64,7 @@ static const char *const allowed_calls[] = {
 	"mremap",
 	"madvise",
 	"mlock2",
+	"munlock",
 	"sysinfo",
 	/* Keys. */
 	"getrandom",
@@ -100,6 +97,8 @@ static const char *const lookup_calls[] = {
 	"readlinkat",
 	"getdents64",
 	"pread64",
+	"readv",
+	"membarrier",
 	"fcntl",
 	"fcntl64",
 	"dup2",
@@ -143,46 +142,16 @@ bool sandbox_has_capability(int capability)
 	       sets[capability / 32].effective & 1U << capability % 32;
 }
 
-bool sandbox_lock_stack(size_t len)
+/* Without /proc, a directory that has been removed does as well. */
+static int enter_nowhere(void *unused)
 {
-	/* The main thread's stack exists only as far as it has been used. */
-	secret_wipe_stack(len);
-	return mlock2((char *)__builtin_frame_address(0) - len, len, MLOCK_ONFAULT) == 0;
-}
+	char removed[] = "/run/wgd-XXXXXX";
 
-void sandbox_lock_heap(struct sandbox *sandbox)
-{
-	char *end = sbrk(0);
-
-	if (end == sandbox->heap_end)
-		return;
-	sandbox->heap_end = end;
-	/* What lies within the limit stays locked even if this fails. */
-	if (mlock2(sandbox->heap_start, (size_t)(end - sandbox->heap_start), MLOCK_ONFAULT) < 0)
-		sandbox->memory_lock = false;
-}
-
-/* Locking everything would count the public keys and the packet buffers against the limit, and make
- * allocations fail past it. Keys are small, so they all lie in the heap, if there is only one. */
-void sandbox_lock_memory(struct sandbox *sandbox)
-{
-	struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
-
-	if (setrlimit(RLIMIT_MEMLOCK, &limit) < 0 && getrlimit(RLIMIT_MEMLOCK, &limit) == 0)
-		setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){limit.rlim_max, limit.rlim_max});
-	mallopt(M_ARENA_MAX, 1);
-	/* Left to adapt, this would rise, and a big request's buffers would stay in the heap. */
-	mallopt(M_MMAP_THRESHOLD, SECRET_HEAP_MAX);
-	sandbox->heap_start = (char *)sbrk(0) - mallinfo2().arena;
-	sandbox->heap_end = sandbox->heap_start;
-	sandbox->memory_lock = sandbox_lock_stack(MAIN_STACK_LEN);
-	sandbox_lock_heap(sandbox);
-}
-
-static int enter_own_fdinfo(void *unused)
-{
 	(void)unused;
-	_exit(chroot("/proc/self/fdinfo") < 0 || chdir("/") < 0);
+	if (chdir("/proc/self/fdinfo") < 0 &&
+	    (!mkdtemp(removed) || chdir(removed) < 0 || rmdir(removed) < 0))
+		_exit(EXIT_FAILURE);
+	_exit(chroot(".") < 0);
 }
 
 /* A child that shares our root moves it into its own directory of /proc, and exits. That leaves a
@@ -196,15 +165,14 @@ static bool leave_filesystem(void)
 	if (!sandbox_has_capability(CAP_SYS_CHROOT) && unshare(CLONE_NEWUSER) < 0)
 		return false;
 
-	pid_t child = clone(enter_own_fdinfo, stack + sizeof(stack), CLONE_FS | SIGCHLD, NULL);
+	pid_t child = clone(enter_nowhere, stack + sizeof(stack), CLONE_FS | SIGCHLD, NULL);
 
 	return child > 0 && waitpid(child, &status, 0) == child && status == 0;
 }
 
-static bool become(const struct sandbox_user *user)
+static bool become(uid_t id)
 {
-	return setgroups(0, NULL) == 0 && setresgid(user->gid, user->gid, user->gid) == 0 &&
-	       setresuid(user->uid, user->uid, user->uid) == 0;
+	return setgroups(0, NULL) == 0 && setresgid(id, id, id) == 0 && setresuid(id, id, id) == 0;
 }
 
 static bool drop_capabilities(void)
@@ -235,22 +203,16 @@ static bool finish_dropping(struct sandbox *sandbox, struct error *error)
 	return false;
 }
 
-/* The monitor must still be able to end a child that runs as another user. */
-bool sandbox_find_user(struct sandbox_user *out, const char *name)
+/* We must still be able to end a child that runs as another user. */
+uid_t sandbox_own_id(void)
 {
-	const struct passwd *user = sandbox_has_capability(CAP_SETUID) &&
-						    sandbox_has_capability(CAP_SETGID) &&
-						    sandbox_has_capability(CAP_KILL)
-					    ? getpwnam(name)
-					    : NULL;
-
-	if (user)
-		*out = (struct sandbox_user){user->pw_uid, user->pw_gid};
-	return user != NULL;
+	return sandbox_has_capability(CAP_SETUID) && sandbox_has_capability(CAP_SETGID) &&
+			       sandbox_has_capability(CAP_KILL)
+		       ? OWN_ID_BASE + (uid_t)getpid()
+		       : 0;
 }
 
-bool sandbox_drop_privileges(struct sandbox *sandbox, const struct sandbox_user *user,
-			     struct error *error)
+bool sandbox_drop_privileges(struct sandbox *sandbox, uid_t id, struct error *error)
 {
 	/* In a new user namespace there is no other user to become, so that has to come first. */
 	bool may_chroot = sandbox_has_capability(CAP_SYS_CHROOT);
@@ -264,7 +226,7 @@ bool sandbox_drop_privileges(struct sandbox *sandbox, const struct sandbox_user 
 	if (may_chroot)
 		sandbox->filesystem = leave_filesystem();
 	drop_bounding_set();
-	sandbox->user = user && become(user);
+	sandbox->user = id && (become(id) || become(NOBODY)); /* A container may have few ids. */
 	if (!may_chroot) {
 		sandbox->filesystem = leave_filesystem();
 		drop_bounding_set();
@@ -334,12 +296,31 @@ static int add_lookup_rules(scmp_filter_ctx filter)
 
 static int add_reading_lookup_rules(scmp_filter_ctx filter)
 {
-	const struct scmp_arg_cmp to_read =
-		SCMP_A2(SCMP_CMP_MASKED_EQ, O_ACCMODE | O_CREAT | O_TRUNC, O_RDONLY);
-	const int error = add_lookup_rules(filter);
+	const scmp_datum_t writing = O_WRONLY | O_RDWR | O_CREAT | O_TRUNC;
+	int error = add_lookup_rules(filter);
 
+	if (!error)
+		error = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(open), 1,
+					 SCMP_A1(SCMP_CMP_MASKED_EQ, writing, 0));
 	return error ? error
-		     : seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(openat), 1, to_read);
+		     : seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(openat), 1,
+					SCMP_A2(SCMP_CMP_MASKED_EQ, writing, 0));
+}
+
+/* With MSG_FASTOPEN, a send would connect a TCP socket that has our mark to any address. */
+static int allow_sending(scmp_filter_ctx filter)
+{
+	static const struct {
+		const char *name;
+		unsigned flags_at;
+	} calls[] = {{"send", 3}, {"sendto", 3}, {"sendmsg", 2}, {"sendmmsg", 3}};
+	int error = 0;
+
+	for (size_t i = 0; i < ARRAY_LEN(calls) && !error; i++)
+		error = seccomp_rule_add(
+			filter, SCMP_ACT_ALLOW, seccomp_syscall_resolve_name(calls[i].name), 1,
+			SCMP_CMP(calls[i].flags_at, SCMP_CMP_MASKED_EQ, MSG_FASTOPEN, 0));
+	return error;
 }
 
 /* A refused call fails instead of killing, so that a newer C library's probe for a newer call does
@@ -352,6 +333,8 @@ static bool load_filter(int (*add_rules)(scmp_filter_ctx), struct error *error)
 
 	if (!failure)
 		failure = allow_all(filter, allowed_calls, ARRAY_LEN(allowed_calls));
+	if (!failure)
+		failure = allow_sending(filter);
 	if (!failure) /* For abort(). */
 		failure = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(tgkill), 1, ourselves);
 	if (!failure)
@@ -375,9 +358,7 @@ bool sandbox_confine_doorman(struct error *error)
 {
 	const bool may_change_user = sandbox_has_capability(CAP_KILL);
 
-	return sandbox_drop_privileges(
-		       &(struct sandbox){0},
-		       may_change_user ? &(struct sandbox_user){NOBODY, NOBODY} : NULL, error) &&
+	return sandbox_drop_privileges(&(struct sandbox){0}, may_change_user ? NOBODY : 0, error) &&
 	       load_filter(add_doorman_rules, error);
 }
 
@@ -416,8 +397,7 @@ static bool read_only_the_resolvers_files(void)
 	return is_done;
 }
 
-/* Not the engine's user, whose group may read secrets. The id is the kernel's own for nobody, since
- * asking for it by name could take a look-up. */
+/* Not the engine's id, or it could end the engine. */
 bool sandbox_confine_lookup(struct error *error)
 {
 	struct sandbox sandbox = {0};
@@ -425,7 +405,7 @@ bool sandbox_confine_lookup(struct error *error)
 	log_never_wait();
 	drop_bounding_set();
 	if (sandbox_has_capability(CAP_KILL))
-		become(&(struct sandbox_user){NOBODY, NOBODY});
+		become(NOBODY);
 	if (!finish_dropping(&sandbox, error))
 		return false;
 

@@ -21,18 +21,13 @@ struct sandbox {
 	char *heap_start, *heap_end; /* What has been locked. */
 };
 
-struct sandbox_user {
-	uid_t uid;
-	gid_t gid;
-};
-
-/* False if there is no such user, or we lack the privileges for a child to become one. */
-bool sandbox_find_user(struct sandbox_user *out, const char *name);
+/* A user and group id for our child, which no account and no other daemon's child has. It is 0 if
+ * we lack the privileges for that. */
+uid_t sandbox_own_id(void);
 
 /* The first step, while there is one thread: gives up the file system and every privilege, and
- * becomes @user unless that is NULL. */
-MUST_USE bool sandbox_drop_privileges(struct sandbox *sandbox, const struct sandbox_user *user,
-				      struct error *error);
+ * takes the @id unless that is 0. */
+MUST_USE bool sandbox_drop_privileges(struct sandbox *sandbox, uid_t id, struct error *error);
 /* The last step, once every thread runs: from here on, other system calls fail with EPERM. */
 MUST_USE bool sandbox_filter(struct sandbox *sandbox, struct error *error);
 

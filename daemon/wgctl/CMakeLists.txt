@@ -7,6 +7,7 @@ add_subdirectory(peer)
 add_subdirectory(join)
 add_subdirectory(status)
 add_subdirectory(doctor)
+add_subdirectory(container)
 target_link_libraries(wgd_wgctl PUBLIC
   wgd_config wgd_kernel wgd_node wgd_sandbox wgd_tun PkgConfig::jansson PkgConfig::qrencode)
 

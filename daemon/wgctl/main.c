@@ -26,6 +26,7 @@ static const struct command *const commands[] = {
 	&upgrade_command,
 	&import_command,
 	&keygen_command,
+	&boot_command,
 	/* Running daemons. */
 	&status_command,
 	&events_command,

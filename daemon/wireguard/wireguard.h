@@ -157,7 +157,7 @@ void wg_peer_redirect(struct wg_peer *peer, const struct path *path, const struc
 /* Asks the peer to answer by @path, and goes on as before unless it does. */
 void wg_peer_knock(struct wg_peer *peer, const struct path *path, const struct instant *now);
 /* For a peer that has said that it answers probes and joins pieces. */
-void wg_peer_start_probing(struct wg_peer *peer);
+void wg_peer_set_probing(struct wg_peer *peer, bool is_on);
 /* Drops what is staged and any attempt at a handshake. Sessions stay, and so the peer's next
  * message gives it an endpoint again. */
 void wg_peer_forget_endpoint(struct wg_peer *peer);

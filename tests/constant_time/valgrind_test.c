@@ -88,7 +88,7 @@ static void hashes_hide_their_keys_and_input(void **state)
 		taint_expect_secret_result(&out[0]);
 		kdf3(&out[0], &out[1], &out[2], &key, in, len);
 		taint_expect_secret_result(&out[2]);
-		blake2b(out[0].bytes, &key, KEY_LEN, in, len);
+		blake2b_of(out[0].bytes, &key, KEY_LEN, in, len);
 		taint_expect_secret_result(&out[0]);
 		for (enum keccak_function f = SHA3_256; f <= SHAKE256; f++) {
 			keccak(f, &out[0], KEY_LEN, &key, KEY_LEN, in, len);

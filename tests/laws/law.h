@@ -64,7 +64,7 @@ static inline uint64_t law_u64(void)
 }
 
 /* A number in 0..@limit-1. Small ranges use up little of a fuzzer's input. */
-static inline uint64_t law_below(uint64_t limit)
+static inline uint64_t law_u64_below(uint64_t limit)
 {
 #ifdef __CPROVER
 	uint64_t value = law_u64();
@@ -80,6 +80,11 @@ static inline uint64_t law_below(uint64_t limit)
 	return small % limit;
 #endif
 }
+
+/* The same as a size_t, unless @limit is wider. */
+#define law_below(limit)                                                                  \
+	__builtin_choose_expr(sizeof((limit) + 0) > sizeof(size_t), law_u64_below(limit), \
+			      (size_t)law_u64_below(limit))
 
 static inline bool law_bool(void)
 {

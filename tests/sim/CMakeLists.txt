@@ -3,7 +3,7 @@ target_link_libraries(sim PUBLIC wgd_node test_support)
 target_link_options(sim INTERFACE
   LINKER:--wrap=kdf2,--wrap=kdf3,--wrap=aead_seal_batch,--wrap=aead_open_batch
   LINKER:--wrap=kdf1,--wrap=mlkem_encaps,--wrap=mlkem_decaps
-  LINKER:--wrap=rp_key_hash,--wrap=blake2b)
+  LINKER:--wrap=rp_key_hash,--wrap=blake2b_of)
 
 foreach(name IN ITEMS handover rotation recovery changes endpoints blocked requests load memory hybrid)
   wgd_test(sim_${name} SOURCES ${name}_test.c LIBS sim)

@@ -34,7 +34,7 @@ static void rekey_if_possible(struct sim *sim, size_t host)
 static void strike(const struct chaos *chaos)
 {
 	struct sim *sim = chaos->sim;
-	size_t host = sim_draw(sim, 2);
+	size_t host = (size_t)sim_draw(sim, 2);
 
 	switch (sim_draw(sim, 40)) {
 	case 0:
@@ -107,7 +107,7 @@ static void assert_within(struct sim *sim, size_t from, uint64_t limit_ns, uint6
 static void calm(struct chaos *chaos)
 {
 	struct sim *sim = chaos->sim;
-	size_t caller = chaos->symmetric ? sim_draw(sim, 2) : ALICE;
+	size_t caller = chaos->symmetric ? (size_t)sim_draw(sim, 2) : ALICE;
 
 	sim_advance(sim, sim_draw(sim, 2) * sim_draw(sim, SECONDS(60)));
 	assert_within(sim, caller, RECOVERY_NS, &chaos->worst_recovery_ns);

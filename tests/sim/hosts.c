@@ -36,13 +36,14 @@ static struct key_pair *key_pair(size_t number)
 	return pairs[number];
 }
 
-typeof(blake2b) __real_blake2b, __wrap_blake2b;
+typeof(blake2b_of) __real_blake2b_of, __wrap_blake2b_of;
 
 /* Whole keys would take two thirds of a long run's time. Their starts tell them apart as well. */
-void __wrap_blake2b(uint8_t out[BLAKE2B_HASH_LEN], const void *key, size_t key_len, const void *in,
-		    size_t len)
+void __wrap_blake2b_of(uint8_t out[BLAKE2B_HASH_LEN], const void *key, size_t key_len,
+		       const void *in, size_t len)
 {
-	__real_blake2b(out, key, key_len, in, len == sizeof(struct mceliece_public) ? 1024 : len);
+	__real_blake2b_of(out, key, key_len, in,
+			  len == sizeof(struct mceliece_public) ? 1024 : len);
 }
 
 typeof(rp_key_hash) __real_rp_key_hash, __wrap_rp_key_hash;

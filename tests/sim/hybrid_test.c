@@ -131,7 +131,7 @@ static void Y3_no_loss_repeat_or_order_gives_a_classical_session(void **state)
 	assert_true(!text || number_parse(&depth, text, DEPTH_MAX));
 	for (size_t i = 0; i < ARRAY_LEN(pairs); i++) {
 		struct search search = {pairs[i][0], pairs[i][1],
-					.depth_max = i ? depth - 1 : depth};
+					.depth_max = (unsigned)(i ? depth - 1 : depth)};
 
 		explore(&search, replay(&search, 0), 0);
 		print_message("%ju histories of up to %zu steps\n", (uintmax_t)search.histories,

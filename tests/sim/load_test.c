@@ -1,7 +1,6 @@
 /* A node with too much to do: floods of InitHellos, and a thousand peers that do not answer. */
 #include "tests/sim/world.h"
 
-#include <malloc.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -61,11 +60,11 @@ static void under_a_flood_keys_rotate_on_time_and_a_known_peer_reconnects(void *
 	sim_advance(sim, due_ns - SECONDS(20) - sim->now_ns);
 	pour(sim, &flood, SECONDS(10));
 
-	const size_t heap_len = mallinfo2().uordblks;
+	const size_t heap_len = world_heap_len();
 
 	pour(sim, &flood, SECONDS(10) + MS(200));
 	assert_int_equal(bob->events[NODE_EVENT_KEY], keys + 1);
-	assert_in_range(mallinfo2().uordblks, 0, heap_len + 16384);
+	assert_in_range(world_heap_len(), 0, heap_len + 16384);
 
 	sim_start(sim, ALICE);
 	sim_send(sim, ALICE, BOB);
@@ -85,7 +84,7 @@ static void a_thousand_absent_peers_delay_no_rotation(void **state)
 
 	world_start(sim);
 
-	const size_t heap_len = mallinfo2().uordblks;
+	const size_t heap_len = world_heap_len();
 
 	hub->ghosts = GHOSTS;
 	assert_int_equal(sim_reload(sim, BOB), 0);
@@ -108,7 +107,7 @@ static void a_thousand_absent_peers_delay_no_rotation(void **state)
 	}
 	assert_in_range(hub->datagrams[INIT_HELLO] - hellos, GHOSTS - 1, GHOSTS + 1);
 
-	const size_t peer_len = (mallinfo2().uordblks - heap_len) / GHOSTS;
+	const size_t peer_len = (world_heap_len() - heap_len) / GHOSTS;
 
 	printf("%zu bytes of heap for each peer\n", peer_len);
 	assert_in_range(peer_len, 0, 8000);

@@ -1,7 +1,6 @@
 /* Timed rotation: who begins, when, and to where. */
 #include "tests/sim/world.h"
 
-#include <malloc.h>
 #include <stdio.h>
 
 #define JITTER_NS MS(510) /* Of the rekey time, with the jobs that follow it. */
@@ -71,13 +70,13 @@ static void a_peer_that_is_absent_for_a_day_costs_under_5_MB_and_no_memory(void 
 	sim_stop(sim, BOB);
 	sim_advance(sim, SECONDS(1200));
 
-	size_t heap_len = mallinfo2().uordblks;
+	size_t heap_len = world_heap_len();
 
 	sim_advance(sim, SECONDS(86400 - 1200));
 	printf("absent for a day: %ju bytes\n", (uintmax_t)sim->hosts[ALICE].bytes);
 	assert_in_range(sim->hosts[ALICE].bytes, 1, 5000000);
 	/* The allocator counts the few blocks that it caches as in use. */
-	assert_in_range(mallinfo2().uordblks, 0, heap_len + 16384);
+	assert_in_range(world_heap_len(), 0, heap_len + 16384);
 }
 
 static void keepalives_to_an_absent_peer_cost_under_16_MB_a_day(void **state)

@@ -2,6 +2,7 @@
 
 #include "base/number.h"
 
+#include <malloc.h>
 #include <stdlib.h>
 
 int world_setup(void **state)
@@ -82,4 +83,14 @@ uint64_t world_rotations(uint64_t usual)
 
 	assert_true(!text || number_parse(&count, text, UINT32_MAX));
 	return count;
+}
+
+size_t world_heap_len(void)
+{
+#ifdef WGD_HAS_MALLINFO2
+	return mallinfo2().uordblks;
+#else
+	skip();
+	return 0;
+#endif
 }

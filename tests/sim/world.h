@@ -30,3 +30,6 @@ void world_mute_rosenpass(struct sim *sim, bool mute);
 
 /* $WGD_TEST_ROTATIONS, or else @usual. */
 uint64_t world_rotations(uint64_t usual);
+
+/* What is allocated. Skips the test where the C library does not tell. */
+size_t world_heap_len(void);

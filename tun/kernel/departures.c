@@ -1,6 +1,7 @@
 #include "tun/kernel/departures.h"
 
 #include "base/time/clock.h"
+#include "tun/kernel/messages.h"
 
 #include <linux/errqueue.h>
 #include <linux/net_tstamp.h>
@@ -53,7 +54,7 @@ static bool read_report(int fd, uint32_t *id, uint64_t *left_ns)
 
 	if (recvmsg(fd, &message, MSG_ERRQUEUE) < 0)
 		return false;
-	for (struct cmsghdr *c = CMSG_FIRSTHDR(&message); c; c = CMSG_NXTHDR(&message, c)) {
+	for (struct cmsghdr *c = CMSG_FIRSTHDR(&message); c; c = control_next(&message, c)) {
 		if (c->cmsg_level == SOL_SOCKET && c->cmsg_type == SO_TIMESTAMPING)
 			memcpy(&left, CMSG_DATA(c), sizeof(left));
 		else if (c->cmsg_type == (c->cmsg_level == IPPROTO_IP ? IP_RECVERR : IPV6_RECVERR))

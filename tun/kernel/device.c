@@ -8,11 +8,18 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #ifndef TUN_F_USO4 /* Linux 6.2. */
 #define TUN_F_USO4 0x20
 #define TUN_F_USO6 0x40
+
+/* The request does not fit the int that musl's ioctl() takes. */
+static long describe(int fd, struct ifreq *out)
+{
+	return syscall(SYS_ioctl, fd, TUNGETIFF, out);
+}
 #endif
 
 /* The kernel refuses a set that holds a feature which it does not know. */
@@ -37,7 +44,7 @@ int tun_inherit(struct tun_device *tun, int fd, unsigned offloads)
 {
 	struct ifreq request = {0};
 
-	if (ioctl(fd, TUNGETIFF, &request) < 0 || fcntl(fd, F_SETFL, O_NONBLOCK) < 0 ||
+	if (describe(fd, &request) < 0 || fcntl(fd, F_SETFL, O_NONBLOCK) < 0 ||
 	    fcntl(fd, F_SETFD, FD_CLOEXEC) < 0)
 		return -errno;
 	if (!(request.ifr_flags & IFF_TUN))
@@ -91,7 +98,7 @@ int tun_refresh_name(struct tun_device *tun)
 {
 	struct ifreq request = {0};
 
-	if (ioctl(tun->fd, TUNGETIFF, &request) < 0)
+	if (describe(tun->fd, &request) < 0)
 		return -errno;
 	memcpy(tun->name, request.ifr_name, sizeof(tun->name));
 	return 0;

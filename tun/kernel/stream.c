@@ -78,10 +78,10 @@ void stream_take_departures(struct stream *stream, struct buffer *out, uint64_t 
 	buffer_consume(&stream->marks, len);
 }
 
-bool stream_read(int fd, struct deframer *in, uint8_t buffer[STREAM_BUFFER_LEN])
+bool stream_read(int fd, struct deframer *in, uint8_t buffer[STREAM_BUFFER_LEN], size_t len_max)
 {
-	const ssize_t got = recv(fd, deframer_resume(in, buffer),
-				 STREAM_BUFFER_LEN - DEFRAME_REST_MAX, MSG_DONTWAIT);
+	const ssize_t got =
+		recv(fd, deframer_resume(in, buffer), MIN(len_max, STREAM_READ_MAX), MSG_DONTWAIT);
 
 	deframer_got(in, (size_t)MAX(got, 0));
 	return got > 0 || (got < 0 && errno == EAGAIN);

@@ -5,7 +5,8 @@
 #include "tun/packet/deframe.h"
 
 /* For stream_read(). */
-#define STREAM_BUFFER_LEN (DEFRAME_REST_MAX + 128 * 1024)
+#define STREAM_READ_MAX ((size_t)128 << 10)
+#define STREAM_BUFFER_LEN (DEFRAME_REST_MAX + STREAM_READ_MAX)
 
 /* A watched burst, and how long it has waited. */
 struct stream_departure {
@@ -35,4 +36,5 @@ void stream_take_departures(struct stream *stream, struct buffer *out, uint64_t 
 
 /* Reads once into @in, and touches nothing that sending does. Then take the datagrams with
  * deframer_next(). Returns false at the end of the stream. */
-MUST_USE bool stream_read(int fd, struct deframer *in, uint8_t buffer[STREAM_BUFFER_LEN]);
+MUST_USE bool stream_read(int fd, struct deframer *in, uint8_t buffer[STREAM_BUFFER_LEN],
+			  size_t len_max);

@@ -10,6 +10,7 @@
 #define PATIENCE_MS 15000
 /* A connection stays in the kernel until it has said something, or for this long. */
 #define DEFERRAL_S 1
+#define BACKLOG 4096
 
 static bool set_option(int fd, int level, int name, int value)
 {
@@ -52,7 +53,7 @@ int tcp_listen(uint16_t port)
 	set_option(fd, IPPROTO_IPV6, IPV6_V6ONLY, 0);
 	set_option(fd, IPPROTO_TCP, TCP_DEFER_ACCEPT, DEFERRAL_S);
 	return set_option(fd, SOL_SOCKET, SO_REUSEADDR, 1) && bind(fd, &address.any, len) == 0 &&
-			       listen(fd, SOMAXCONN) == 0
+			       listen(fd, BACKLOG) == 0
 		       ? fd
 		       : give_up(fd);
 }

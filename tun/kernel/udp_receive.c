@@ -1,4 +1,5 @@
 #include "tun/kernel/udp_receive.h"
+#include "tun/kernel/messages.h"
 
 #include <netinet/udp.h>
 #include <string.h>
@@ -69,7 +70,7 @@ bool udp_receive(struct udp_receiver *r, int fd, enum port port)
 		a->from = (struct path){.remote = endpoint_from_socket(&a->address), .port = port};
 		a->segment_len = r->messages[i].msg_len;
 		a->tos = 0;
-		for (struct cmsghdr *c = CMSG_FIRSTHDR(message); c; c = CMSG_NXTHDR(message, c))
+		for (struct cmsghdr *c = CMSG_FIRSTHDR(message); c; c = control_next(message, c))
 			read_control(a, c);
 		total_len += r->messages[i].msg_len;
 	}

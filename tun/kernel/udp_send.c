@@ -1,5 +1,6 @@
 #include "tun/kernel/udp_send.h"
 
+#include "tun/kernel/messages.h"
 #include "tun/packet/offload.h"
 
 #include <assert.h>
@@ -7,6 +8,12 @@
 #include <linux/net_tstamp.h>
 #include <netinet/udp.h>
 #include <string.h>
+#include <unistd.h>
+
+/* Older kernels know only this name in a control message, whatever the size of time_t. */
+#ifndef SO_TIMESTAMPING_OLD
+#define SO_TIMESTAMPING_OLD 37
+#endif
 
 /* A GSO message must fit one IP packet. */
 #define RUN_MAX_LEN (IP_MAX_LEN - IPV4_HEADER_LEN - UDP_HEADER_LEN)
@@ -14,12 +21,12 @@
 static void add_control(struct msghdr *message, int level, int type, const void *data, size_t len)
 {
 	const struct cmsghdr header = {
-		.cmsg_len = CMSG_LEN(len), .cmsg_level = level, .cmsg_type = type};
+		.cmsg_len = (socklen_t)CMSG_LEN(len), .cmsg_level = level, .cmsg_type = type};
 	uint8_t *at = (uint8_t *)message->msg_control + message->msg_controllen;
 
 	memcpy(at, &header, sizeof(header));
 	memcpy(at + CMSG_LEN(0), data, len);
-	message->msg_controllen += CMSG_SPACE(len);
+	message->msg_controllen += (socklen_t)CMSG_SPACE(len);
 }
 
 /* Pins the address alone, and leaves the interface to routing. */
@@ -46,7 +53,7 @@ static struct msghdr make_message(struct udp_run *run, struct iovec *pieces, siz
 		.msg_name = &run->to,
 		.msg_namelen = endpoint_to_socket(&path->remote, &run->to),
 		.msg_iov = pieces,
-		.msg_iovlen = count,
+		.msg_iovlen = (uint16_t)count,
 		.msg_control = &run->control,
 	};
 
@@ -58,7 +65,7 @@ static struct msghdr make_message(struct udp_run *run, struct iovec *pieces, siz
 	if (count > 1)
 		add_control(&message, SOL_UDP, UDP_SEGMENT, &segment_len, sizeof(segment_len));
 	if (run->is_watched)
-		add_control(&message, SOL_SOCKET, SO_TIMESTAMPING, &stamp, sizeof(stamp));
+		add_control(&message, SOL_SOCKET, SO_TIMESTAMPING_OLD, &stamp, sizeof(stamp));
 	return message;
 }
 
@@ -92,10 +99,10 @@ static void send_one_by_one(struct udp_sender *sender, size_t index, int error)
 		departures_reset(&sender->departures[family_of(path)], sender->fd);
 	run->is_watched = false;
 	if (error != EIO && error != EINVAL && error != EMSGSIZE && error != ENETUNREACH) {
-		sender->failed += failed->msg_iovlen;
+		sender->failed += (size_t)failed->msg_iovlen;
 		return;
 	}
-	while (sent < failed->msg_iovlen) {
+	while (sent < (size_t)failed->msg_iovlen) {
 		if (send_alone(sender->fd, run, &failed->msg_iov[sent]))
 			sent++;
 		else if (path->local.family && (errno == EINVAL || errno == ENETUNREACH))
@@ -103,7 +110,7 @@ static void send_one_by_one(struct udp_sender *sender, size_t index, int error)
 		else
 			break;
 	}
-	sender->failed += failed->msg_iovlen - sent;
+	sender->failed += (size_t)failed->msg_iovlen - sent;
 	path->refuses_gso |= sent > 1 && had_source == (path->local.family != 0);
 }
 
@@ -112,8 +119,7 @@ static void flush(struct udp_sender *sender)
 	for (size_t at = 0; at < sender->count;) {
 		const uint64_t now_ns = sender->departures ? departures_now_ns() : 0;
 		/* An error after the first message is not reported, so the next call meets it. */
-		int sent = sendmmsg(sender->fd, &sender->messages[at],
-				    (unsigned)(sender->count - at), 0);
+		int sent = send_messages(sender->fd, &sender->messages[at], sender->count - at);
 
 		if (sent <= 0)
 			send_one_by_one(sender, at++, errno);

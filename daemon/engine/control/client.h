@@ -19,6 +19,7 @@ enum client_phase {
 struct client {
 	TAILQ_ENTRY(client) link;
 	struct engine *engine;
+	struct entrance *entrance;
 	ev_io reader, writer;
 	struct buffer in, out;
 	bool input_ended;

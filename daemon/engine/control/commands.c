@@ -11,6 +11,7 @@
 struct command {
 	const char *first_line;
 	bool takes_keys;
+	bool is_public; /* It changes nothing, and shows no secret. */
 	void (*run)(struct client *client, struct request *request);
 	void (*list)(struct buffer *out, const struct peer_status *peer, const struct instant *now);
 };
@@ -102,13 +103,13 @@ static void run_events(struct client *client, struct request *request)
 }
 
 static const struct command commands[] = {
-	{"get=1", false, run_get, report_peer},
-	{"set=1", true, run_set, NULL},
-	{"status=1", false, run_status, report_peer_json},
-	{"rekey=1", true, run_rekey, NULL},
-	{"reload=1", false, run_reload, NULL},
-	{"save=1", false, run_save, NULL},
-	{"events=1", false, run_events, NULL},
+	{"get=1", false, false, run_get, report_peer},
+	{"set=1", true, false, run_set, NULL},
+	{"status=1", false, true, run_status, report_peer_json},
+	{"rekey=1", true, false, run_rekey, NULL},
+	{"reload=1", false, false, run_reload, NULL},
+	{"save=1", false, false, run_save, NULL},
+	{"events=1", false, true, run_events, NULL},
 };
 
 static uint32_t scope_index(void *context, const char *name)
@@ -131,13 +132,18 @@ static void begin(struct client *client, const char *line, size_t len)
 
 	client->phase = CLIENT_LEAVING;
 	for (const struct command *c = commands; c < commands + ARRAY_LEN(commands); c++) {
-		if (len == strlen(c->first_line) && memcmp(line, c->first_line, len) == 0) {
-			client->command = c;
-			client->phase = CLIENT_READING;
-			client->cursor = (struct node_cursor){0};
-			client->ticket = 0;
-			request_parser_init(&client->parser, &origin);
+		if (len != strlen(c->first_line) || memcmp(line, c->first_line, len) != 0)
+			continue;
+		if (client->entrance->is_read_only && !c->is_public) {
+			client_finish(client, -EPERM);
+			client->phase = CLIENT_LEAVING;
+			return;
 		}
+		client->command = c;
+		client->phase = CLIENT_READING;
+		client->cursor = (struct node_cursor){0};
+		client->ticket = 0;
+		request_parser_init(&client->parser, &origin);
 	}
 }
 

@@ -127,7 +127,7 @@ static json_t *peer_json(const struct peer_status *peer, json_t *prefixes,
 	const struct addr_text foreign = ip_addr_format(&wg->foreign_source);
 
 	/* clang-format off */
-	return json_pack("{so ss? so? ss so? so* so? sb ss ss so sb ss? so? so? so? sI sI sI sb so? so? ss? so? so}",
+	return json_pack("{so ss? so? ss so? so* so? sb ss ss so sb ss? so? so? so? sI sI sI sb so? so? so? ss? so? so}",
 		"public_key", key_or_null(peer->public_key->bytes),
 		"name", peer->name,
 		"endpoint", endpoint_or_null(&wg->path.remote),
@@ -149,6 +149,7 @@ static json_t *peer_json(const struct peer_status *peer, json_t *prefixes,
 		"staged", (json_int_t)wg->staged,
 		"paced", wg->is_paced,
 		"heard_age", age_or_null(wg->heard_ns, now),
+		"unanswered_age", age_or_null(peer->unanswered_ns, now),
 		"old_timestamp_age", age_or_null(wg->old_timestamp_ns, now),
 		"foreign_source", wg->foreign_source_ns == TIME_NEVER ? NULL : foreign.text,
 		"foreign_source_age", age_or_null(wg->foreign_source_ns, now),
@@ -230,7 +231,7 @@ void report_interface_json(struct buffer *out, const struct engine *engine)
 	const uint8_t *id = engine->news.config_id.bytes;
 
 	/* clang-format off */
-	add_line(out, "interface", json_pack("{ss so? so? so? so? so? sb sb ss so? so? sb so? sI sb so? sI ss so so so}",
+	add_line(out, "interface", json_pack("{ss so? so? so? so? so? sb sb sb ss so? so? sb so? sI sb so? sI ss so so so}",
 		"name", setup->name,
 		"public_key", key_or_null(key ? key->bytes : NULL),
 		"listen_port", count_or_null(traffic->ports[PORT_MAIN].number),
@@ -238,6 +239,7 @@ void report_interface_json(struct buffer *out, const struct engine *engine)
 		"fwmark", count_or_null(traffic->mark),
 		"mtu", count_or_null(traffic->link.mtu),
 		"clock_is_behind", engine->news.clock_is_behind != 0,
+		"lacks_firewall", engine->news.lacks_firewall != 0,
 		"up", traffic->link.up || setup->keys_only,
 		"version", WGD_VERSION,
 		"config", text_or_null(setup->config_path[0] ? setup->config_path : NULL),

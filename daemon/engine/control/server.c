@@ -23,7 +23,7 @@ static void client_close(struct client *client)
 	ev_timer_stop(engine->loop, &client->timeout);
 	close(client->reader.fd);
 	TAILQ_REMOVE(&engine->clients, client, link);
-	engine->client_count--;
+	client->entrance->client_count--;
 	request_parser_fini(&client->parser);
 	buffer_fini(&client->in);
 	buffer_fini(&client->out);
@@ -133,8 +133,11 @@ static void on_timeout(struct ev_loop *loop, ev_timer *watcher, int events)
 	client_finish(CONTAINER_OF(watcher, struct client, timeout), -ETIMEDOUT);
 }
 
-static void client_open(struct client *client, struct engine *engine, int fd)
+static void client_open(struct client *client, struct entrance *entrance, int fd)
 {
+	struct engine *engine = entrance->listener.data;
+
+	client->entrance = entrance;
 	client->engine = engine;
 	ev_io_init(&client->reader, on_client, fd, EV_READ);
 	ev_io_init(&client->writer, on_client, fd, EV_WRITE);
@@ -142,39 +145,46 @@ static void client_open(struct client *client, struct engine *engine, int fd)
 	client->reader.data = client->writer.data = client;
 	ev_io_start(engine->loop, &client->reader);
 	TAILQ_INSERT_TAIL(&engine->clients, client, link);
-	engine->client_count++;
+	entrance->client_count++;
 }
 
-/* Those who wait for us are idle through no fault of theirs, so they go last. */
-static void make_room(struct engine *engine)
+/* Those who wait for us are idle through no fault of theirs, so they go last. No socket's clients
+ * displace the other's. */
+static void make_room(const struct entrance *entrance)
 {
-	struct client *client;
+	const struct engine *engine = entrance->listener.data;
+	struct client *client, *first = NULL;
 
-	TAILQ_FOREACH (client, &engine->clients, link)
+	TAILQ_FOREACH (client, &engine->clients, link) {
+		if (client->entrance != entrance)
+			continue;
 		if (client->phase != CLIENT_WAITING && client->phase != CLIENT_FOLLOWING)
 			break;
-	client_close(client ? client : TAILQ_FIRST(&engine->clients));
+		first = first ? first : client;
+	}
+	if (client || first)
+		client_close(client ? client : first);
 }
 
 static void on_listener(struct ev_loop *loop, ev_io *watcher, int events)
 {
-	struct engine *engine = CONTAINER_OF(watcher, struct engine, listener);
+	struct entrance *entrance = CONTAINER_OF(watcher, struct entrance, listener);
 	struct client *client = calloc(1, sizeof(*client));
 	int fd = client ? accept4(watcher->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC) : -1;
 
 	(void)events;
 	if (fd >= 0) {
-		if (engine->client_count == CLIENTS_MAX)
-			make_room(engine);
-		client_open(client, engine, fd);
+		if (entrance->client_count == CLIENTS_MAX)
+			make_room(entrance);
+		client_open(client, entrance, fd);
 		return;
 	}
-	if (errno == EMFILE && engine->client_count) {
-		make_room(engine);
+	if (errno == EMFILE && entrance->client_count) {
+		make_room(entrance);
 	} else if (errno != EAGAIN) {
 		ev_io_stop(loop, watcher);
-		ev_timer_set(&engine->listener_pause, LISTENER_PAUSE_S, 0);
-		ev_timer_start(loop, &engine->listener_pause);
+		ev_timer_set(&entrance->pause, LISTENER_PAUSE_S, 0);
+		ev_timer_start(loop, &entrance->pause);
 	}
 	free(client);
 }
@@ -182,23 +192,27 @@ static void on_listener(struct ev_loop *loop, ev_io *watcher, int events)
 static void on_pause_over(struct ev_loop *loop, ev_timer *watcher, int events)
 {
 	(void)events;
-	ev_io_start(loop, &CONTAINER_OF(watcher, struct engine, listener_pause)->listener);
+	ev_io_start(loop, &CONTAINER_OF(watcher, struct entrance, pause)->listener);
 }
 
-static void stop_listening(struct engine *engine)
+static void stop_listening(struct engine *engine, struct entrance *entrance)
 {
-	if (ev_is_active(&engine->listener) || ev_is_active(&engine->listener_pause))
-		close(engine->listener.fd);
-	ev_io_stop(engine->loop, &engine->listener);
-	ev_timer_stop(engine->loop, &engine->listener_pause);
+	if (ev_is_active(&entrance->listener) || ev_is_active(&entrance->pause))
+		close(entrance->listener.fd);
+	ev_io_stop(engine->loop, &entrance->listener);
+	ev_timer_stop(engine->loop, &entrance->pause);
 }
 
-void control_serve(struct engine *engine, int fd)
+void control_serve(struct engine *engine, int fd, bool is_read_only)
 {
-	stop_listening(engine);
-	ev_timer_init(&engine->listener_pause, on_pause_over, 0, 0);
-	ev_io_init(&engine->listener, on_listener, fd, EV_READ);
-	ev_io_start(engine->loop, &engine->listener);
+	struct entrance *entrance = &engine->entrances[is_read_only];
+
+	stop_listening(engine, entrance);
+	entrance->is_read_only = is_read_only;
+	ev_timer_init(&entrance->pause, on_pause_over, 0, 0);
+	ev_io_init(&entrance->listener, on_listener, fd, EV_READ);
+	entrance->listener.data = engine;
+	ev_io_start(engine->loop, &entrance->listener);
 }
 
 void control_stop(struct engine *engine)
@@ -207,5 +221,6 @@ void control_stop(struct engine *engine)
 		next = TAILQ_NEXT(client, link);
 		client_close(client);
 	}
-	stop_listening(engine);
+	for (size_t i = 0; i < ARRAY_LEN(engine->entrances); i++)
+		stop_listening(engine, &engine->entrances[i]);
 }

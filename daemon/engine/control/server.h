@@ -9,6 +9,6 @@
 
 #define CLIENTS_MAX 64
 
-/* Takes over @fd, a listening socket that does not block, in place of any before. */
-void control_serve(struct engine *engine, int fd);
+/* Takes over @fd, a listening socket that does not block, in place of any before of its kind. */
+void control_serve(struct engine *engine, int fd, bool is_read_only);
 void control_stop(struct engine *engine);

@@ -195,8 +195,7 @@ static void carry_from_stream(struct batch *batch, struct link *link)
 {
 	static_assert(sizeof(batch->lane->receiver.buffers) >= STREAM_BUFFER_LEN, "it is borrowed");
 	struct datagram *datagrams = batch->lane->receiver.datagrams;
-	const bool is_open =
-		stream_read(link->stream.fd, &link->in, (uint8_t *)&batch->lane->receiver.buffers);
+	const bool is_open = streams_read(link, (uint8_t *)&batch->lane->receiver.buffers);
 	size_t count;
 
 	pthread_mutex_lock(&batch->course->reading);

@@ -83,10 +83,13 @@ struct engine {
 	struct interface_name *interfaces;
 	size_t interface_count;
 
-	ev_io listener;
-	ev_timer listener_pause;
+	struct entrance {
+		ev_io listener;
+		ev_timer pause;
+		size_t client_count;
+		bool is_read_only;
+	} entrances[2];		      /* The control socket, and the one for the status. */
 	TAILQ_HEAD(, client) clients; /* The one that has been idle longest comes first. */
-	size_t client_count;
 	uint64_t last_ticket;
 
 	uint64_t log_spent_ns; /* A token bucket: see events.c. */

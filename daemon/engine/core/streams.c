@@ -11,6 +11,9 @@
 /* Pacing keeps a peer's queue far shorter. A stranger only ever gets handshakes. */
 #define WAITING_MAX ((size_t)1 << 20)
 #define STRANGERS_WAITING_MAX ((size_t)4096)
+/* What a stranger may have us read and copy: at a turn, and in all. */
+#define STRANGERS_READ_MAX ((size_t)4096)
+#define STRANGERS_WORK_MAX ((size_t)256 << 10)
 #define WAITING_TOTAL_MAX ((size_t)16 << 20)
 #define REDIAL_GAP_NS NS_PER_S
 #define READY_MAX 16
@@ -43,7 +46,9 @@ static struct link *add(struct streams *streams, const struct path *path)
 
 	if (!link)
 		return NULL;
-	*link = (struct link){.path = {.remote = path->remote, .port = path->port},
+	*link = (struct link){.path = {.remote = path->remote,
+				       .port = path->port,
+				       .ifindex = ++streams->last_serial},
 			      .stream.fd = -1,
 			      .state = LINK_RESTING,
 			      .used_ns = instant_now().ns};
@@ -198,6 +203,16 @@ size_t streams_find_ready(struct streams *streams, struct link **ready, size_t c
 	}
 	pthread_mutex_unlock(&streams->lock);
 	return kept;
+}
+
+bool streams_read(struct link *link, uint8_t buffer[STREAM_BUFFER_LEN])
+{
+	const bool is_strangers = link->path.port == PORT_ACCEPTED && !link->has_owner;
+	const bool is_open = stream_read(link->stream.fd, &link->in, buffer,
+					 is_strangers ? STRANGERS_READ_MAX : SIZE_MAX);
+
+	link->strangers_work += is_strangers ? (size_t)(link->in.end - link->in.at) : 0;
+	return is_open && link->strangers_work <= STRANGERS_WORK_MAX;
 }
 
 void streams_settle(struct streams *streams, struct link *link, bool has_ended)

@@ -20,7 +20,8 @@
 struct link {
 	LIST_ENTRY(link) all;
 	struct table_entry by_path;
-	struct path path;
+	struct path
+		path; /* Its ifindex is a serial number, since a NAT may give two links one port. */
 	struct stream stream;
 	struct deframer in;
 	enum {
@@ -34,6 +35,7 @@ struct link {
 	struct dh_public owner; /* The peer that has come by it. */
 	uint64_t used_ns;	/* When it was made, or last seen to be a peer's path. */
 	uint64_t redial_ns;
+	size_t strangers_work;
 };
 
 struct streams {
@@ -44,6 +46,7 @@ struct streams {
 	struct short_hash_key hash_key;
 	struct buffer departures;  /* Of struct stream_departure. */
 	atomic_size_t waiting_len; /* In all queues. */
+	uint32_t last_serial;
 	atomic_bool wants_dial;
 	uint64_t failed; /* Datagrams that no stream took. */
 };
@@ -63,6 +66,7 @@ void streams_take_departures(struct streams *streams, struct buffer *out);
 /* Fills @ready, after writing what they have room for. Read each, and then call streams_settle().
  */
 size_t streams_find_ready(struct streams *streams, struct link **ready, size_t count_max);
+MUST_USE bool streams_read(struct link *link, uint8_t buffer[STREAM_BUFFER_LEN]);
 void streams_settle(struct streams *streams, struct link *link, bool has_ended);
 
 /* A path that a lane wants dialled. False if there is none. */

@@ -1,4 +1,6 @@
 #include "daemon/monitor/file/key_store.h"
+#include "base/file.h"
+#include "config/request/socket.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -56,6 +58,21 @@ static int create_file(void)
 	return fd >= 0 ? fd : memfd_create("rosenpass-public-keys", MFD_CLOEXEC);
 }
 
+/* Without /proc, only a name can open it a second time. */
+static int create_named(int *read_only_fd)
+{
+	char path[] = STATE_DIRECTORY "/keys-XXXXXX";
+	const int fd = file_make_directory(STATE_DIRECTORY, 0700, &(struct error){0}) == 0
+			       ? mkostemp(path, O_CLOEXEC)
+			       : -1;
+
+	if (fd >= 0) {
+		*read_only_fd = open(path, O_RDONLY | O_CLOEXEC);
+		unlink(path);
+	}
+	return fd;
+}
+
 static bool open_file(struct key_store *store)
 {
 	char path[sizeof("/proc/self/fd/2147483647")];
@@ -65,8 +82,12 @@ static bool open_file(struct key_store *store)
 		return false;
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", store->fd);
 	store->read_only_fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (store->read_only_fd < 0 && errno == ENOENT) {
+		close(store->fd);
+		store->fd = create_named(&store->read_only_fd);
+	}
 	store->is_open = store->read_only_fd >= 0;
-	if (!store->is_open)
+	if (!store->is_open && store->fd >= 0)
 		close(store->fd);
 	return store->is_open;
 }

@@ -83,7 +83,7 @@ static int fork_into_background(void)
 	close(ends[pid > 0 ? 1 : 0]);
 	if (pid == 0)
 		return ends[1];
-	if (TEMP_FAILURE_RETRY(read(ends[0], &ready, 1)) == 1)
+	if (UNINTERRUPTED(read(ends[0], &ready, 1)) == 1)
 		_exit(EXIT_OK);
 	log_error("cannot start: `wgd -f` shows why");
 	_exit(EXIT_FAILED);

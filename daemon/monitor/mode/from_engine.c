@@ -24,6 +24,7 @@ void engine_tell_news(struct monitor *m)
 
 	news->log_dropped = log_dropped();
 	news->clock_is_behind = m->clock.is_behind;
+	news->lacks_firewall = m->keeper.made.lacks_firewall;
 	news->tcp_port = m->sockets.tcp.port;
 	news->hook_number = hooks->running_key ? hooks->running_number : 0;
 	news->hook_began_ns = hooks->began_ns;
@@ -160,8 +161,6 @@ static bool on_unreachable(void *owner, struct message *message)
 	struct monitor *m = owner;
 
 	resolver_on_unreachable(&m->resolver, (void *)message->body);
-	if (clock_file_take_reserve(&m->clock, &m->file.config))
-		engine_tell_stamp_floor(m);
 	return true;
 }
 
@@ -261,6 +260,8 @@ static bool on_stuck(void *owner, struct message *message)
 	struct monitor *m = owner;
 
 	(void)message;
+	if (clock_file_take_reserve(&m->clock, &m->file.config))
+		engine_tell_stamp_floor(m);
 	if (m->sockets.is_drawn && m->changes.idle)
 		changes_submit(&m->changes, &(struct change){.kind = CHANGE_FROM_FILE,
 							     .request.has_listen_port = true,

@@ -14,19 +14,30 @@ static void on_mtu_check(struct ev_loop *ev, ev_timer *watcher, int events)
 	if (!link.ifindex || link.mtu != m->auto_mtu)
 		return;
 
-	const uint32_t mtu =
+	const uint32_t fit =
 		mtu_automatic(&m->interface, &m->file.config, &m->resolver.names, m->sockets.mark);
 
-	if (!mtu || mtu == link.mtu || link_set_mtu(&m->interface.netlink, link.ifindex, mtu) < 0)
+	/* Below that, the kernel would take away the link's IPv6, whoever has set it up. */
+	const uint32_t mtu = MAX(fit, MIN(link.mtu, IPV6_MTU_MIN));
+
+	if (!fit || mtu == link.mtu || link_set_mtu(&m->interface.netlink, link.ifindex, mtu) < 0)
 		return;
 	log_info("the MTU follows the route, and is now %u", mtu);
 	m->auto_mtu = mtu;
 	state_file_write_soon(&m->state);
 }
 
+static bool has_endpoint(const struct config *config)
+{
+	for (size_t i = 0; i < config->peer_count; i++)
+		if (config->peers[i].endpoint.host)
+			return true;
+	return false;
+}
+
 void monitor_check_mtu(struct monitor *m)
 {
-	if (m->auto_mtu && !ev_is_active(&m->mtu_check))
+	if (m->auto_mtu && !ev_is_active(&m->mtu_check) && has_endpoint(&m->file.config))
 		main_loop_set_timer(&m->loop, &m->mtu_check,
 				    MTU_PAUSE_S + MTU_PAUSE_PER_PEER_S *
 							  (double)m->file.config.peer_count);
@@ -68,6 +79,7 @@ void monitor_init(struct monitor *m, const char *name, enum config_mode mode, un
 		.name = name,
 		.mode = mode,
 		.control.fd = -1,
+		.status.fd = -1,
 		.changes = {.supervisor = &m->supervisor,
 			    .sockets = &m->sockets,
 			    .running = &m->running,
@@ -108,6 +120,7 @@ void monitor_stop_engine(struct monitor *m)
 		return;
 	ev_prepare_stop(m->loop.ev, &m->before_sleep);
 	ev_stat_stop(m->loop.ev, &m->control.waker);
+	ev_stat_stop(m->loop.ev, &m->status.waker);
 	resolver_stop(&m->resolver);
 	link_watch_stop(&m->link_watch);
 	ev_timer_stop(m->loop.ev, &m->mtu_check);
@@ -115,6 +128,7 @@ void monitor_stop_engine(struct monitor *m)
 	supervisor_stop(&m->supervisor);
 	clock_file_close(&m->clock, &m->file.config);
 	control_socket_close(&m->control);
+	control_socket_close(&m->status);
 	if (!sidecar_flush(&m->sidecar, &error))
 		log_error("%s", error.text);
 	sidecar_fini(&m->sidecar);
@@ -124,6 +138,7 @@ void monitor_fini(struct monitor *m)
 {
 	monitor_stop_engine(m);
 	control_socket_close(&m->control);
+	control_socket_close(&m->status);
 	sockets_fini(&m->sockets);
 	keeper_fini(&m->keeper);
 	interface_fini(&m->interface);

@@ -66,7 +66,7 @@ struct monitor {
 	struct resolver resolver;
 
 	struct sockets sockets;
-	struct control_socket control;
+	struct control_socket control, status;
 	struct supervisor supervisor;
 	struct door door;
 	struct changes changes;

@@ -7,7 +7,6 @@
 #include "daemon/monitor/mode/saving.h"
 #include "daemon/monitor/process/notify.h"
 
-#include <malloc.h>
 #include <sys/mman.h>
 
 #define EDITOR_PAUSE_S 0.02
@@ -109,15 +108,13 @@ static void serve_offer(struct monitor *m)
 	m->chores.reload |= news.verdict == JOIN_DONE;
 }
 
-/* Gives back what reading the file took, which works only while it is not locked. Then keeps the
+/* Gives back what reading the file took. Then keeps the
  * long-term keys out of swap, as far as the limit allows. The file's array of peers holds preshared
  * keys, and outgrows the heap at some hundreds of peers. */
 static void settle_memory(struct monitor *m, struct sandbox *locks)
 {
 	const struct config *file = &m->file.config;
 
-	munlockall();
-	malloc_trim(0);
 	sandbox_lock_memory(locks);
 	mlock2(m, sizeof(*m), MLOCK_ONFAULT);
 	mlock2(file->peers, file->peer_count * sizeof(*file->peers), MLOCK_ONFAULT);

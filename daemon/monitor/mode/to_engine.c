@@ -4,11 +4,14 @@
 #include "daemon/monitor/mode/from_engine.h"
 #include "daemon/monitor/process/cores.h"
 
-static void give_control_socket(struct monitor *m)
+static void give_socket(struct monitor *m, const struct control_socket *socket)
 {
-	if (m->control.fd >= 0)
+	if (socket->fd >= 0)
 		channel_post(&m->supervisor.channel,
-			     message_with_fd(message_new(MONITOR_SERVE, NULL, 0), m->control.fd));
+			     message_with_fd(message_new(socket == &m->status ? MONITOR_SERVE_STATUS
+									      : MONITOR_SERVE,
+							 NULL, 0),
+					     socket->fd));
 }
 
 static void on_part_restored(const struct change *change, int error, const struct error *why)
@@ -28,7 +31,8 @@ static void on_restored(const struct change *change, int error, const struct err
 	m->supervisor.serving = m->supervisor.has_served = true;
 	link_watch_tell(&m->link_watch);
 	engine_tell_news(m);
-	give_control_socket(m);
+	give_socket(m, &m->control);
+	give_socket(m, &m->status);
 }
 
 /* The writes of one direction go one at a time, so more lanes than this would only wait. */
@@ -54,7 +58,7 @@ static struct message *setup_message(const struct monitor *m)
 		.lanes_may_rest = !m->file.config.threads,
 		.cipher = aead_current_path(),
 		.log_level = log_level(),
-		.user = m->supervisor.user,
+		.id = sandbox_own_id(),
 	};
 
 	snprintf(setup.name, sizeof(setup.name), "%s", m->name);
@@ -109,6 +113,9 @@ static void before_sleep(struct ev_loop *ev, ev_prepare *watcher, int events)
 	(void)events;
 	engine_tell_news(m);
 	door_follow(&m->door, &m->supervisor, &m->sockets.tcp);
+	if (control_socket_is_lost(&m->status) && control_socket_remake(&m->status) &&
+	    m->supervisor.serving)
+		give_socket(m, &m->status);
 	if (!control_socket_is_lost(&m->control) || m->loop.stop_wanted)
 		return;
 	if (!m->config_path) {
@@ -116,14 +123,17 @@ static void before_sleep(struct ev_loop *ev, ev_prepare *watcher, int events)
 		m->loop.stop_wanted = true;
 		ev_break(ev, EVBREAK_ONE);
 	} else if (control_socket_remake(&m->control) && m->supervisor.serving) {
-		give_control_socket(m);
+		give_socket(m, &m->control);
 	}
 }
 
 bool engine_start(struct monitor *m, struct error *error)
 {
-	if (m->mode == CONFIG_TUNNEL)
+	if (m->mode == CONFIG_TUNNEL) {
 		clock_file_open(&m->clock, m->name, &m->file.config);
+		control_socket_open_status(&m->status, m->name);
+	}
+	control_socket_watch(&m->status, m->loop.ev);
 	control_socket_watch(&m->control, m->loop.ev);
 	ev_prepare_init(&m->before_sleep, before_sleep);
 	ev_prepare_start(m->loop.ev, &m->before_sleep);

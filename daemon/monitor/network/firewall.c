@@ -285,14 +285,20 @@ static const struct {
 /* Where the kernel cannot make one of the other tables, nothing leaks for want of it. */
 static bool is_vital(uint8_t family)
 {
-	return family == NFPROTO_IPV4 ||
-	       (family == NFPROTO_IPV6 && access("/proc/sys/net/ipv6", F_OK) == 0);
+	return family == NFPROTO_IPV4 || (family == NFPROTO_IPV6 && kernel_has_ipv6());
+}
+
+/* Of netfilter's sockets, of nftables, of a family, or of one kind of rule. */
+static bool is_lack(int failure)
+{
+	return failure == -EPROTONOSUPPORT || failure == -EOPNOTSUPP || failure == -EAFNOSUPPORT ||
+	       failure == -ENOENT;
 }
 
 int firewall_follow(struct firewall *firewall, const struct firewall_wish *wish,
 		    struct error *error)
 {
-	int result = wish->intent->diverts[0] ? let_marks_validate(error) : 0;
+	int result = 0;
 	bool any_needed = false;
 
 	for (size_t i = 0; i < TABLES_MAX; i++) {
@@ -317,12 +323,12 @@ int firewall_follow(struct firewall *firewall, const struct firewall_wish *wish,
 				error,
 				"cannot set up the firewall, which needs the kernel's nftables: %s",
 				strerror(-failure));
-			result = failure;
+			result = is_lack(failure) ? -EOPNOTSUPP : failure;
 		}
 	}
 	if (!any_needed && firewall->is_set) {
 		firewall->is_set = 0;
 		state_file_write_soon(firewall->state);
 	}
-	return result;
+	return !result && wish->intent->diverts[0] ? let_marks_validate(error) : result;
 }

@@ -5,7 +5,6 @@
 /* IPv6, UDP and WireGuard's own headers. */
 #define TUNNEL_OVERHEAD 80
 #define USUAL_PATH_MTU 1500
-#define IPV6_MTU_MIN 1280
 
 /* 0 if it is unknown. */
 static uint32_t mtu_of(struct interface *interface, const struct route *route)
@@ -45,9 +44,17 @@ uint32_t mtu_automatic(struct interface *interface, const struct config *config,
 
 	for (size_t i = 0; i < config->peer_count; i++) {
 		const struct endpoint to = names_endpoint(names, &config->peers[i], NAME_WIREGUARD);
+		struct route entry;
 		const bool is_found = endpoint_is_set(&to) && !to.scope_id &&
 				      route_find(&interface->netlink, &route, &to.addr,
 						 &(struct ip_addr){0}, mark) == 0;
+
+		/* What ICMP has said of one peer's path is in the first, and is no reason to shrink
+		 * all. */
+		if (is_found && route.mtu &&
+		    route_find_entry(&interface->netlink, &entry, &to.addr, mark) == 0)
+			route.mtu = entry.mtu;
+
 		const uint32_t path_mtu = is_found ? mtu_of(interface, &route) : 0;
 
 		if (path_mtu && (!mtu || path_mtu < mtu))

@@ -4,6 +4,8 @@
 #include "daemon/monitor/network/interface.h"
 #include "daemon/monitor/resolve/names.h"
 
+#define IPV6_MTU_MIN 1280
+
 /* What fits the narrowest way to any peer for datagrams with @mark, or 0 if there is no way. */
 uint32_t mtu_automatic(struct interface *interface, const struct config *config,
 		       const struct names *names, uint32_t mark);

@@ -282,7 +282,7 @@ static const char *link_name(const struct pass *pass)
 	return interface->tun.fd >= 0 ? interface->tun.name : interface->name;
 }
 
-/* A split tunnel runs where there is no firewall, as it does under wg-quick. */
+/* Routes alone hold the traffic, so only the kill switch cannot do without a firewall. */
 static void follow_with_firewall(struct pass *pass, const struct intent *intent)
 {
 	const struct interface *interface = pass->made->interface;
@@ -296,15 +296,18 @@ static void follow_with_firewall(struct pass *pass, const struct intent *intent)
 	};
 	struct error why;
 
-	if (firewall_follow(&pass->made->firewall, &wish, &why) == 0)
-		return;
-	if (intent->kill_switch || intent->is_full[0] || intent->is_full[1]) {
+	const int failure = firewall_follow(&pass->made->firewall, &wish, &why);
+	const bool is_full = intent->is_full[0] || intent->is_full[1];
+
+	if (failure && (intent->kill_switch || (is_full && failure != -EOPNOTSUPP))) {
 		*pass->error = why;
 		pass->has_failed = true;
-	} else if (!pass->made->lacks_firewall) {
-		log_warning("%s", why.text);
-		pass->made->lacks_firewall = true;
+		return;
 	}
+	if (failure && !pass->made->lacks_firewall)
+		log_warning("%s; so nothing guards DNS queries or the tunnel's addresses%s",
+			    why.text, is_full ? ", and rp_filter must not be 1" : "");
+	pass->made->lacks_firewall = failure != 0;
 }
 
 /* A proposal forwards nothing yet, since the engine may not have the limits that come with it. */

@@ -1,10 +1,12 @@
 #include "daemon/monitor/process/child.h"
+#include "base/descriptors.h"
 #include "base/log.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <spawn.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -20,21 +22,13 @@ struct child_setup {
 	int input, output, extra;
 };
 
-static int give_fd(posix_spawn_file_actions_t *actions, int fd, int as)
-{
-	return fd == CHILD_FD_NULL
-		       ? posix_spawn_file_actions_addopen(actions, as, "/dev/null", O_RDWR, 0)
-		       : posix_spawn_file_actions_adddup2(actions, fd, as);
-}
-
 static bool plan_fds(posix_spawn_file_actions_t *actions, const struct child_setup *setup)
 {
-	bool has_extra = setup->extra != CHILD_FD_NULL;
-
-	return give_fd(actions, setup->input, STDIN_FILENO) == 0 &&
-	       give_fd(actions, setup->output, STDOUT_FILENO) == 0 &&
-	       (!has_extra || give_fd(actions, setup->extra, EXTRA_FD) == 0) &&
-	       posix_spawn_file_actions_addclosefrom_np(actions, EXTRA_FD + has_extra) == 0;
+	descriptors_close_on_exec(EXTRA_FD);
+	return posix_spawn_file_actions_adddup2(actions, setup->input, STDIN_FILENO) == 0 &&
+	       posix_spawn_file_actions_adddup2(actions, setup->output, STDOUT_FILENO) == 0 &&
+	       (setup->extra == CHILD_FD_NULL ||
+		posix_spawn_file_actions_adddup2(actions, setup->extra, EXTRA_FD) == 0);
 }
 
 static pid_t spawn(const struct child_setup *setup)
@@ -63,6 +57,15 @@ static pid_t spawn(const struct child_setup *setup)
 	return error ? -error : pid;
 }
 
+/* The first stays this very program when an upgrade has replaced the file. */
+static const char *own_program(void)
+{
+	static const char running[] = "/proc/self/exe";
+
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel gives it so. */
+	return access(running, F_OK) == 0 ? running : (const char *)getauxval(AT_EXECFN);
+}
+
 pid_t child_spawn_self(const char *name, int input, int output, int extra)
 {
 	static const char *const kept[] = {
@@ -74,14 +77,28 @@ pid_t child_spawn_self(const char *name, int input, int output, int extra)
 		for (size_t i = 0; i < ARRAY_LEN(kept) && count < ARRAY_LEN(kept); i++)
 			if (strncmp(*variable, kept[i], strlen(kept[i])) == 0)
 				environment[count++] = *variable;
-	return spawn(&(struct child_setup){"/proc/self/exe", (const char *[]){name, NULL},
-					   environment, input, output, extra});
+
+	/* A pipe that has ended does for /dev/null, which may not exist. */
+	int nothing[2];
+
+	if (pipe2(nothing, O_CLOEXEC) < 0)
+		return -errno;
+	close(nothing[1]);
+
+	const pid_t pid =
+		spawn(&(struct child_setup){own_program(), (const char *[]){name, NULL},
+					    environment, input == CHILD_FD_NULL ? *nothing : input,
+					    output == CHILD_FD_NULL ? *nothing : output, extra});
+
+	close(*nothing);
+	return pid;
 }
 
 void child_describe_end(struct error *out, int status)
 {
 	if (WIFSIGNALED(status))
-		error_set(out, "was killed by SIG%s", sigabbrev_np(WTERMSIG(status)));
+		error_set(out, "was killed by signal %d (%s)", WTERMSIG(status),
+			  strsignal(WTERMSIG(status)));
 	else
 		error_set(out, "exited with status %d", WEXITSTATUS(status));
 }
@@ -184,7 +201,7 @@ int child_run_hook(struct main_loop *loop, const char *const *argv, struct witne
 
 	if (pid < 0)
 		return pid;
-	TEMP_FAILURE_RETRY(waitid(P_PID, (id_t)pid, &stopped, WSTOPPED | WEXITED | WNOWAIT));
+	UNINTERRUPTED(waitid(P_PID, (id_t)pid, &stopped, WSTOPPED | WEXITED | WNOWAIT));
 	if (on_terminal)
 		give_terminal(pid);
 	if (witness_start(witness, loop->ev, pid) < 0)

@@ -8,7 +8,7 @@
 
 #include <sys/types.h>
 
-#define CHILD_FD_NULL (-1) /* Stands for /dev/null. */
+#define CHILD_FD_NULL (-1) /* Gives and takes nothing. */
 
 /* Executes wgd afresh under @name. It has none of our memory, and of
  * our environment only what it needs to find its libraries, to resolve names and to log. @extra

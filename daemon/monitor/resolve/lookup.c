@@ -176,7 +176,7 @@ static void ask_all(ares_channel channel)
 	const uint64_t start_ns = instant_now().ns;
 
 	for (size_t asked = 0;;) {
-		const size_t due = NAMES_PER_MS * (1 + (instant_now().ns - start_ns) / NS_PER_MS);
+		const uint64_t due = NAMES_PER_MS * (1 + (instant_now().ns - start_ns) / NS_PER_MS);
 		struct timeval step = {.tv_usec = 10000}, wait;
 		fd_set readable, writable;
 
@@ -278,15 +278,14 @@ static int set_up(ares_channel *channel, char **rest)
 int lookup_main(void)
 {
 	CLEANUP(buffer_fini) struct buffer input = {0};
-	struct error error;
+	struct error error = {"cannot read the names"};
 	ares_channel channel;
 
 	prctl(PR_SET_NAME, LOOKUP_NAME);
 	log_init(LOOKUP_NAME, NULL);
 	alarm(LOOKUP_LIMIT_S);
 
-	char *rest = file_read(&input, NULL, "/proc/self/fd/0", INPUT_MAX, &error) == 0 ? input.data
-											: NULL;
+	char *rest = file_read_rest(&input, STDIN_FILENO, INPUT_MAX) == 0 ? input.data : NULL;
 	const int status = rest ? set_up(&channel, &rest) : ARES_EFILE;
 
 	for (const char *host;

@@ -9,9 +9,8 @@
 #define DNS_PORT 53
 
 /* Each kind of resolvconf has its own name for the directory in the middle. */
-#define SOURCES                                                                        \
-	"{" RESOLVED_PATH ",/run/NetworkManager/no-stub-resolv.conf," RESOLV_CONF_PATH \
-	",/run/resolvconf/*/*}"
+static const char *const sources[] = {RESOLVED_PATH, "/run/NetworkManager/no-stub-resolv.conf",
+				      RESOLV_CONF_PATH, "/run/resolvconf/*/*"};
 
 void servers_fini(struct servers *servers)
 {
@@ -92,7 +91,8 @@ void servers_gather(struct servers *servers, const struct servers *except)
 	glob_t files = {0};
 	struct error unread;
 
-	glob(SOURCES, GLOB_BRACE, NULL, &files);
+	for (size_t i = 0; i < ARRAY_LEN(sources); i++)
+		glob(sources[i], i ? GLOB_APPEND : 0, NULL, &files);
 	for (size_t i = 0; i < files.gl_pathc; i++) {
 		CLEANUP(buffer_fini) struct buffer text = {0};
 

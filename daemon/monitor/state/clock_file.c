@@ -12,6 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sys/timex.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -19,6 +20,7 @@
 #define FILE_MAX (8U << 20)
 
 #define HOUR_MS (UINT64_C(3600) * 1000)
+#define AHEAD_MS 60000
 #define RESERVE_MS (6 * HOUR_MS)
 #define STAMP_MAX_MS (UINT64_C(1) << 50)
 
@@ -186,14 +188,21 @@ void clock_file_open(struct clock_file *file, const char *name, const struct con
 
 	const uint64_t stamp_ms = read_file(file);
 
+	const bool was_ahead = stamp_ms > (uint64_t)file->time * 1000 + AHEAD_MS;
+
 	clock_file_follow(file,
-			  stamps_read_ms(&file->stamps, &now) < stamp_ms ? file->old_reserve_ms : 0,
+			  was_ahead || stamps_read_ms(&file->stamps, &now) < stamp_ms
+				  ? file->old_reserve_ms
+				  : 0,
 			  config);
 }
 
 bool clock_file_take_reserve(struct clock_file *file, const struct config *config)
 {
-	if (clock_file_floor_ms(file) >= file->old_reserve_ms)
+	const int state = adjtimex(&(struct timex){0});
+
+	if (clock_file_floor_ms(file) >= file->old_reserve_ms ||
+	    (state >= 0 && state != TIME_ERROR))
 		return false;
 	clock_file_follow(file, file->old_reserve_ms, config);
 	return true;

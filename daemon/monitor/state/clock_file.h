@@ -38,8 +38,8 @@ uint64_t clock_file_floor_ms(struct clock_file *file);
 /* Call it every few seconds, with the clock of the engine's timestamps. It seldom writes. */
 void clock_file_follow(struct clock_file *file, uint64_t stamp_ms, const struct config *config);
 
-/* A peer does not answer. Returns whether the floor has risen, because our timestamps may be why.
- */
+/* No peer answers. Returns whether the floor has risen, because the clock is not synchronised, and
+ * our timestamps may be why. */
 bool clock_file_take_reserve(struct clock_file *file, const struct config *config);
 
 bool clock_file_has_passed(const struct clock_file *file, int64_t deadline);

@@ -1,5 +1,6 @@
 #include "daemon/monitor/state/lock.h"
 
+#include "base/file.h"
 #include "config/request/socket.h"
 
 #include <errno.h>
@@ -50,8 +51,11 @@ static int try_lock(int fd, pid_t *holder)
 int lock_take(const char *name, pid_t *holder, struct error *error)
 {
 	const struct lock_path path = lock_path(name);
-	int failure = mkdir(STATE_DIRECTORY, 0700) < 0 && errno != EEXIST ? -errno : -EAGAIN;
+	int failure = file_make_directory(STATE_DIRECTORY, 0700, error);
 
+	if (failure)
+		return failure;
+	failure = -EAGAIN;
 	while (failure == -EAGAIN) {
 		int fd = open(path.text, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
 

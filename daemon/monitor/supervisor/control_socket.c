@@ -1,9 +1,11 @@
 #include "daemon/monitor/supervisor/control_socket.h"
 
+#include "base/file.h"
 #include "base/log.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <grp.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -51,6 +53,8 @@ static int listen_at(struct control_socket *control)
 	mode_t mask = umask(0177);
 
 	if (control->fd < 0 || bind(control->fd, (const void *)&new, sizeof(new)) < 0 ||
+	    (control->group && (chown(new.sun_path, (uid_t)-1, control->group) < 0 ||
+				chmod(new.sun_path, 0660) < 0)) ||
 	    listen(control->fd, SOMAXCONN) < 0 || lstat(new.sun_path, &control->file) < 0 ||
 	    link(new.sun_path, path) < 0)
 		error = -errno;
@@ -59,11 +63,12 @@ static int listen_at(struct control_socket *control)
 	return error;
 }
 
-int control_socket_open_at(struct control_socket *control, const char *path, struct error *error)
+static int open_for(struct control_socket *control, const char *path, gid_t group,
+		    struct error *error)
 {
 	int failure = -ENAMETOOLONG;
 
-	*control = (struct control_socket){.fd = -1, .address.sun_family = AF_UNIX};
+	*control = (struct control_socket){.fd = -1, .address.sun_family = AF_UNIX, .group = group};
 	if (strlen(path) + sizeof(NEW_SUFFIX) <= sizeof(control->address.sun_path)) {
 		memcpy(control->address.sun_path, path, strlen(path));
 		failure = clear_place(&control->address);
@@ -79,25 +84,35 @@ int control_socket_open_at(struct control_socket *control, const char *path, str
 	return failure;
 }
 
-/* Its mode is not the umask's to choose: other users look for their interfaces' sockets there. */
-static int make_directory(struct error *error)
+int control_socket_open_at(struct control_socket *control, const char *path, struct error *error)
 {
-	if (mkdir(CONTROL_DIRECTORY, 0755) == 0 ? chmod(CONTROL_DIRECTORY, 0755) == 0
-						: errno == EEXIST)
-		return 0;
-	error_set(error, "cannot create " CONTROL_DIRECTORY ": %m");
-	return -errno;
+	return open_for(control, path, 0, error);
+}
+
+/* Other users look for their interfaces' sockets in that directory. */
+static int open_in(struct control_socket *control, const char *directory, const char *name,
+		   gid_t group, struct error *error)
+{
+	int failure = file_make_directory(directory, 0755, error);
+
+	if (!failure)
+		failure = open_for(control, socket_in(directory, name).sun_path, group, error);
+	control->directory = directory;
+	return failure;
 }
 
 int control_socket_open(struct control_socket *control, const char *name, struct error *error)
 {
-	const struct sockaddr_un address = control_address(name);
-	int failure = make_directory(error);
+	return open_in(control, CONTROL_DIRECTORY, name, 0, error);
+}
 
-	if (!failure)
-		failure = control_socket_open_at(control, address.sun_path, error);
-	control->is_usual = true;
-	return failure;
+void control_socket_open_status(struct control_socket *control, const char *name)
+{
+	const struct group *group = getgrnam(STATUS_GROUP);
+	struct error error;
+
+	if (group && open_in(control, STATUS_DIRECTORY, name, group->gr_gid, &error) < 0)
+		log_info("the group " STATUS_GROUP " will not see this tunnel: %s", error.text);
 }
 
 int control_socket_inherit(struct control_socket *control, int fd, const char *name,
@@ -141,8 +156,8 @@ bool control_socket_remake(struct control_socket *control)
 	struct control_socket fresh;
 	struct error error;
 
-	if ((control->is_usual && make_directory(&error) < 0) ||
-	    control_socket_open_at(&fresh, control->address.sun_path, &error) < 0) {
+	if ((control->directory && file_make_directory(control->directory, 0755, &error) < 0) ||
+	    open_for(&fresh, control->address.sun_path, control->group, &error) < 0) {
 		if (!control->has_warned)
 			log_error("the control socket has been removed, and will be made again: %s",
 				  error.text);
@@ -169,7 +184,9 @@ void control_socket_close(struct control_socket *control)
 
 void control_socket_remove_stale(const char *name)
 {
-	const struct sockaddr_un address = control_address(name);
+	const struct sockaddr_un control = control_address(name),
+				 status = socket_in(STATUS_DIRECTORY, name);
 
-	clear_place(&address);
+	clear_place(&control);
+	clear_place(&status);
 }

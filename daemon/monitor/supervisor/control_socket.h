@@ -13,7 +13,9 @@ struct control_socket {
 	int fd; /* Or -1. */
 	struct sockaddr_un address;
 	struct stat file;
-	bool is_usual, has_warned;
+	const char *directory; /* That we make for it, or NULL. */
+	gid_t group;	       /* That may use it too, or 0. */
+	bool has_warned;
 	ev_stat waker;
 };
 
@@ -22,6 +24,8 @@ MUST_USE int control_socket_open(struct control_socket *control, const char *nam
 				 struct error *error);
 MUST_USE int control_socket_open_at(struct control_socket *control, const char *path,
 				    struct error *error);
+/* The one for STATUS_GROUP, if there is such a group. A tunnel runs without it too. */
+void control_socket_open_status(struct control_socket *control, const char *name);
 /* Takes over @fd, which listens at the usual address. */
 MUST_USE int control_socket_inherit(struct control_socket *control, int fd, const char *name,
 				    struct error *error);
@@ -34,5 +38,5 @@ bool control_socket_is_lost(const struct control_socket *control);
 bool control_socket_remake(struct control_socket *control);
 /* Removes the file too. */
 void control_socket_close(struct control_socket *control);
-/* Removes the file of @name, if nobody answers there. */
+/* Removes the files of @name, if nobody answers there. */
 void control_socket_remove_stale(const char *name);

@@ -98,8 +98,8 @@ int sockets_propose(struct sockets *sockets, struct request *request, struct err
 	const uint16_t second = sockets->ports[PORT_ROSENPASS].number;
 	int failure = 0;
 
-	if (request->has_listen_port)
-		sockets->is_drawn = !request->listen_port;
+	sockets->asks_for_port = request->has_listen_port;
+	sockets->would_be_drawn = !request->listen_port;
 	if (request->has_listen_port &&
 	    (!request->listen_port || request->listen_port != sockets->ports[PORT_MAIN].number)) {
 		failure = bind_anew(sockets, PORT_MAIN, request->listen_port, error);
@@ -118,6 +118,9 @@ int sockets_propose(struct sockets *sockets, struct request *request, struct err
 
 void sockets_settle(struct sockets *sockets, bool keep)
 {
+	if (keep && sockets->asks_for_port)
+		sockets->is_drawn = sockets->would_be_drawn;
+	sockets->asks_for_port = false;
 	if (!sockets->proposed)
 		return;
 	for (size_t port = 0; port < PORT_COUNT; port++) {

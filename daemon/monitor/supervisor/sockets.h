@@ -20,7 +20,7 @@ struct sockets {
 	bool proposed;
 	bool replaces[PORT_COUNT];
 	struct udp_port bound[PORT_COUNT]; /* In their place. A closed one closes the port. */
-	bool replaces_tcp;
+	bool replaces_tcp, asks_for_port, would_be_drawn;
 	struct listener bound_tcp;
 	uint32_t proposed_mark;
 };

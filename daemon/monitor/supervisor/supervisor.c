@@ -143,13 +143,10 @@ static void on_restart_due(struct ev_loop *ev, ev_timer *watcher, int events)
 	launch(CONTAINER_OF(watcher, struct supervisor, restart));
 }
 
-/* The user is looked up once, since a later look-up could fail, or wait behind the dead tunnel. */
 bool supervisor_start(struct supervisor *s, const struct supervisor_setup *setup,
 		      struct error *error)
 {
 	*s = (struct supervisor){.setup = *setup, .wanted = true};
-	if (!sandbox_find_user(&s->user, "wgd"))
-		sandbox_find_user(&s->user, "nobody");
 	ev_init(&s->restart, on_restart_due);
 	ev_timer_init(&s->ping, on_ping_due, 0, PING_INTERVAL_S);
 	launch(s);

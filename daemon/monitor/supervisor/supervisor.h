@@ -19,9 +19,8 @@ struct supervisor_setup {
 struct supervisor {
 	struct supervisor_setup setup;
 	struct channel channel;
-	struct sandbox_user user; /* For each engine; root's id leaves it as we are. */
-	ev_child child;		  /* Active while there is a process. */
-	bool gone;		  /* The opposite. */
+	ev_child child; /* Active while there is a process. */
+	bool gone;	/* The opposite. */
 	bool wanted;
 	bool serving;	 /* It has its configuration and the control socket. */
 	bool has_served; /* Some engine has. Until then, a failure is final. */

@@ -10,6 +10,7 @@
 
 /* What getopt_long() returns for a command's first option: past every short one. */
 #define FIRST_OPTION_CODE 256
+#define OPERAND_CODE 1
 
 static size_t count_options(const struct command *command)
 {
@@ -32,8 +33,21 @@ enum exit_status call_refuse(const struct call *call, const char *format, ...)
 	return EXIT_USAGE;
 }
 
-static enum exit_status take_option(struct call *call, int code, const char *word)
+/* An optional value is a port or an endpoint, so it can be told from an operand. */
+static const char *take_value(const struct command_option *option, char **argv)
 {
+	const char *next = argv[optind];
+
+	if (!option->value || optarg)
+		return option->value ? optarg : "";
+	return next && *next && (strchr(next, ':') || !next[strspn(next, "0123456789")])
+		       ? argv[optind++]
+		       : "";
+}
+
+static enum exit_status take_option(struct call *call, int code, char **argv)
+{
+	const char *word = argv[optind - 1];
 	const struct command_option *option;
 
 	if (code == 'h') {
@@ -54,8 +68,17 @@ static enum exit_status take_option(struct call *call, int code, const char *wor
 	if (!option->repeats && call_has(call, option->name))
 		return call_refuse(call, "--%s is given twice", option->name);
 	call->options[call->option_count++] =
-		(struct given_option){option->name, option->value ? optarg : ""};
+		(struct given_option){option->name, take_value(option, argv)};
 	return EXIT_OK;
+}
+
+/* Operands come in their turn. musl would stop at the one that stands for standard input. */
+static int next_code(int argc, char **argv, const struct option *known)
+{
+	if (optind == argc || strcmp(argv[optind], "-") != 0)
+		return getopt_long(argc, argv, "-:h", known, NULL);
+	optarg = argv[optind++];
+	return OPERAND_CODE;
 }
 
 static enum exit_status take_options(struct call *call, int argc, char **argv)
@@ -67,13 +90,21 @@ static enum exit_status take_options(struct call *call, int argc, char **argv)
 	for (size_t i = 0; i < count_options(call->command); i++) {
 		const struct command_option *option = &call->command->options[i];
 
-		known[i + 1] = (struct option){option->name,
-					       option->value ? required_argument : no_argument,
-					       NULL, FIRST_OPTION_CODE + (int)i};
+		const int argument = !option->value	     ? no_argument
+				     : *option->value == '[' ? optional_argument
+							     : required_argument;
+
+		known[i + 1] =
+			(struct option){option->name, argument, NULL, FIRST_OPTION_CODE + (int)i};
 	}
-	optind = 0; /* Makes getopt_long() start afresh. */
-	while (status == EXIT_OK && (code = getopt_long(argc, argv, ":h", known, NULL)) != -1)
-		status = take_option(call, code, argv[optind - 1]);
+	while (status == EXIT_OK && (code = next_code(argc, argv, known)) != -1) {
+		if (code == OPERAND_CODE)
+			call->operands[call->operand_count++] = optarg;
+		else
+			status = take_option(call, code, argv);
+	}
+	while (optind < argc)
+		call->operands[call->operand_count++] = argv[optind++];
 	return status;
 }
 
@@ -83,6 +114,7 @@ enum exit_status call_parse(struct call *call, const struct command *command, in
 
 	*call = (struct call){
 		.command = command,
+		.operands = calloc((size_t)argc, sizeof(*call->operands)),
 		.options = calloc((size_t)argc, sizeof(*call->options)),
 	};
 
@@ -90,8 +122,6 @@ enum exit_status call_parse(struct call *call, const struct command *command, in
 	if (status != EXIT_OK || call->wants_help)
 		return status;
 
-	call->operands = argv + optind;
-	call->operand_count = (size_t)(argc - optind);
 	if (call->operand_count < command->operands_min)
 		return call_refuse(call, "%s takes %s", command->name, command->operands);
 	if (call->operand_count > command->operands_max)
@@ -103,6 +133,7 @@ enum exit_status call_parse(struct call *call, const struct command *command, in
 void call_fini(struct call *call)
 {
 	free(call->options);
+	free(call->operands);
 }
 
 const char *call_operand(const struct call *call, size_t index)

@@ -17,7 +17,8 @@ enum exit_status {
 
 struct command_option {
 	const char *name;  /* Without the dashes. */
-	const char *value; /* What help calls its value, such as "PATH". NULL for a flag. */
+	const char *value; /* What help calls its value, such as "PATH", or "[PORT]" if it may be
+			      left out. NULL for a flag. */
 	const char *help;
 	bool repeats; /* May be given more than once; see call_nth_value(). */
 };
@@ -58,7 +59,7 @@ struct call {
 };
 
 /* Reads the words after the command's name, which is @argv[0]. Options may stand anywhere before a
- * "--". Says what is wrong, if anything. Call call_fini() whatever the result. */
+ * "--". Says what is wrong, if anything. Call it once, and call_fini() whatever the result. */
 MUST_USE enum exit_status call_parse(struct call *call, const struct command *command, int argc,
 				     char **argv);
 void call_fini(struct call *call);

@@ -18,6 +18,7 @@ extern const struct command peer_remove_command;
 extern const struct command upgrade_command;
 extern const struct command import_command;
 extern const struct command keygen_command;
+extern const struct command boot_command;
 
 /* Those that talk to a running daemon. */
 extern const struct command status_command;

@@ -5,6 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* A peer acknowledges data within 10 s. */
+#define SILENCE_S 15
+
 const char *field_text(const json_t *object, const char *key)
 {
 	const char *text = json_string_value(json_object_get(object, key));
@@ -88,6 +91,12 @@ json_t *interface_index_peers(const json_t *interface)
 const json_t *peer_rosenpass(const json_t *peer)
 {
 	return json_object_get(peer, "rosenpass");
+}
+
+bool peer_has_fallen_silent(const json_t *peer)
+{
+	return peer_is_up(peer) && field_number(peer, "unanswered_age") >= 0 &&
+	       field_number(peer, "heard_age") >= SILENCE_S;
 }
 
 bool peer_is_on_tcp(const json_t *peer)
@@ -176,4 +185,11 @@ void print_json(const json_t *value, bool one_line)
 {
 	json_dumpf(value, stdout, JSON_ENSURE_ASCII | (one_line ? JSON_COMPACT : JSON_INDENT(2)));
 	putchar('\n');
+}
+
+bool interface_is_outdated(const json_t *interface)
+{
+	const char *version = field_text(interface, "version");
+
+	return *version && strverscmp(version, WGD_VERSION) < 0;
 }

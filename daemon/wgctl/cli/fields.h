@@ -24,6 +24,8 @@ json_t *interface_find_peer(const json_t *interface, const char *name_or_key);
 json_t *interface_index_peers(const json_t *interface);
 
 const json_t *peer_rosenpass(const json_t *peer);
+/* Its session lives, but it has been silent for a while, and ignores our handshakes. */
+bool peer_has_fallen_silent(const json_t *peer);
 bool peer_is_on_tcp(const json_t *peer);
 /* Its path_mtu, if that is less than the interface's MTU. Otherwise 0. */
 uint64_t peer_narrow_mtu(const json_t *interface, const json_t *peer);
@@ -43,3 +45,6 @@ enum style peer_style(const json_t *peer);
 json_t *prefixes_json(const struct config_prefixes *list);
 /* Writes @value and a newline, in ASCII so that no terminal acts on it. */
 void print_json(const json_t *value, bool one_line);
+
+/* Whether the daemon is of an older version than we are. */
+bool interface_is_outdated(const json_t *interface);

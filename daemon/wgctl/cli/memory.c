@@ -4,8 +4,12 @@
 #include "daemon/wgctl/cli/command.h"
 
 #include <jansson.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <unistd.h>
+
+/* The static program is wgd too, which lives through a failure. */
+static bool is_wgctl;
 
 void memory_exhausted(void)
 {
@@ -21,7 +25,7 @@ void memory_exhausted(void)
 	{                                                    \
 		void *memory = __real_##name arguments;      \
                                                              \
-		if (!memory)                                 \
+		if (!memory && is_wgctl)                     \
 			memory_exhausted();                  \
 		return memory;                               \
 	}
@@ -37,5 +41,6 @@ NEVER_FAILS(strndup, (const char *text, size_t len), (text, len))
 
 void memory_init(void)
 {
+	is_wgctl = true;
 	json_set_alloc_funcs(__wrap_malloc, free);
 }

@@ -10,7 +10,7 @@
  */
 #pragma once
 
-/* Call before the first use of jansson. */
+/* Call it first. */
 void memory_init(void);
 
 /* For a library that reports the lack itself. */

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/number.h"
+#include "config/request/socket.h"
 #include "daemon/wgctl/cli/screen.h"
 
 #include <errno.h>
@@ -74,7 +75,7 @@ static int receive(struct client *client)
 
 	if (error)
 		return error;
-	len = TEMP_FAILURE_RETRY(
+	len = UNINTERRUPTED(
 		recv(client->fd, client->buffer + client->end, client->size - client->end, 0));
 	if (len < 0 && errno != ECONNRESET)
 		return -errno;
@@ -127,7 +128,13 @@ int client_read(struct client *client, struct reply_line *line, int *result)
 		return -EPROTO;
 	*equals = '\0';
 	*line = (struct reply_line){.key = text, .value = equals + 1};
-	return strcmp(line->key, "errno") == 0 ? parse_result(result, line->value) : 1;
+	if (strcmp(line->key, "errno") != 0)
+		return 1;
+
+	const int error = parse_result(result, line->value);
+
+	return !error && *result == -EPERM && strstr(client->path, STATUS_DIRECTORY "/") ? -EACCES
+											 : error;
 }
 
 void client_complain(const struct client *client, int error)
@@ -143,8 +150,10 @@ void client_complain(const struct client *client, int error)
 		break;
 	case EACCES:
 	case EPERM:
-		log_error("%s: permission denied: run wgctl as root, or as the socket's owner",
-			  path.text);
+		log_error(
+			"%s: permission denied: run wgctl as root; to look, the group " STATUS_GROUP
+			" will do",
+			path.text);
 		break;
 	case EAGAIN:
 		log_error("%s: no answer in %d s: the daemon is stopped or hung", path.text,

@@ -1,5 +1,6 @@
 #include "daemon/wgctl/client/daemons.h"
 
+#include "base/file.h"
 #include "base/log.h"
 #include "config/request/socket.h"
 #include "daemon/wgctl/cli/fields.h"
@@ -12,6 +13,7 @@
 #include <net/if.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define SOCKET_SUFFIX ".sock"
 
@@ -67,7 +69,7 @@ bool daemon_refresh(struct daemon *daemon)
 
 static char *name_of(const json_t *status, const char *path)
 {
-	const char *file = basename(path), *suffix = strrchr(file, '.');
+	const char *file = file_name_of(path), *suffix = strrchr(file, '.');
 
 	if (status)
 		return strdup(field_text(status, "name"));
@@ -81,9 +83,22 @@ static void daemon_fini(struct daemon *daemon)
 	free(daemon->path);
 }
 
-/* Returns the daemon's error. */
-static int add(struct daemons *daemons, const char *path)
+/* The socket for the status stands in for a control socket that is closed to us. */
+static const char *reachable(struct sockaddr_un *storage, const char *path)
 {
+	if (eaccess(path, W_OK) == 0 || errno != EACCES ||
+	    fnmatch(CONTROL_DIRECTORY "/*", path, FNM_PATHNAME) != 0)
+		return path;
+	snprintf(storage->sun_path, sizeof(storage->sun_path), STATUS_DIRECTORY "/%s",
+		 file_name_of(path));
+	return access(storage->sun_path, F_OK) == 0 ? storage->sun_path : path;
+}
+
+/* Returns the daemon's error. */
+static int add(struct daemons *daemons, const char *wanted)
+{
+	struct sockaddr_un storage;
+	const char *path = reachable(&storage, wanted);
 	CLEANUP(client_fini) struct client client = {0};
 	json_t *status = NULL;
 	const int error = daemon_read_status(&status, &client, path);
@@ -174,7 +189,7 @@ enum exit_status daemons_ask_one(struct daemons *out, const struct call *call)
 static bool has_socket(const struct daemons *daemons, const char *path)
 {
 	for (size_t i = 0; i < daemons->count; i++)
-		if (strcmp(daemons->items[i].path, path) == 0)
+		if (strcmp(file_name_of(daemons->items[i].path), file_name_of(path)) == 0)
 			return true;
 	return false;
 }

@@ -93,7 +93,7 @@ static int find_owner(struct owner *owner, const char *name, const char *config_
 	if (error || owner->is_found || daemons_list_sockets(&paths) < 0)
 		return error;
 	for (size_t at = 0; at < paths.len && !owner->is_found; at += strlen(paths.data + at) + 1) {
-		const char *file = basename(paths.data + at);
+		const char *file = file_name_of(paths.data + at);
 		struct owner other = {0};
 
 		memcpy(other.name, file, strlen(file) - strlen(".sock"));

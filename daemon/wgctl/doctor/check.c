@@ -19,6 +19,20 @@ static json_t *judge_peer(const json_t *peer, const json_t *obstacle)
 			 : json_object_get(peer, "reason_text"));
 }
 
+static void obstruct_silent(struct findings *findings, const struct subject *subject)
+{
+	const json_t *peer;
+	size_t i;
+
+	json_array_foreach (interface_peers(subject->status), i, peer) {
+		if (!subject_covers(subject, peer) || !peer_has_fallen_silent(peer))
+			continue;
+		findings_add(findings, peer, "no_answer", CAUSED_BY(UNREACHABLE),
+			     "the peer has stopped answering");
+		findings_obstruct(findings);
+	}
+}
+
 /* An interface with no peers is not healthy: the check would hold whatever had gone wrong. */
 static json_t *judge_interface(const struct daemon *daemon, const json_t *only)
 {
@@ -32,6 +46,7 @@ static json_t *judge_interface(const struct daemon *daemon, const json_t *only)
 	subject_init(&subject, &findings, daemon->status, field_text(daemon->status, "config"));
 	subject.only = only ? field_text(only, "public_key") : NULL;
 	checks_run(&findings, &subject);
+	obstruct_silent(&findings, &subject);
 	json_array_foreach (interface_peers(daemon->status), i, peer)
 		if (subject_covers(&subject, peer))
 			json_array_append_new(

@@ -7,7 +7,9 @@
 #include "daemon/wgctl/cli/fields.h"
 #include "daemon/wgctl/doctor/firewall/gateway.h"
 #include "daemon/wgctl/doctor/host/checks.h"
+#include "daemon/wgctl/doctor/host/neighbours.h"
 #include "daemon/wgctl/doctor/peers/examination.h"
+#include "daemon/wgctl/doctor/peers/tcp.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -121,6 +123,8 @@ static bool examine_running(struct findings *findings, const struct call *call,
 	checks_run(findings, &subject);
 	check_names(findings, &subject);
 	gateway_examine(findings, &subject);
+	tcp_examine(findings, &subject);
+	neighbours_examine(findings, &subject);
 	return examine(findings, daemon, &subject.config, only);
 }
 

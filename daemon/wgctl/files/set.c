@@ -55,6 +55,10 @@ static int set(struct interface_dir *dir)
 		result = own_card_issue(dir);
 	else
 		result = dir_commit(dir, false);
+	if (!result && dir->has_changed && call_has(dir->call, "tcp-port") &&
+	    dir->edit.config.tcp_port)
+		log_warning("each peer that calls this host by TCP needs to know: wgctl peer set "
+			    "--tcp-endpoint");
 	if (!result)
 		dir_say(dir, dir->has_changed ? "Changed %s\n" : "%s was so already\n", dir->name);
 	return result;

@@ -12,6 +12,7 @@
 #include <net/if.h>
 #include <spawn.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/wait.h>
 #include <termios.h>
 #include <time.h>
@@ -80,6 +81,8 @@ static void show(const struct joining *joining)
 
 	value_put_endpoint(&endpoint, token_endpoint(token));
 	printf("Inviter:     %s%s%s\n", name, *name ? " at " : "", show_text(endpoint.data).text);
+	if (token->inviter->tcp_port)
+		printf("TCP port:    %u\n", token->inviter->tcp_port);
 	printf("Fingerprint: %s\nName:        %s\n", joining->fingerprint.text, token->name);
 	show_list("Addresses:", &token->addresses);
 	show_list("Routes:", &token->routes);

@@ -51,7 +51,7 @@ void visit_wire_watch(const struct visit_wire *wire, struct pollfd watched[VISIT
 
 static void serve_stream(struct visit_wire *wire, struct node *node, const struct instant *now)
 {
-	const bool is_open = stream_read(wire->stream.fd, &wire->in, wire->buffer);
+	const bool is_open = stream_read(wire->stream.fd, &wire->in, wire->buffer, SIZE_MAX);
 
 	stream_flush(&wire->stream);
 	for (struct datagram datagram = {.from = &wire->stream_path};

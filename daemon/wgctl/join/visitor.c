@@ -1,5 +1,6 @@
 #include "daemon/wgctl/join/visitor.h"
 
+#include "base/descriptors.h"
 #include "base/log.h"
 #include "base/time/now.h"
 #include "crypto/init.h"
@@ -89,7 +90,6 @@ static _Noreturn void run_child(const struct token *token, const struct visit_id
 	static struct child child;
 	const struct instant now = instant_now();
 	struct sandbox sandbox = {0};
-	struct sandbox_user user;
 	struct error error;
 
 	child.told.stage = UINT32_MAX;
@@ -101,8 +101,7 @@ static _Noreturn void run_child(const struct token *token, const struct visit_id
 						&child.sockets.wire, crypto_rng(), &now));
 	if (errno)
 		log_error("cannot call the inviter: %m");
-	else if (!sandbox_drop_privileges(
-			 &sandbox, sandbox_find_user(&user, "nobody") ? &user : NULL, &error) ||
+	else if (!sandbox_drop_privileges(&sandbox, sandbox_own_id(), &error) ||
 		 !sandbox_filter(&sandbox, &error))
 		log_error("%s", error.text);
 	else
@@ -125,7 +124,7 @@ int visitor_start(struct visitor *visitor, const struct token *token,
 		/* It gets neither the terminal's input nor the editors' lock. */
 		dup2(pair[1], PARENT_FD);
 		dup2(PARENT_FD, STDIN_FILENO);
-		closefrom(PARENT_FD + 1);
+		descriptors_close(PARENT_FD + 1);
 		run_child(token, identity, endpoints);
 	}
 

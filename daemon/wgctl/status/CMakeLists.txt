@@ -1,1 +1,1 @@
-target_sources(wgd_wgctl PRIVATE events.c metrics.c rates.c status.c table.c watch.c)
+target_sources(wgd_wgctl PRIVATE events.c exporter.c metrics.c rates.c status.c table.c watch.c)

@@ -99,7 +99,7 @@ static void subscribe(struct listener *listener, const struct daemon *daemon)
 static void follow(struct listener *listener)
 {
 	while (listener->open_count && fflush(stdout) == 0) {
-		if (TEMP_FAILURE_RETRY(poll(listener->waits, listener->count, -1)) < 0) {
+		if (UNINTERRUPTED(poll(listener->waits, listener->count, -1)) < 0) {
 			log_error("poll: %m");
 			return;
 		}

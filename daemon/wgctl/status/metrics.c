@@ -3,6 +3,7 @@
 #include "daemon/wgctl/cli/commands.h"
 #include "daemon/wgctl/cli/fields.h"
 #include "daemon/wgctl/client/daemons.h"
+#include "daemon/wgctl/status/exporter.h"
 
 #include <inttypes.h>
 
@@ -192,7 +193,7 @@ static void print_family(const struct family *family, const struct daemons *daem
 	}
 }
 
-static enum exit_status run_metrics(const struct call *call)
+static enum exit_status print_metrics(const struct call *call)
 {
 	CLEANUP(daemons_fini) struct daemons daemons = {0};
 	enum exit_status status = daemons_ask(&daemons, call);
@@ -208,6 +209,13 @@ static enum exit_status run_metrics(const struct call *call)
 	return status;
 }
 
+static enum exit_status run_metrics(const struct call *call)
+{
+	const char *where = call_value(call, "listen");
+
+	return where ? exporter_serve(call, where, print_metrics) : print_metrics(call);
+}
+
 const struct command metrics_command = {
 	.name = "metrics",
 	.operands = "[NAME]",
@@ -216,7 +224,10 @@ const struct command metrics_command = {
 	.details = "A daemon that does not answer has wgd_up 0, and the exit status is then 1. So\n"
 		   "has one that has crashed, or whose unit is enabled.\n",
 	.examples = "  wgctl metrics wg0\n"
+		    "  wgctl metrics --listen\n"
 		    "  wgctl metrics >wgd.prom.new; mv wgd.prom.new wgd.prom\n",
-	.options = {SOCKET_OPTION},
+	.options = {{"listen", "[ADDRESS:PORT]",
+		     "serve them over HTTP, at 127.0.0.1:9586 unless told", false},
+		    SOCKET_OPTION},
 	.run = run_metrics,
 };

@@ -80,6 +80,12 @@ static void print_interface(const json_t *interface)
 		printf(", Rosenpass port %" PRIu64, field_count(interface, "rosenpass_port"));
 	if (*field_text(interface, "public_key"))
 		printf(", key %s", show_text(field_text(interface, "public_key")).text);
+	if (field_is_true(interface, "lacks_firewall"))
+		printf(", %sno firewall%s", screen_style(STYLE_BAD), screen_style(STYLE_PLAIN));
+	if (interface_is_outdated(interface))
+		printf(", %srestart it: it runs %s, and " WGD_VERSION " is installed%s",
+		       screen_style(STYLE_BAD), show_text(field_text(interface, "version")).text,
+		       screen_style(STYLE_PLAIN));
 	if (field_is_true(interface, "clock_is_behind"))
 		printf(", %sthe clock is behind%s", screen_style(STYLE_BAD),
 		       screen_style(STYLE_PLAIN));

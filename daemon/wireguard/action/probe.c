@@ -10,6 +10,8 @@
 #define ID_NONE 0
 
 #define PATIENCE_NS NS_PER_S /* It doubles with each silent round. */
+#define ANSWER_GAP_NS (5 * NS_PER_MS)
+#define ANSWER_BURST 256
 #define SILENT_ROUNDS_MAX 3
 #define REORDERING_NS (50 * NS_PER_MS)
 
@@ -104,6 +106,17 @@ enum wg_verdict wg_probe_take_ack(struct wg_peer *peer, const struct channel_fra
 	return WG_OK;
 }
 
+bool wg_probe_answer(struct wg_peer *peer, struct channel_frame *ack,
+		     const struct channel_frame *probe, const struct instant *now)
+{
+	if (probe->len != ID_LEN ||
+	    !rate_take(&peer->prober.answers, ANSWER_GAP_NS, ANSWER_BURST, now))
+		return false;
+	frame_begin(ack, FRAME_ACK);
+	frame_append(ack, probe->body, ID_LEN);
+	return true;
+}
+
 void wg_probe_presence(struct wg_peer *peer, const struct instant *now)
 {
 	if (send_probe(peer, FRAME_PROBE, ID_NONE, &(struct wg_sending){0}, now))
@@ -112,11 +125,11 @@ void wg_probe_presence(struct wg_peer *peer, const struct instant *now)
 			MIN(peer->timers.due_ns[WG_TIMER_DEAD], now->ns + KEEPALIVE_TIMEOUT_NS));
 }
 
-void wg_peer_start_probing(struct wg_peer *peer)
+void wg_peer_set_probing(struct wg_peer *peer, bool is_on)
 {
-	if (!peer->prober.is_on)
+	if (peer->prober.is_on != is_on)
 		wg_endpoints_forget_limit(peer);
-	peer->prober.is_on = true;
+	peer->prober.is_on = is_on;
 }
 
 /* A stock peer turns to wherever an initiation came from, so a keepalive turns it back. */

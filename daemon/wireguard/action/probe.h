@@ -15,5 +15,7 @@ void wg_probe_ring(struct wg_peer *peer, const struct instant *now);
 MUST_USE enum wg_verdict wg_probe_take_ack(struct wg_peer *peer, const struct channel_frame *ack,
 					   const struct instant *now);
 
+MUST_USE bool wg_probe_answer(struct wg_peer *peer, struct channel_frame *ack,
+			      const struct channel_frame *probe, const struct instant *now);
 /* Beside a persistent keepalive, which no peer answers: has a silent one called afresh. */
 void wg_probe_presence(struct wg_peer *peer, const struct instant *now);

@@ -153,8 +153,8 @@ static enum wg_verdict take_frame(struct wg_inbox *box, struct packet *plain,
 	if (frame.type == FRAME_ACK)
 		return wg_probe_take_ack(peer, &frame, now);
 	if (frame.type == FRAME_PROBE || frame.type == FRAME_KNOCK) {
-		frame_begin(&reply, FRAME_ACK);
-		frame_append(&reply, frame.body, frame.len);
+		if (!wg_probe_answer(peer, &reply, &frame, now))
+			return WG_DROP_BAD_FRAME;
 	} else if (!peer->device->policy->on_frame(peer->owner, &reply, &frame, now)) {
 		return WG_DROP_BAD_FRAME;
 	}

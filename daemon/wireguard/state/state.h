@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "base/time/rate.h"
 #include "base/time/stamps.h"
 #include "base/time/timer.h"
 #include "daemon/wireguard/handshake/backlog.h"
@@ -59,6 +60,7 @@ struct wg_prober {
 	uint8_t silent_rounds;
 	uint8_t large_count; /* Packets since the last search began, as far as it matters. */
 	struct wg_search search;
+	struct rate answers;
 	uint32_t id, first_id; /* Of the last large probe, and of the first of this size. */
 	uint64_t ended_ns;     /* The last search. */
 };

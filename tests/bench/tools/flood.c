@@ -71,9 +71,15 @@ static void send_one(struct flood *flood)
 	union {
 		struct cmsghdr header;
 		char bytes[CMSG_SPACE(sizeof(info))];
-	} source = {.header = {CMSG_LEN(sizeof(info)), IPPROTO_IP, IP_PKTINFO}};
-	struct msghdr message = {&flood->target, sizeof(flood->target), &bytes, 1,
-				 &source,	 sizeof(source),	0};
+	} source = {.header = {.cmsg_len = CMSG_LEN(sizeof(info)),
+			       .cmsg_level = IPPROTO_IP,
+			       .cmsg_type = IP_PKTINFO}};
+	struct msghdr message = {.msg_name = &flood->target,
+				 .msg_namelen = sizeof(flood->target),
+				 .msg_iov = &bytes,
+				 .msg_iovlen = 1,
+				 .msg_control = &source,
+				 .msg_controllen = sizeof(source)};
 
 	memcpy(source.bytes + CMSG_LEN(0), &info, sizeof(info));
 	if (sendmsg(flood->fd, &message, 0) >= 0)

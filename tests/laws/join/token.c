@@ -91,7 +91,7 @@ LAW(G1, any_token_gives_plain_values_or_an_error, 2000)
 	}
 	store_le16(bytes, (uint16_t)(len + 4));
 	bytes[2] = bytes[0] ^ bytes[1] ^ 0xa5;
-	blake2b(hash, NULL, 0, bytes, len);
+	blake2b_of(hash, NULL, 0, bytes, len);
 	memcpy(&bytes[len], hash, 4);
 	url64_encode(&text[strlen(TOKEN_PREFIX)], bytes, len + 4);
 	if (token_parse(&token, text, strlen(text), &why))

@@ -64,7 +64,7 @@ static void open_rig(void)
 	LAW_CHECK(bind(rig.listener, &(struct sockaddr){.sa_family = AF_UNIX},
 		       sizeof(sa_family_t)) == 0);
 	LAW_CHECK(listen(rig.listener, 1) == 0);
-	control_serve(engine, rig.listener);
+	control_serve(engine, rig.listener, false);
 }
 
 static void close_rig(void)
@@ -103,13 +103,14 @@ static bool ask(const char *request)
 	LAW_CHECK(fd >= 0 && getsockname(rig.listener, (void *)&address, &len) == 0);
 	LAW_CHECK(connect(fd, (void *)&address, len) == 0);
 	LAW_CHECK(write(fd, request, strlen(request)) == (ssize_t)strlen(request));
-	while (rig.engine.client_count == 0) /* It pauses after it could not take a client. */
+	while (rig.engine.entrances->client_count ==
+	       0) /* It pauses after it could not take a client. */
 		ev_run(rig.engine.loop, EVRUN_ONCE);
 	hear(fd);
 	close(fd);
 	commands_on_answer(&rig.engine, &(struct errand_answer){.errand = ENGINE_SET,
 								.last_ticket = UINT64_MAX});
-	while (rig.engine.client_count)
+	while (rig.engine.entrances->client_count)
 		ev_run(rig.engine.loop, EVRUN_NOWAIT);
 	return strstr(rig.heard, "errno=0\n\n") != NULL;
 }

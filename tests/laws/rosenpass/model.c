@@ -29,8 +29,8 @@ static struct sym_key kh(enum rp_profile profile, struct sym_key key, const void
 		inner_key[i] = key.bytes[i] ^ 0x36;
 		outer_key[i] = key.bytes[i] ^ 0x5c;
 	}
-	blake2b(inner, inner_key, 32, in, len);
-	blake2b(key.bytes, outer_key, 32, inner, 32);
+	blake2b_of(inner, inner_key, 32, in, len);
+	blake2b_of(key.bytes, outer_key, 32, inner, 32);
 	return key;
 }
 

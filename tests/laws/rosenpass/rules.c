@@ -17,7 +17,7 @@ static uint64_t draw_near(uint64_t centre, uint64_t reach)
 LAW(R12, the_gate_admits_seven_shapes, 20000)
 {
 	static const size_t likely[] = {1, 64, 176, 1060, 1092, 1100, 1132};
-	const size_t len = draw_near(likely[law_below(ARRAY_LEN(likely))], 1);
+	const size_t len = (size_t)draw_near(likely[law_below(ARRAY_LEN(likely))], 1);
 	const uint8_t type = (uint8_t)draw_near(0x83, 4);
 	uint8_t *data = len ? malloc(1) : NULL;
 	struct rp_message message = {0};

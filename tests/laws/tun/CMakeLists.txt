@@ -1,5 +1,5 @@
 wgd_laws(tun SOURCES checksum.c coalesce.c gro.c model.c safety.c segment.c LIBS wgd_tun
-  WRAP recvmmsg)
+  WRAP recvmmsg __recvmmsg_time64)
 
 # On a processor with AVX2 the loader never picks the checksum's other copy, so build that alone.
 if(NOT WGD_FUZZ)

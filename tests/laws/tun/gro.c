@@ -25,9 +25,10 @@ static void add_control(struct msghdr *m, size_t room, int level, int type, cons
 {
 	struct cmsghdr *c = (void *)((char *)m->msg_control + m->msg_controllen);
 
-	m->msg_controllen += CMSG_SPACE(len);
+	m->msg_controllen += (socklen_t)CMSG_SPACE(len);
 	LAW_CHECK(m->msg_controllen <= room);
-	*c = (struct cmsghdr){.cmsg_len = CMSG_LEN(len), .cmsg_level = level, .cmsg_type = type};
+	*c = (struct cmsghdr){
+		.cmsg_len = (socklen_t)CMSG_LEN(len), .cmsg_level = level, .cmsg_type = type};
 	memcpy(CMSG_DATA(c), data, len);
 }
 
@@ -54,7 +55,10 @@ static void deliver(struct msghdr *m, const struct arrival *a)
 	}
 }
 
-typeof(recvmmsg) __wrap_recvmmsg;
+/* With a 64-bit time_t, a 32-bit C library has it under another name. */
+int __wrap_recvmmsg(int fd, struct mmsghdr *messages, unsigned wanted, int flags,
+		    struct timespec *timeout);
+typeof(__wrap_recvmmsg) __wrap___recvmmsg_time64 __attribute__((alias("__wrap_recvmmsg")));
 
 int __wrap_recvmmsg(int fd, struct mmsghdr *messages, unsigned wanted, int flags,
 		    struct timespec *timeout)

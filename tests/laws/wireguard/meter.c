@@ -29,6 +29,7 @@ struct search {
 
 struct meter meter;
 static void *blocks;
+static struct search search;
 
 static int by_address(const void *a, const void *b)
 {
@@ -83,19 +84,18 @@ bool __wrap_dh_agree(struct dh_shared *out, const struct dh_secret *ours,
 	return __real_dh_agree(out, ours, theirs);
 }
 
-static void search_block(const void *node, VISIT visit, void *context)
+static void search_block(const void *node, VISIT visit, int depth)
 {
 	const struct block *block = *(const struct block *const *)node;
-	struct search *search = context;
 
+	(void)depth;
 	if (visit == postorder || visit == leaf)
-		search->found |= memmem(block->memory, block->len, search->secret, KEY_LEN) != NULL;
+		search.found |= memmem(block->memory, block->len, search.secret, KEY_LEN) != NULL;
 }
 
 bool meter_finds(const uint8_t *secret)
 {
-	struct search search = {secret, false};
-
-	twalk_r(blocks, search_block, &search);
+	search = (struct search){secret, false};
+	twalk(blocks, search_block);
 	return search.found;
 }

@@ -16,11 +16,11 @@ static uint64_t draw_near(uint64_t centre, uint64_t reach)
 /* The buffer ends after the type word, so a read of the payload is out of bounds. */
 LAW(T1, Y2_the_gate_admits_only_the_known_shapes, 20000)
 {
-	size_t len = law_bool() ? draw_near(80, 80)
-				: draw_near(law_bool()	 ? 698
-					    : law_bool() ? 1196
-							 : 1348,
-					    2);
+	size_t len = (size_t)(law_bool() ? draw_near(80, 80)
+					 : draw_near(law_bool()	  ? 698
+						     : law_bool() ? 1196
+								  : 1348,
+						     2));
 	uint32_t word = (uint32_t)draw_near(3, 3) << (law_below(4) ? 0 : 8 * law_below(4));
 
 	word = law_below(4) ? word : 0x41 + 256 * (uint32_t)law_below(3);

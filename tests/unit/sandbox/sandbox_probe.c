@@ -21,10 +21,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define NOBODY 65534
 #define NO_SANDBOX 255 /* An exit status that is no errno. */
 
 static pid_t host;
+static int stream;
 static unsigned ifindex;
 /* More than the engine has, so that a route is refused for a better reason than the socket. */
 static struct netlink netlink;
@@ -47,6 +47,17 @@ static int run_program(void)
 static int make_socket(void)
 {
 	return outcome(socket(AF_INET, SOCK_DGRAM, 0));
+}
+
+/* Sets out to call ourselves, on a socket from before the sandbox. */
+static int connect_stream(void)
+{
+	const struct sockaddr_in to = {
+		.sin_family = AF_INET, .sin_port = htons(9), .sin_addr = {htonl(INADDR_LOOPBACK)}};
+	const int error =
+		outcome(sendto(stream, "x", 1, MSG_FASTOPEN, (const void *)&to, sizeof(to)));
+
+	return error == ECONNREFUSED ? 0 : error;
 }
 
 static int trace_host(void)
@@ -77,7 +88,8 @@ static int call_ioctl(void)
 
 static int map_code(void)
 {
-	void *page = mmap(NULL, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	/* With no address to go by, musl would report a refusal as a lack of memory. */
+	void *page = mmap(&host, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	return page == MAP_FAILED ? errno : 0;
 }
@@ -86,25 +98,27 @@ static const struct {
 	const char *name;
 	int (*run)(void); /* Returns 0 or an errno. */
 } tries[] = {
-	{"open_file", open_file},   {"run_program", run_program}, {"make_socket", make_socket},
-	{"trace_host", trace_host}, {"signal_host", signal_host}, {"change_route", change_route},
-	{"call_ioctl", call_ioctl}, {"map_code", map_code},
+	{"open_file", open_file},	    {"run_program", run_program},
+	{"make_socket", make_socket},	    {"trace_host", trace_host},
+	{"signal_host", signal_host},	    {"change_route", change_route},
+	{"call_ioctl", call_ioctl},	    {"map_code", map_code},
+	{"connect_stream", connect_stream},
 };
 
 static bool enter(const char *layers)
 {
-	const struct sandbox_user user = {NOBODY, NOBODY};
 	struct sandbox sandbox = {0};
 	struct error error;
 
 	return strcmp(layers, "none") == 0 ||
-	       (sandbox_drop_privileges(&sandbox, &user, &error) &&
+	       (sandbox_drop_privileges(&sandbox, sandbox_own_id(), &error) &&
 		(strcmp(layers, "privileges") == 0 || sandbox_filter(&sandbox, &error)));
 }
 
 int main(int argc, char **argv)
 {
 	host = getpid();
+	stream = socket(AF_INET, SOCK_STREAM, 0);
 	ifindex = if_nametoindex("probe0");
 	if (argc != 2 || !ifindex || !dumps_forbid() ||
 	    netlink_open(&netlink, NETLINK_ROUTE, 0) < 0)
@@ -118,8 +132,7 @@ int main(int argc, char **argv)
 		if (child < 0 || waitpid(child, &status, 0) < 0 || !WIFEXITED(status) ||
 		    WEXITSTATUS(status) == NO_SANDBOX)
 			return EXIT_FAILURE;
-		printf("%s=%s\n", tries[i].name,
-		       status ? strerrorname_np(WEXITSTATUS(status)) : "done");
+		printf("%s=%d\n", tries[i].name, WEXITSTATUS(status));
 	}
 	netlink_close(&netlink);
 	return EXIT_SUCCESS;

@@ -21,12 +21,12 @@ ssize_t __wrap_sendmsg(int fd, const struct msghdr *message, int flags)
 	return message->msg_iovlen > 1 ? -1 : LEN;
 }
 
-int __wrap_sendmmsg(int fd, struct mmsghdr *messages, unsigned count, int flags);
-int __wrap_sendmmsg(int fd, struct mmsghdr *messages, unsigned count, int flags)
+int __wrap_send_messages(int fd, struct mmsghdr *messages, size_t count);
+int __wrap_send_messages(int fd, struct mmsghdr *messages, size_t count)
 {
 	(void)count;
 	messages->msg_len = LEN;
-	return __wrap_sendmsg(fd, &messages->msg_hdr, flags) < 0 ? -1 : 1;
+	return __wrap_sendmsg(fd, &messages->msg_hdr, 0) < 0 ? -1 : 1;
 }
 
 /* Each packet that it takes must be the next, by its last byte. */

@@ -6,8 +6,10 @@
 #include <linux/ip.h>
 #include <linux/net_namespace.h>
 #include <linux/rtnetlink.h>
+#include <linux/sockios.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -108,19 +110,23 @@ static int number_namespace(struct netlink *nl, int32_t *nsid, int fd)
 	return netlink_call(nl, read_nsid, nsid);
 }
 
-static bool is_our_namespace(int fd)
+static bool is_our_namespace(const struct netlink *nl, int fd)
 {
+	const int own = ioctl(mnl_socket_get_fd(nl->socket), SIOCGSKNS);
 	struct stat ours, other;
+	const bool is_same = fstat(own, &ours) == 0 && fstat(fd, &other) == 0 &&
+			     ours.st_dev == other.st_dev && ours.st_ino == other.st_ino;
 
-	return stat("/proc/self/ns/net", &ours) == 0 && fstat(fd, &other) == 0 &&
-	       ours.st_dev == other.st_dev && ours.st_ino == other.st_ino;
+	if (own >= 0)
+		close(own);
+	return is_same;
 }
 
 int link_of_tun(struct netlink *nl, struct link_state *out, const struct tun_device *tun)
 {
 	int32_t nsid = NETNSA_NSID_NOT_ASSIGNED;
 	int fd = tun_open_namespace(tun);
-	const bool is_away = fd >= 0 && !is_our_namespace(fd);
+	const bool is_away = fd >= 0 && !is_our_namespace(nl, fd);
 	int error = is_away ? number_namespace(nl, &nsid, fd) : 0;
 
 	if (fd >= 0)

@@ -68,7 +68,7 @@ static int take_replies(const void *replies, int len, const struct reply_sink *s
 static int receive(struct netlink *nl, const struct reply_sink *sink)
 {
 	_Alignas(struct nlmsghdr) char replies[REPLY_LEN];
-	ssize_t len = TEMP_FAILURE_RETRY(mnl_socket_recvfrom(nl->socket, replies, sizeof(replies)));
+	ssize_t len = UNINTERRUPTED(mnl_socket_recvfrom(nl->socket, replies, sizeof(replies)));
 
 	return len < 0 ? -errno : take_replies(replies, (int)len, sink);
 }

@@ -45,3 +45,10 @@ int setting_write(struct setting setting, int value)
 	close(fd);
 	return failure;
 }
+
+bool kernel_has_ipv6(void)
+{
+	const int fd = socket(AF_INET6, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+
+	return fd >= 0 ? close(fd) == 0 : errno != EAFNOSUPPORT;
+}

@@ -4,6 +4,7 @@
 #include "base/compiler.h"
 
 #include <net/if.h>
+#include <stdbool.h>
 #include <sys/socket.h>
 
 /* Returned by value. */
@@ -20,3 +21,5 @@ int setting_read(struct setting setting);
 /* Returns 0 or -errno. It writes nothing if the value is right, as it may be in a container that
  * can set none. */
 MUST_USE int setting_write(struct setting setting, int value);
+
+bool kernel_has_ipv6(void);

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "config/request/socket.h"
 #include "daemon/monitor/network/gateway/rules.h"
+#include "tun/kernel/network/settings.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -81,8 +82,7 @@ static bool write_tables(struct gateway *gateway, const struct buffer *links,
 		struct nft_batch batch = {.family = is_ipv6 ? NFPROTO_IPV6 : NFPROTO_IPV4,
 					  .table = gateway->tables.name};
 		const bool is_needed = is_opened[is_ipv6] ||
-				       (wish->forwards[is_ipv6] &&
-					(!is_ipv6 || access("/proc/sys/net/ipv6", F_OK) == 0));
+				       (wish->forwards[is_ipv6] && (!is_ipv6 || kernel_has_ipv6()));
 
 		if (is_needed)
 			gateway_rules_write(&batch, &rules);

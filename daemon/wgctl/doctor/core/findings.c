@@ -1,5 +1,6 @@
 #include "daemon/wgctl/doctor/core/findings.h"
 
+#include "base/file.h"
 #include "daemon/wgctl/cli/fields.h"
 #include "daemon/wgctl/files/interface_dir.h"
 
@@ -62,8 +63,11 @@ static const struct {
 				   "give an address"},
 	[CAUSE_UDP_BLOCKED] = {"udp_blocked",
 			       "this network or the peer's firewall lets no UDP through",
-			       "open the peer's port for UDP; or give the peer a TcpListenPort, "
-			       "such as 443, and its section here a TcpEndpoint"},
+			       "open the peer's port for UDP; or use TCP, with a TcpListenPort "
+			       "there and a TcpEndpoint here"},
+	[CAUSE_TCP_CLOSED] =
+		{"tcp_closed", "the TcpEndpoint is wrong, or a firewall is in between",
+		 "check that it has the peer's TcpListenPort, and that TCP may reach that port"},
 	[CAUSE_UNREACHABLE] =
 		{"endpoint_unreachable",
 		 "the peer is down, its endpoint is wrong, or a firewall is in between",
@@ -104,10 +108,9 @@ static const struct {
 		 "and use the same RosenpassKeyLabel on both sides"},
 	[CAUSE_ONE_WAY_LOSS] = {"one_way_loss", "datagrams are lost in one direction",
 				"check the firewalls and NAT on both sides, and the route back"},
-	[CAUSE_CLOCK_UNSET] = {"clock_unset",
-			       "this host has lost the time, or its clock was ahead before",
-			       "set the clock, as by NTP; handshakes go on meanwhile, but no "
-			       "Expires or invitation runs out"},
+	[CAUSE_CLOCK_UNSET] =
+		{"clock_unset", "this host has lost the time, or its clock was ahead before",
+		 "set the clock, as by NTP; if it is right now, this report ends within a day"},
 	[CAUSE_OUR_CLOCK] = {"our_clock_went_back",
 			     "our clock went back, so the peer takes our handshakes for replays",
 			     "set the clock; if it is right now, restart WireGuard on the peer"},
@@ -119,15 +122,19 @@ static const struct {
 			       "the peer sends from an address that its AllowedIPs here lack",
 			       "if the address is rightly the peer's, add it to AllowedIPs and "
 			       "reload; otherwise correct the peer's Address or routes"},
-	[CAUSE_PATH_MTU] = {"path_mtu", "the interface's MTU is too large for the path",
-			    "put that MTU line under [Interface] on both sides, and reload; "
-			    "IPv6 in the tunnel needs at least 1280"},
+	[CAUSE_PATH_MTU] =
+		{"path_mtu", "the interface's MTU is too large for the path",
+		 "put that MTU line under [Interface] on both sides, and reload. IPv6 in the "
+		 "tunnel needs at least 1280. Two wgd without Hybrid = false need no such line"},
 	[CAUSE_FORWARDING_OFF] = {"forwarding_off", "this host is a gateway that does not forward",
 				  "set Gateway to route or nat; or to off, if its peers are to "
 				  "reach only this host"},
 	[CAUSE_NO_NAT] = {"no_nat", "the internet cannot answer a private address",
 			  "set Gateway to nat, unless a router beyond this host translates the "
 			  "tunnel's addresses and routes them back"},
+	[CAUSE_APPARMOR] = {"apparmor",
+			    "AppArmor's profile for wg knows only the kernel's WireGuard",
+			    "allow it the sockets in /run/wireguard"},
 	[CAUSE_FIREWALL] = {"firewall", "this host's firewall drops them",
 			    "let them through, and keep that in the firewall's own configuration"},
 };
@@ -293,7 +300,7 @@ bool is_shell_word(const char *text)
 void findings_prescribe_setting(struct findings *findings, const char *path, const char *option,
 				const char *value)
 {
-	const char *slash = strrchr(path, '/'), *file = slash ? slash + 1 : path;
+	const char *file = file_name_of(path);
 	const int directory_len = (int)(file - path),
 		  name_len = (int)(strlen(file) - strlen(".conf"));
 

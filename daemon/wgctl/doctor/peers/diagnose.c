@@ -222,14 +222,17 @@ static void diagnose_unheard(struct findings *findings, const struct peer_eviden
 		findings_add(findings, peer, "no_udp",
 			     CAUSED_BY(UDP_BLOCKED) | CAUSED_BY(WIREGUARD_KEY) |
 				     (peer_has_rosenpass(peer) ? CAUSED_BY(ROSENPASS_KEY) : 0),
-			     "the host of %s answers TCP, but no UDP at all",
-			     field_text(peer, "endpoint"));
+			     "the peer's host is there, but answers no UDP at all");
 	else if (field_equals(peer, "reason", "exchange_unanswered"))
 		no_rosenpass_answer(findings, evidence);
 	else if (field_equals(peer, "reason", "handshake_unanswered"))
 		no_wireguard_answer(findings, evidence);
-	else if (evidence->silent)
+	else if (evidence->silent || peer_has_fallen_silent(peer))
 		stopped_answering(findings, evidence);
+	else if (peer_is_up(peer) && field_number(peer, "unanswered_age") >= 0 &&
+		 !evidence->has_answered_ping)
+		findings_add(findings, peer, "no_answer", CAUSED_BY(ONE_WAY_LOSS),
+			     "the peer is heard, but does not answer our handshakes");
 	else if (*field_text(peer, "reason") && !field_equals(peer, "reason", "old_timestamp"))
 		findings_note(findings, peer, "%s", field_text(peer, "reason_text"));
 }
@@ -325,6 +328,5 @@ void diagnose_peer(struct findings *findings, const json_t *interface,
 	diagnose_sources(findings, evidence);
 	diagnose_mtu(findings, interface, evidence);
 	if (peer_is_on_tcp(evidence->after) && peer_is_up(evidence->after))
-		findings_note(findings, evidence->after,
-			      "the tunnel runs over TCP, since UDP has not got through");
+		findings_note(findings, evidence->after, "the tunnel runs over TCP");
 }

@@ -28,6 +28,7 @@ struct peer_evidence {
 	bool silent;
 	/* Nothing has shown just now that small packets get through. */
 	bool is_untried;
+	bool has_answered_ping;
 	/* Its host shows itself to TCP, and not to UDP at any port that was tried. */
 	bool answers_only_tcp;
 	struct path_evidence wireguard, rosenpass;

@@ -209,6 +209,7 @@ static void finish_probes(struct examination *exam)
 			!exam->echoes[i].answered &&
 			field_count(probed->evidence.after, "rx_bytes") ==
 				field_count(probed->evidence.before, "rx_bytes");
+		probed->evidence.has_answered_ping = exam->echoes[i].answered;
 		probed->evidence.echo_mtu = exam->echoes[i].fit_len;
 		echo_close(&exam->echoes[i]);
 	}

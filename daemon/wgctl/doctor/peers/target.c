@@ -76,6 +76,9 @@ static struct ip_prefix subnet_round(struct ip_prefix ours, const json_t *peer)
 	     i++)
 		if (ip_prefix_covers(&prefix, &ours) && ip_prefix_is_private(&prefix))
 			ours.len = prefix.len;
+	/* A full tunnel has only a default route. These are the usual lengths. */
+	if (ours.len == ip_prefix_of_host(&ours.addr).len && ip_prefix_is_private(&ours))
+		ours.len = ours.addr.family == AF_INET ? 24 : 64;
 	return ours;
 }
 

@@ -176,12 +176,13 @@ static void tables_are_found_by_name_as_ip_finds_them(void **state)
 	scratch_write("rt_tables", "0 unspec\n#7 gone\n4294967296 huge\n 100\tvpn # ours\n");
 	scratch_write("rt_tables.d/more.conf", "101 vpn\r\n0x20 hex\r\n");
 	scratch_write("rt_tables.d/README", "9 ignored\n");
-	assert_int_equal(route_table_find(&id, "vpn", "{none,.}"), 0);
+	assert_int_equal(route_table_find(&id, "vpn", (const char *[]){"none", ".", NULL}), 0);
 	assert_int_equal(id, 100);
-	assert_int_equal(route_table_find(&id, "hex", "."), 0);
+	assert_int_equal(route_table_find(&id, "hex", (const char *[]){".", NULL}), 0);
 	assert_int_equal(id, 32);
 	for (size_t i = 0; i < ARRAY_LEN(missing); i++)
-		assert_int_equal(route_table_find(&id, missing[i], "."), -ENOENT);
+		assert_int_equal(route_table_find(&id, missing[i], (const char *[]){".", NULL}),
+				 -ENOENT);
 	assert_int_equal(load(INTERFACE "Table = main", CONFIG_TUNNEL), 0);
 	assert_int_equal(config.table_id, 254);
 }

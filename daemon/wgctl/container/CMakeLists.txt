@@ -1,0 +1,1 @@
+target_sources(wgd_wgctl PRIVATE boot.c resolvconf.c)
