@@ -1,4 +1,8 @@
-pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
+pkg_check_modules(cmocka QUIET IMPORTED_TARGET cmocka)
+if(NOT cmocka_FOUND)
+  message(WARNING "cmocka was not found, so the tests will not be built")
+  return()
+endif()
 
 # wgd_test(NAME SOURCES a.c ... LIBS lib ...) builds one cmocka program and registers it.
 function(wgd_test name)

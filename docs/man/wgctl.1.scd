@@ -311,7 +311,17 @@ Writes the secret keys _wgsk_ and _pqsk_ with mode 0600, and the public keys _wg
 and _pqpk_, in the formats of *rp* and Rosenpass 0.2. It makes _dir_ if that is
 missing. If any of the four files exists, it writes none.
 
+## boot _name_
+
+Runs a tunnel as the first process of a container. It becomes *wgd* with
+_/run/secrets/name.conf_, or else with _/etc/wireguard/name.conf_. If there is a token
+in _/run/secrets/name.token_, it first joins with that, once. See
+_docs/guides/containers.md_.
+
 # COMMANDS ON DAEMONS
+
+Members of the group _wgd-status_ can run *status*, *events*, *check* and *metrics*.
+The others need root.
 
 These commands open a daemon's control socket, so they need root. Where _name_ is
 optional, leaving it out means every running *wgd*. The sockets of other WireGuard
@@ -369,6 +379,10 @@ has *name*, *public_key*, *ok*, *protection*, *reason* and *reason_text*.
 
 Prints the counters in Prometheus's text format. See *METRICS*. Without _name_, this
 and *check* also count a tunnel that has crashed or is held, or whose unit is enabled.
+
+*--listen* [_port_ | _address_:_port_]
+	Serve them over HTTP at /metrics, until it is stopped. The default is
+	127.0.0.1:9586.
 
 ## doctor _name_ [_peer_]
 
@@ -438,6 +452,10 @@ sees more, so run *doctor* on both while one of them tries to send.
 :  The peer has no endpoint, and cannot be expected to call us.
 |  udp_blocked
 :  The peer's host answers TCP, and no UDP at any port that was tried.
+|  tcp_closed
+:  A TcpEndpoint takes no call. The first four are tried.
+|  apparmor
+:  AppArmor confines wg, and wg cannot reach the control socket.
 |  endpoint_unreachable
 :  The port is closed, there is no route, or nothing answers.
 |  wrong_wireguard_key

@@ -25,8 +25,8 @@ Such an interface has no Rosenpass, and goes with the process. Deleting it, or i
 control socket, stops the daemon.
 
 There are two processes. The monitor reads files, changes the network and runs hooks.
-The engine, *wgd-engine*, handles every packet in a sandbox, as the user _wgd_ or
-else _nobody_ where the monitor may change user. The monitor replaces an engine that dies
+The engine, *wgd-engine*, handles every packet in a sandbox, under a user id of its
+own where the monitor may change user. The monitor replaces an engine that dies
 or hangs.
 
 # OPTIONS
@@ -150,6 +150,9 @@ Hooks inherit the environment, with the interface's name in *INTERFACE*.
 
 _/var/run/wireguard/name.sock_
 	The control socket, mode 0600.
+
+_/run/wgd-status/name.sock_
+	Tells the status to the group _wgd-status_, if there is one.
 
 _/run/wgd/name.state_
 	What the next start needs after a crash or a restart. It has mode 0600.

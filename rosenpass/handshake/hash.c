@@ -12,7 +12,7 @@ static void hash_padded(struct sym_key *out, const struct sym_key *key, uint8_t 
 
 	for (size_t i = 0; i < KEY_LEN; i++)
 		padded.bytes[i] = key->bytes[i] ^ pad;
-	blake2b(out->bytes, &padded, sizeof(padded), in, len);
+	blake2b_of(out->bytes, &padded, sizeof(padded), in, len);
 }
 
 void rp_keyed_hash(enum rp_hash hash, struct sym_key *out, const struct sym_key *key,

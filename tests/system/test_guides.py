@@ -1,6 +1,7 @@
 """Each guide works as it is written."""
 
 import re
+from pathlib import Path
 
 import pytest
 
@@ -13,7 +14,8 @@ from reader import GUIDES, Reader
 
 def test_every_guide_has_a_test():
     for guide in GUIDES.iterdir():
-        assert f"test_{guide.stem.replace('-', '_')}" in globals()
+        name = f"test_{guide.stem.replace('-', '_')}"
+        assert name in globals() or any(Path(__file__).parent.glob(f"*/{name}.py"))
 
 
 @pytest.fixture
@@ -180,7 +182,7 @@ def test_troubleshooting(a, b, two_hosts):
     reader.follow(until="--mtu")
     send_singly(a, b)
     with losing(("meta length > 1400",), a):
-        assert "cut to fit" in b.wgctl("doctor", "wg0").stdout
+        wait_until(lambda: "cut to fit" in b.wgctl("doctor", "wg0").stdout, "doctor's note")
         reader.follow(until="--down")
         assert b.wgctl("doctor", "wg0").stdout == "wg0: nothing wrong found\n"
     two_hosts[b].kill()

@@ -5,7 +5,8 @@ import json
 import re
 from base64 import b64decode
 
-from lab import ROOT, Wgd, config, peer, render, tunnel, wait_for_ping
+from lab import ROOT, Wgd, config, peer, ping, render, tunnel, wait_for_ping, wait_until
+from lab.network import dropping
 
 PAGE = (ROOT / "docs/control.md").read_text()
 
@@ -60,6 +61,9 @@ def test_events_have_the_documented_fields(a, b):
         assert lines.readline() + lines.readline() == "errno=0\n\n"
         caller = Wgd(a, config(a, peer(b))).start()
         wait_for_ping(a, b.inner4)
+        with dropping("meta length > 1400", a):
+            ping(b, a.inner4, "-s", 1392, wait=1)
+            wait_until(lambda: server.peer()["path_mtu"], "the path to be measured")
         caller.stop()
         Wgd(a, config(a, peer(b), Hybrid="false")).start()
         seen = set()

@@ -38,3 +38,8 @@ def without_socket(family: int, protocol: int = 0) -> list[object]:
     """A wrapper under which a command cannot make sockets of this kind."""
     script = Path(__file__).with_name("without_socket.py")
     return ["/usr/bin/python3", "-I", script, int(family), protocol]
+
+
+def need_glibc(reason: str) -> None:
+    if b"/ld-linux" not in built("wgd").read_bytes()[:4096]:
+        raise Unavailable(f"wgd is not linked with the system's glibc, so {reason}")

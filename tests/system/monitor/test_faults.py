@@ -103,7 +103,8 @@ def test_an_engine_without_free_descriptors_keeps_the_tunnel(a, b):
 def test_a_host_without_free_descriptors_refuses_a_reload_and_recovers(a, b):
     client, _ = tunnel(a, b)
     with no_free_descriptors(client.process.pid):
-        assert "Too many open files" in a.wgctl("reload", "wg0", check=False).stderr
+        said = a.wgctl("reload", "wg0", check=False).stderr
+        assert "Too many open files" in said or "No file descriptors" in said
         assert ping(a, b.inner4)
         engine = client.engine
         os.kill(engine, signal.SIGKILL)

@@ -20,6 +20,8 @@ from lab import (
     wait_for_ping,
     wait_until,
 )
+from lab.leaks import far_peer, leaks, serve
+from lab.network import WORLD
 from lab.programs import without_socket
 
 
@@ -56,14 +58,18 @@ def test_a_device_that_hangs_does_not_hold_up_the_monitor(a, b):
     os.kill(device.engine, signal.SIGCONT)
 
 
-def test_a_kernel_without_nfnetlink_runs_a_split_tunnel_and_refuses_a_full_one(a, b):
+def test_a_kernel_without_nftables_runs_a_full_tunnel_and_says_what_it_lacks(a, b, world):
+    serve(b, a)
     wrapper = without_socket(socket.AF_NETLINK, protocol=12)
-    wgd = Wgd(a, config(a, peer(b, pq=False)), wrapper=wrapper).start()
-    wgd.file.write_text(config(a, peer(b, pq=False, AllowedIPs="0.0.0.0/0")))
+    wgd = Wgd(a, config(a, far_peer(b)), wrapper=wrapper).start()
+    wait_for_ping(a, WORLD[4])
+    assert not leaks(a, b, *WORLD.values())
+    assert "nothing guards DNS queries" in wgd.log
+    assert "no firewall" in wgd.wgctl("status")
+    wgd.file.write_text(config(a, far_peer(b), KillSwitch="true"))
     assert "nftables" in a.wgctl("reload", "wg0", check=False).stderr
-    wgd.stop()
-    assert wgd.spawn().process.wait() == 1
-    assert not a.has_link()
+    wgd.kill()
+    assert not leaks(a, b, *WORLD.values())
 
 
 def test_the_umask_does_not_hide_other_users_sockets(a):

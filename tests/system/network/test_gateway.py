@@ -47,13 +47,17 @@ def start(a, b, gateway, **keys):
 
 
 def switches(host):
-    return host.sh("cd /proc/sys/net; grep -r . ipv?/conf/*/{*forwarding,accept_re*} ipv6/conf/*/accept_ra")
+    return host.sh(
+        "cd /proc/sys/net; grep -r . ipv?/conf/*/{*forwarding,accept_re*} ipv6/conf/*/accept_ra"
+    )
 
 
 def source_seen(sender, receiver, address):
     with Capture(receiver) as capture:
         assert ping(sender, address)
-    return next(p.source for p in capture.packets if p.destination == address and p.payload[0] in (8, 128))
+    return next(
+        p.source for p in capture.packets if p.destination == address and p.payload[0] in (8, 128)
+    )
 
 
 def leaks(left, right, family):
@@ -165,7 +169,7 @@ def test_link_local_addresses_are_not_forwarded(lab, a, b):
 def test_a_kill_while_ipv6_is_switched_is_made_good(a, b, left, right):
     before = switches(a)
     setting = "/proc/sys/net/ipv6/conf/default/forwarding"
-    kill = ["strace", "-o", "/dev/null", "-P", setting, "-e", "inject=write:signal=KILL"]
+    kill = ["strace", "-o", "/dev/null", "-P", setting, "-e", "inject=write,writev:signal=KILL"]
     Wgd(a, text(a, b, "route"), wrapper=kill).spawn().process.wait()
     assert a.sh(f"cat {setting}") == "1"
     daemon = start(a, b, "route")
@@ -175,7 +179,10 @@ def test_a_kill_while_ipv6_is_switched_is_made_good(a, b, left, right):
 
 
 def advertise(router, lifetime):
-    with router.socket(socket.AF_INET6, socket.SOCK_RAW, socket.IPPROTO_ICMPV6) as raw, router.entered():
+    with (
+        router.socket(socket.AF_INET6, socket.SOCK_RAW, socket.IPPROTO_ICMPV6) as raw,
+        router.entered(),
+    ):
         raw.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_MULTICAST_HOPS, 255)
         message = struct.pack("!BBHBBHII", 134, 0, 0, 64, 0, lifetime, 0, 0)
         raw.sendto(message, ("ff02::1", 0, 0, socket.if_nametoindex("eth0")))

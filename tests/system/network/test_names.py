@@ -23,6 +23,7 @@ from lab import (
 from lab.dns import NameServer
 from lab.host import children
 from lab.network import EVERYTHING, FAR, WORLD, be_gateway, install_resolvconf
+from lab.programs import need_glibc
 from lab.usage import status_field
 
 NAME = "vpn.example.net"
@@ -169,6 +170,7 @@ def test_a_moved_endpoint_is_found_again_in_spite_of(a, b, dns, trouble):
 
 
 def test_a_name_that_only_the_c_library_knows_is_resolved(a, b, dns):
+    need_glibc("it has no modules for names")
     if not list(Path("/usr/lib").glob("*/libnss_myhostname.so.2")):
         raise Unavailable("libnss-myhostname is not installed")
     a.write("/etc/nsswitch.conf", "hosts: files myhostname dns\n", 0o644)
@@ -225,5 +227,5 @@ def test_a_look_up_that_stays_root_without_landlock_opens_no_file(a, b, dns, sou
     text = config(a, peer(b, pq=False, Endpoint=f"{NAME}:{PORT}"), absent)
     Wgd(a, text, wrapper=trace.split()).start()
     wait_for_ping(a, b.inner4)
-    refused = re.compile(r"openat.*EPERM")
+    refused = re.compile(r"open(at)?\(.*EPERM|open(at)? resumed.*EPERM")
     wait_until(lambda: refused.search((a.directory / "trace").read_text()), "a refusal")

@@ -12,12 +12,14 @@ import pytest
 from lab import Wgd, built, config, holds_for, peer, ping, wait_for_ping, wait_until
 from lab.doctor import Report
 from lab.network import WIREGUARD, dropping
+from lab.programs import need_glibc
 
 FILE = "/var/lib/wgd/wg0.clock"
 YEAR = 366 * 86400
 
 
 def fake(when):
+    need_glibc("faketime cannot deceive it")
     return {
         "wrapper": ("env", "LD_PRELOAD=/usr/$LIB/faketime/libfaketime.so.1", f"FAKETIME={when}"),
         "env": {"FAKETIME_DONT_FAKE_MONOTONIC": "1"},

@@ -150,7 +150,7 @@ def laptop(a, b):
 
 
 def test_the_automatic_mtu_follows_the_route(a, b, laptop):
-    wgd = laptop()
+    wgd = laptop(Address=f"{a.inner4}/24", PostUp=f"ip addr add {a.inner6} dev %i")
     assert mtu(a) == 1420
     a.ip("route replace default via 198.18.0.2")
     wait_until(lambda: mtu(a) == 1320, "the phone's MTU")

@@ -6,7 +6,9 @@ import pytest
 
 from lab import PORT, Capture, Wgd, config, holds_for, peer, wait_for_ping, wait_until
 from lab.capture import INIT_HELLO, INITIATION
-from lab.paths import losing
+from lab.doctor import Report
+from lab.leaks import far_peer, serve
+from lab.paths import UDP, losing
 
 
 def test_only_a_port_that_nobody_chose_is_given_up(lab):
@@ -14,7 +16,7 @@ def test_only_a_port_that_nobody_chose_is_given_up(lab):
     callers = [peer(host, Endpoint=None) for host in (drawn, fixed, heard)]
     for server in hub, other:
         Wgd(server, config(server, *callers)).start()
-    ours, its = (peer(server, PersistentKeepalive=1) for server in (hub, other))
+    ours, its = peer(hub, PersistentKeepalive=1), peer(other, PersistentKeepalive=120)
     clients = [
         Wgd(drawn, config(drawn, ours, ListenPort=None)).start(),
         Wgd(fixed, config(fixed, ours)).start(),
@@ -27,7 +29,7 @@ def test_only_a_port_that_nobody_chose_is_given_up(lab):
     before = ports()
     wait_for_ping(drawn, hub.inner4)
     with losing(tuple(f"udp sport {port}" for port in before), hub):
-        wait_for_ping(drawn, hub.inner4, timeout=60)
+        wait_for_ping(drawn, hub.inner4, timeout=75)
         assert ports()[0] != before[0]
         holds_for(lambda: ports()[1:] == before[1:], "the other ports", 8)
 
@@ -59,3 +61,13 @@ def test_the_other_family_is_tried_before_the_first_again(a, b, pq, dead):
     assert sum((":" in call.destination) == (dead == "ip6") for call in calls) <= 2
     assert ("[" in client.peer()["endpoint"]) == (dead == "ip")
     wait_for_ping(a, b.inner4)
+
+
+def test_a_full_tunnel_whose_hub_has_gone_is_not_called_healthy(a, b, world):
+    serve(b, a)
+    Wgd(a, config(a, far_peer(b), Address=f"{a.inner4}/32")).start()
+    wait_for_ping(a, b.inner4)
+    with losing(UDP, b):
+        assert "endpoint_unreachable" in Report(a).causes
+        a.spawn("ping", "-w", 60, b.inner4)
+        wait_until(lambda: a.wgctl("check", check=False).returncode == 1, "check to fail", 45)

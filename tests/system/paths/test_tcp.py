@@ -102,7 +102,7 @@ def test_udp_comes_first(a, b):
 def test_it_leaves_udp_and_goes_back_without_loss(a, b):
     server, client = serve(b, a), call(a, b)
     wait_for_ping(a, b.inner4)
-    with losing(UDP, a, b):
+    with losing(UDP, b):  # The server is still heard, as behind a firewall for what goes out.
         wait_for_ping(a, b.inner4, timeout=45)
         assert client.peer()["transport"] == "tcp"
     with Stream(a, b, b.inner4, 0.02) as up, Stream(b, a, a.inner4, 0.02) as down:
@@ -208,6 +208,8 @@ def test_P3_a_bad_length_ends_only_that_connection(a, b):
         odd.sendall(b"\0\x40" + bytes(64))
         wait_until(lambda: has_ended(bad), "the end of the bad one", 5)
         assert not has_ended(odd)
+        with dial(a, b) as talkative, pytest.raises(ConnectionError):
+            talkative.sendall((b"\0\x40" + bytes(64)) * 500_000)
         wait_until(lambda: has_ended(odd) and has_ended(idle), "the strangers' time to run out")
     assert ping(a, b.inner4, count=10) == 10
 
@@ -299,3 +301,10 @@ def test_doctor_tells_no_udp_from_no_host(a, b, lost, is_blamed):
         Wgd(a, config(a, peer(b, pq=False, PersistentKeepalive=1))).start()
         causes = Report(a).causes
     assert ("udp_blocked" in causes, "endpoint_unreachable" in causes) == (is_blamed, not is_blamed)
+
+
+def test_doctor_tries_the_tcp_endpoint_while_udp_works(a, b):
+    Wgd(b, config(b, peer(a, Endpoint=None))).start()
+    call(a, b)
+    wait_for_ping(a, b.inner4)
+    assert Report(a).causes == {"tcp_closed"}

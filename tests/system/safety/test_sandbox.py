@@ -1,5 +1,7 @@
 """What a hijacked engine could do: tried from inside the sandbox, and from outside for contrast."""
 
+import errno
+
 from lab.programs import built
 
 TRIES = (
@@ -11,6 +13,7 @@ TRIES = (
     "change_route",
     "call_ioctl",
     "map_code",
+    "connect_stream",
 )
 
 
@@ -18,7 +21,8 @@ def probe(host, layers):
     """How each try ended. The kernel's table must agree about the route."""
     host.ip("tuntap add probe0 mode tun", "link set probe0 up")
     lines = host.run(built("tests/unit/sandbox/sandbox_probe"), layers).stdout.split()
-    outcomes = dict(line.split("=") for line in lines)
+    pairs = (line.split("=") for line in lines)
+    outcomes = {name: errno.errorcode.get(int(code), "done") for name, code in pairs}
     has_route = "198.51.100.0/24" in host.run("ip", "route").stdout
     assert has_route == (outcomes["change_route"] == "done")
     return outcomes

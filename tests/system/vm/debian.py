@@ -9,7 +9,8 @@ from pathlib import Path
 from lab import ROOT, Unavailable, built
 
 SCRIPT = Path(__file__).with_name("debian")
-CACHE = Path(os.environ.get("WGD_DEBIAN_DIR", ROOT / "build" / "debian"))
+SUITE = os.environ.get("WGD_DEBIAN_SUITE", "trixie")
+CACHE = Path(os.environ.get("WGD_DEBIAN_DIR", ROOT / "build" / "debian"), SUITE)
 
 
 def need(*programs: str) -> None:

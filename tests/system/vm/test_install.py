@@ -22,6 +22,7 @@ COMPANIONS = [
     "share/doc/wgd/README.md",
     "lib/systemd/system/wgd.target",
     "lib/sysusers.d/wgd.conf",
+    "lib/wgd/setup",
 ]
 
 
@@ -58,7 +59,7 @@ def assert_runs_a_tunnel(a, b, layer):
 def test_the_package_brings_all_that_it_needs(a, b, layer):
     shutil.copy(package(), layer.path("/root/wgd.deb"))
     layer.sh("apt-get update; apt-get install -y --no-install-recommends /root/wgd.deb")
-    layer.sh("getent passwd wgd; dpkg --verify wgd")
+    layer.sh("getent group wgd wgd-status; dpkg --verify wgd")
     assert_complete(layer, "/usr")
     assert_runs_a_tunnel(a, b, layer)
 

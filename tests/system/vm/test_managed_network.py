@@ -131,15 +131,24 @@ def test_restarts_crashes_and_an_upgrade_leak_no_packet_and_no_query(a, b, machi
         wait_for_the_tunnel(machine, a)
 
 
-def test_an_upgrade_from_the_first_release_leaks_nothing(a, b, machine):
+def test_an_upgrade_from_the_first_release_leaks_nothing_and_a_purge_leaves_nothing(a, b, machine):
+    machine.copy(peer_program("wgd-release-deb"), "/root/old.deb")
+    machine.sh("dpkg --purge wgd; dpkg --install /root/old.deb")
     set_up(machine, a, b)
-    machine.copy(peer_program("wgd-release") / "wgd", "/usr/bin/wgd")
-    machine.sh(f"systemctl start --job-mode=ignore-dependencies {UNIT}; systemctl start chatter")
+    machine.sh(f"systemctl start {UNIT}; systemctl start chatter")
     wait_for_the_tunnel(machine, a)
     with no_leak(machine, a):
-        machine.sh(f"dpkg --install /root/wgd.deb; systemctl restart {UNIT}")
+        machine.sh("dpkg --install /root/wgd.deb")
+        machine.wait_for("wgctl status --json | grep version | grep -v 0.1.0")
         wait_for_the_tunnel(machine, a)
     machine.wait_for_log("adopted after a crash")
+
+    running = machine.unit(UNIT, "MainPID")
+    machine.sh(f"echo Misspelt = 1 >>{FILE}; dpkg --install /root/wgd.deb; sleep 2")
+    assert machine.unit(UNIT, "MainPID") == running
+    machine.sh(f"sed -i /Misspelt/d {FILE}; systemctl stop chatter; dpkg --purge wgd")
+    assert not machine.succeeds("ip link show wg0 || ls -d /var/lib/wgd || ls -d /usr/lib/wgd")
+    machine.sh(f"test -s {FILE}; dpkg --install /root/wgd.deb")
 
 
 def test_the_kill_switch_holds_from_power_on(a, b, machine):

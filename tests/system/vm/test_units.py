@@ -50,7 +50,7 @@ def test_a_post_quantum_tunnel_starts_sandboxed_and_stops_without_a_trace(a, b, 
     (status,) = json.loads(installed.sh("wgctl status wg0 --json"))
     assert status["peers"][0]["protection"] == "post-quantum"
     assert {layer for layer, active in status["sandbox"].items() if not active} == set()
-    assert installed.sh("ps -o user= -C wgd-engine") == "wgd"
+    assert int(installed.sh("ps -o uid= -C wgd-engine")) > 1 << 30
     # The engine's lines, like the host's, give the journal a priority in place of a prefix.
     installed.wait_for_log(f"]: wg0: peer {a.keys.public}: post-quantum")
 
@@ -206,3 +206,38 @@ def test_a_hub_under_the_unit_takes_a_guest(a, b, installed):
     a.run(built("wgctl"), "join", "wg0", input=installed.sh("wgctl invite wg0 guest"))
     a.spawn(built("wgd"), "-c", FILE)
     wait_for_ping(a, "10.7.0.1")
+
+
+def test_the_exporter_runs_without_root(a, b, installed):
+    installed.write(FILE, config(b, peer(a, pq=False)))
+    installed.sh(f"systemctl start {UNIT} wgd-metrics")
+    request = r"exec 3<>/dev/tcp/127.0.0.1/9586; printf 'GET /metrics HTTP/1.0\r\n\r\n' >&3"
+    installed.wait_for(f"{request}; grep 'wgd_up.*wg0.* 1' <&3")
+    installed.sh("systemctl stop wgd-metrics")
+
+
+# Like Ubuntu's, it lets wg use the kernel's WireGuard and its own directory.
+PROFILE = """include <tunables/global>
+profile wg /usr/bin/wg flags=(attach_disconnected) {
+  include <abstractions/base>
+  capability net_admin,
+  network netlink raw,
+  /usr/bin/wg mr,
+  /etc/wireguard/{,**} rw,
+  include if exists <local/wg>
+}
+"""
+
+
+def test_apparmor_is_named_and_the_package_gets_past_it(a, b, installed):
+    installed.write(FILE, config(b, peer(a, pq=False, Endpoint=None)))
+    installed.write("/etc/apparmor.d/wg", PROFILE, 0o644)
+    installed.sh(f"apparmor_parser -r /etc/apparmor.d/wg; systemctl start {UNIT}")
+    assert not installed.succeeds("wg show wg0")
+    (finding,) = json.loads(installed.run("wgctl", "doctor", "wg0", "--json", check=False).stdout)[
+        "findings"
+    ]
+    installed.sh(f"{finding['command']}; wg show wg0; wgctl doctor wg0")
+    installed.sh("dpkg --remove wgd; ! grep wgd /etc/apparmor.d/local/wg")
+    installed.sh(f"dpkg --install /root/wgd.deb; systemctl start {UNIT}; wg | grep wg0")
+    installed.sh("apparmor_parser -R /etc/apparmor.d/wg; rm /etc/apparmor.d/wg")

@@ -30,6 +30,7 @@ from lab import (
 )
 from lab.capture import TRANSPORT
 from lab.network import dropping, masquerade
+from lab.programs import need_glibc
 
 CONF = "/etc/wireguard/wg0.conf"
 HUB = "10.7.0.1"
@@ -193,6 +194,7 @@ def test_J3_an_expired_token_is_refused_whatever_the_guests_clock_says(hub, b):
     token = invite(hub, "laptop", "--expires", "1s")
     wait_until(lambda: kinds(hub) == {"laptop": "expired"}, "the token to expire")
     assert "expired at" in join(b, token).stderr
+    need_glibc("faketime cannot deceive it")
     early = ("faketime", "-f", "-1h", built("wgctl"), "join", "wg0")
     result = b.run(*early, input=token, check=False, env={"FAKETIME_DONT_FAKE_MONOTONIC": "1"})
     assert (result.returncode, "says that the token has expired" in result.stderr) == (1, True)
@@ -396,5 +398,5 @@ def test_the_process_that_reads_the_network_is_confined(hub, b):
             return [each for each in found if "wgctl" in each and "Seccomp:\t2" in each]
 
         wait_until(confined, "a confined process")
-        assert re.search(r"Uid:\t65534\t.*CapEff:\t0{16}", confined()[0], re.DOTALL)
+        assert re.search(r"Uid:\t\d{10}\t.*CapEff:\t0{16}", confined()[0], re.DOTALL)
         process.kill()
