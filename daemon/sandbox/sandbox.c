@@ -24,8 +24,9 @@
 #include <unistd.h>
 
 #define NOBODY 65534
-/* systemd and useradd leave the ids from here on unused, and a process id has at most 22 bits. */
-#define OWN_ID_BASE 0x77000000U
+/* systemd, useradd and SSSD leave the ids from here on unused, and a process id has at most 22
+ * bits. */
+#define OWN_ID_BASE 0x78000000U
 
 /* Names rather than numbers, since each processor has only some of them. */
 static const char *const allowed_calls[] = {

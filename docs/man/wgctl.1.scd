@@ -320,10 +320,8 @@ _docs/guides/containers.md_.
 
 # COMMANDS ON DAEMONS
 
-Members of the group _wgd-status_ can run *status*, *events*, *check* and *metrics*.
-The others need root.
-
-These commands open a daemon's control socket, so they need root. Where _name_ is
+These commands open a daemon's control socket, so they need root. But the group
+_wgd-status_ is enough for *status*, *events*, *check* and *metrics*. Where _name_ is
 optional, leaving it out means every running *wgd*. The sockets of other WireGuard
 programs are mentioned and skipped. A daemon that does not answer for 5 seconds
 counts as hung.

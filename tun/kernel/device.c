@@ -14,13 +14,13 @@
 #ifndef TUN_F_USO4 /* Linux 6.2. */
 #define TUN_F_USO4 0x20
 #define TUN_F_USO6 0x40
+#endif
 
 /* The request does not fit the int that musl's ioctl() takes. */
 static long describe(int fd, struct ifreq *out)
 {
 	return syscall(SYS_ioctl, fd, TUNGETIFF, out);
 }
-#endif
 
 /* The kernel refuses a set that holds a feature which it does not know. */
 static unsigned enable_offloads(int fd, unsigned wanted)

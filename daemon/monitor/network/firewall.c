@@ -30,12 +30,14 @@ void firewall_fini(struct firewall *firewall)
 	tables_fini(&firewall->tables);
 }
 
-static int let_marks_validate(struct error *error)
+int firewall_let_marks_validate(struct error *error)
 {
 	const int failure = setting_write(setting_of(AF_INET, "all", "src_valid_mark"), 1);
 
 	if (failure)
-		error_set(error, "a default route needs net.ipv4.conf.all.src_valid_mark=1: %s",
+		error_set(error,
+			  "a default route needs net.ipv4.conf.all.src_valid_mark=1; in a "
+			  "container, set that from outside. /proc/sys: %s",
 			  strerror(-failure));
 	return failure;
 }
@@ -318,7 +320,8 @@ int firewall_follow(struct firewall *firewall, const struct firewall_wish *wish,
 			firewall->is_set ? tables_write(&firewall->tables, i, &batch) : 0;
 
 		buffer_fini(&batch.messages);
-		if (failure && is_needed && is_vital(batch.family)) {
+		if (failure && is_needed && is_vital(batch.family) &&
+		    (!result || result == -EOPNOTSUPP)) {
 			error_set(
 				error,
 				"cannot set up the firewall, which needs the kernel's nftables: %s",
@@ -330,5 +333,5 @@ int firewall_follow(struct firewall *firewall, const struct firewall_wish *wish,
 		firewall->is_set = 0;
 		state_file_write_soon(firewall->state);
 	}
-	return !result && wish->intent->diverts[0] ? let_marks_validate(error) : result;
+	return result;
 }

@@ -36,3 +36,5 @@ void firewall_fini(struct firewall *firewall);
 /* Writes the tables that differ from what was last written. Returns 0 or -errno. */
 MUST_USE int firewall_follow(struct firewall *firewall, const struct firewall_wish *wish,
 			     struct error *error);
+/* Has the reverse-path filter go by the marks that the tables restore. */
+MUST_USE int firewall_let_marks_validate(struct error *error);

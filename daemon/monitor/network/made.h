@@ -13,7 +13,7 @@ struct made {
 	struct from_hooks from_hooks;
 	struct firewall firewall;
 	struct gateway gateway;
-	bool lacks_ipv6, lacks_firewall; /* Each is said once. */
+	bool lacks_ipv6, lacks_firewall, lacks_validation; /* Each is said once. */
 };
 
 void made_init(struct made *made, struct state_file *state, struct interface *interface);

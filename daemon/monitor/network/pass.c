@@ -296,10 +296,12 @@ static void follow_with_firewall(struct pass *pass, const struct intent *intent)
 	};
 	struct error why;
 
+	const int unvalidated = wish.intent->diverts[0] ? firewall_let_marks_validate(&why) : 0;
 	const int failure = firewall_follow(&pass->made->firewall, &wish, &why);
 	const bool is_full = intent->is_full[0] || intent->is_full[1];
 
-	if (failure && (intent->kill_switch || (is_full && failure != -EOPNOTSUPP))) {
+	if ((failure || unvalidated) &&
+	    (intent->kill_switch || (is_full && failure != -EOPNOTSUPP))) {
 		*pass->error = why;
 		pass->has_failed = true;
 		return;
@@ -307,7 +309,10 @@ static void follow_with_firewall(struct pass *pass, const struct intent *intent)
 	if (failure && !pass->made->lacks_firewall)
 		log_warning("%s; so nothing guards DNS queries or the tunnel's addresses%s",
 			    why.text, is_full ? ", and rp_filter must not be 1" : "");
+	else if (!failure && unvalidated && !pass->made->lacks_validation)
+		log_warning("%s", why.text);
 	pass->made->lacks_firewall = failure != 0;
+	pass->made->lacks_validation = unvalidated != 0;
 }
 
 /* A proposal forwards nothing yet, since the engine may not have the limits that come with it. */

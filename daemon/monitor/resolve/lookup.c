@@ -23,6 +23,7 @@
 #define QUERY_TRIES 2
 /* So that a large batch does not overflow the server's queue. */
 #define NAMES_PER_MS 1
+#define STEP_US 10000
 #define LIBRARY_THREADS_MAX 64
 #define THREAD_STACK_LEN (512 * 1024)
 #define SPARES_PER_KIND 24
@@ -38,7 +39,7 @@ struct question {
 /* The process serves one batch, so there is one of these. */
 static struct {
 	struct question questions[LOOKUP_NAMES_MAX];
-	size_t count;
+	size_t count, queries_open;
 	atomic_uint thread_count;
 	/* Made while we may still set their mark. By whether they are IPv6, and whether TCP. */
 	struct spares {
@@ -125,6 +126,12 @@ static void on_dns_answer(void *context, int status, int timeouts, struct ares_a
 	conclude(question, &answer, ares_strerror(status));
 }
 
+static void on_server_answer(void *context, int status, int timeouts, struct ares_addrinfo *found)
+{
+	batch.queries_open--;
+	on_dns_answer(context, status, timeouts, found);
+}
+
 static void on_hosts_answer(void *context, int status, int timeouts, struct ares_addrinfo *found)
 {
 	struct question *question = context;
@@ -162,10 +169,11 @@ static void ask(ares_channel channel, struct question *question)
 	question->sources_left = !has_scope;
 	if (has_scope || (suffix && strcmp(suffix, ".local") == 0))
 		ask_library(question);
+	batch.queries_open += !has_scope;
 	if (!has_scope)
 		ares_getaddrinfo(channel, question->host, NULL,
 				 &(struct ares_addrinfo_hints){.ai_socktype = SOCK_DGRAM},
-				 on_dns_answer, question);
+				 on_server_answer, question);
 }
 
 /* Their successors are missing from the c-ares of Debian 12. */
@@ -177,7 +185,6 @@ static void ask_all(ares_channel channel)
 
 	for (size_t asked = 0;;) {
 		const uint64_t due = NAMES_PER_MS * (1 + (instant_now().ns - start_ns) / NS_PER_MS);
-		struct timeval step = {.tv_usec = 10000}, wait;
 		fd_set readable, writable;
 
 		while (asked < MIN(due, batch.count))
@@ -186,10 +193,10 @@ static void ask_all(ares_channel channel)
 		FD_ZERO(&writable);
 
 		const int fd_count = ares_fds(channel, &readable, &writable);
-		struct timeval *limit =
-			ares_timeout(channel, asked < batch.count ? &step : NULL, &wait);
-
-		if (!limit || select(fd_count, &readable, &writable, NULL, limit) < 0)
+		/* No time crosses to c-ares, which may have been built with a narrower time_t. */
+		if ((asked == batch.count && !batch.queries_open) ||
+		    select(fd_count, &readable, &writable, NULL,
+			   &(struct timeval){.tv_usec = STEP_US}) < 0)
 			return;
 		ares_process(channel, &readable, &writable);
 	}

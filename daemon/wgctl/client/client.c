@@ -150,10 +150,9 @@ void client_complain(const struct client *client, int error)
 		break;
 	case EACCES:
 	case EPERM:
-		log_error(
-			"%s: permission denied: run wgctl as root; to look, the group " STATUS_GROUP
-			" will do",
-			path.text);
+		log_error("%s: permission denied: run wgctl as root; the group " STATUS_GROUP
+			  " can only look",
+			  path.text);
 		break;
 	case EAGAIN:
 		log_error("%s: no answer in %d s: the daemon is stopped or hung", path.text,

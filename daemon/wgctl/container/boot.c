@@ -56,8 +56,13 @@ static bool join_once(const char *name)
 			      mark = path_of(CONFIG_DIRECTORY, name, ".joined");
 	struct error error;
 
-	if (!exists(token) || (exists(mark) && exists(path_of(CONFIG_DIRECTORY, name, ".conf"))))
+	if (!exists(token))
 		return true;
+	if (exists(mark) && exists(path_of(CONFIG_DIRECTORY, name, ".conf"))) {
+		log_info("%s has joined already; to use another token, remove the volume first",
+			 name);
+		return true;
+	}
 	if (!join(name, token.text))
 		return false;
 	if (file_replace(mark.text, "", 0, 0644, &error))

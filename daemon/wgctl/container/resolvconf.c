@@ -3,16 +3,14 @@
 #include "base/file.h"
 #include "base/log.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #define SYSTEM_PATH "/etc/resolv.conf"
-/* It lasts as long as the container, as the change to the other does. */
-#define SAVED_DIRECTORY "/var/lib/wgd"
-#define SAVED_PATH SAVED_DIRECTORY "/resolv.conf"
+/* What the file held stays in it, behind this mark, and so lasts exactly as long as the change. */
+#define MARK "# Before wgd: "
 #define TEXT_MAX 65536
 
 /* The file is a mount, which other containers may share, so it cannot be replaced. */
@@ -30,34 +28,36 @@ static bool overwrite(const struct buffer *text)
 	return is_done;
 }
 
+/* Appends the container's own lines, each after @lead. Returns whether they were set aside. */
+static bool read_own(struct buffer *out, const char *lead)
+{
+	CLEANUP(buffer_fini) struct buffer text = {0};
+	const bool is_read = file_read(&text, NULL, SYSTEM_PATH, TEXT_MAX, &(struct error){0}) == 0;
+	const bool is_aside = is_read && strstr(buffer_text(&text), MARK);
+	const size_t skip = is_aside ? strlen(MARK) : 0;
+
+	for (char *rest = text.data, *line; (line = strsep(&rest, "\n"));)
+		if (strncmp(line, MARK, skip) == 0 && line[skip])
+			buffer_printf(out, "%s%s\n", lead, line + skip);
+	return is_aside;
+}
+
 static bool add(void)
 {
-	CLEANUP(buffer_fini) struct buffer record = {0}, before = {0};
-	struct error error = {"cannot read the record"};
-	int result = file_read_rest(&record, STDIN_FILENO, TEXT_MAX);
+	CLEANUP(buffer_fini) struct buffer text = {0};
 
-	if (!result &&
-	    (result = file_read(&before, NULL, SYSTEM_PATH, TEXT_MAX, &error)) == -ENOENT)
-		result = 0;
-	if (!result)
-		result = file_make_directory(SAVED_DIRECTORY, 0700, &error);
-	if (!result)
-		result = file_create(SAVED_PATH, buffer_text(&before), before.len, 0644, &error);
-	if (!result || result == -EEXIST)
-		return overwrite(&record);
-	log_error("%s", error.text);
-	return false;
+	if (file_read_rest(&text, STDIN_FILENO, TEXT_MAX) < 0)
+		return false;
+	buffer_append_text(&text, MARK "\n");
+	read_own(&text, MARK);
+	return overwrite(&text);
 }
 
 bool resolvconf_restore(void)
 {
-	CLEANUP(buffer_fini) struct buffer before = {0};
-	struct error error;
-	const int result = file_read(&before, NULL, SAVED_PATH, TEXT_MAX, &error);
+	CLEANUP(buffer_fini) struct buffer text = {0};
 
-	if (result && result != -ENOENT)
-		log_error("%s", error.text);
-	return result ? result == -ENOENT : overwrite(&before) && unlink(SAVED_PATH) == 0;
+	return !read_own(&text, "") || overwrite(&text);
 }
 
 int resolvconf_main(int argc, char **argv)

@@ -187,6 +187,8 @@ int dir_open(struct interface_dir *dir)
 
 static int make_directory(struct interface_dir *dir, const char *path)
 {
+	if (strcmp(path, CONFIG_DIRECTORY) == 0 && file_make_directory("/etc", 0755, &dir->error))
+		return -EIO;
 	if (mkdir(path, 0700) == 0) {
 		note_made(dir, path);
 	} else if (errno != EEXIST) {

@@ -5,7 +5,7 @@ import time
 from contextlib import ExitStack
 from dataclasses import replace
 
-from lab import Stream, peer_program
+from lab import ROOT, Stream, peer_program
 
 from . import meters
 from .contenders import (
@@ -117,6 +117,18 @@ def mixed(record: Record, effort: Effort) -> None:
     for subject, rival in rivals.items():
         if rival in pairs:
             record.at_least(f"{subject}, against {rival}", record.ratio(subject, rival, TCP_1), 1)
+
+
+def static(record: Record, effort: Effort) -> None:
+    """The static program against the one that the package has."""
+    alone = Contender("the static program", ROOT / "build/wgd-static/bin/wgd")
+    for _ in range(effort.turns):
+        for each in wgd(), alone:
+            with tunnel(each, each) as (near, far):
+                record.add(each.name, TCP_1, meters.tcp(near.host, far.host, effort.seconds)[0])
+                record.add(each.name, UDP, meters.small_udp(near.host, far.host, 1) / 1e3)
+    for metric in TCP_1, UDP:
+        record.at_least(f"{metric}, against wgd", record.ratio(alone.name, "wgd", metric), 0.95)
 
 
 def rotation(record: Record, effort: Effort) -> None:

@@ -50,6 +50,7 @@ def test_an_empty_root_runs_a_rosenpass_tunnel(a, b, copy):
     wait_for_ping(a, b.inner4)
     assert wgd.stop() == 0
     assert not a.has_link()
+    a.run("chroot", root, "/wgctl", "init", "wg1", "--address", "10.9.0.1/24")
 
 
 @pytest.mark.full
@@ -66,6 +67,8 @@ def test_the_tarball_installs_over_a_running_tunnel_and_removes_itself(a, b):
     a.run(top / "install", prefix)
     wgd.kill_engine()
     wait_for_ping(a, b.inner4)
+    assert "wg0 is running" in a.run(top / "install", "--remove", prefix, check=False).stderr
+    wgd.stop()
     a.run(top / "install", "--remove", prefix)
     assert a.sh(f"find {prefix} ! -type d") == ""
 

@@ -55,9 +55,10 @@ def test_a_sidecar_routes_through_a_hub(lab, image, services):
     )
     with NameServer(router, router.outer4, {"vpn.example.org": [server.outer4]}):
         for _ in range(2):
+            sidecar.root = image.new_root()
             sidecar.up()
             wait_until(sidecar.is_healthy, "a healthy sidecar")
-            assert sidecar.resolv_conf.read_text() == f"nameserver {RESOLVER}\n"
+            assert sidecar.resolv_conf.read_text().startswith(f"nameserver {RESOLVER}\n#")
             tcp_transfer(client, router, WORLD[4])
             assert sidecar.stop() == 0
             assert not leaks(client, router, *WORLD.values())

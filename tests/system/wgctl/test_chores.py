@@ -136,10 +136,14 @@ def test_a_stock_peer_is_enrolled_by_its_key(hub, b):
     assert added["allowed_ips"] == ["10.7.0.2/32"]
     secret = random_key()
     ctl(hub, "peer set wg0 router --preshared-key -", f"{secret}\r\n")
-    assert secret not in ctl(hub, f"peer set wg0 router --preshared-key {secret}", check=False).stderr
+    assert (
+        secret not in ctl(hub, f"peer set wg0 router --preshared-key {secret}", check=False).stderr
+    )
     hub.spawn(built("wgd"), "-c", f"{ETC}/wg0.conf")
     keys = {"PublicKey": ask(hub, "card wg0")["public_key"], "AllowedIPs": "10.7.0.1"}
-    Wgd(b, config(b, peer(hub, pq=False, PresharedKey=secret, **keys), Address="10.7.0.2/24")).start()
+    Wgd(
+        b, config(b, peer(hub, pq=False, PresharedKey=secret, **keys), Address="10.7.0.2/24")
+    ).start()
     wait_for_ping(b, "10.7.0.1")
 
 
@@ -194,7 +198,9 @@ def test_import_asks_where_a_peers_rosenpass_listens(a, b):
     assert "RosenpassEndpoint = 192.0.2.2:9999" in conf(a)
     keyboard, terminal = os.openpty()
     os.write(keyboard, b"example.org:9\n")
-    with a.popen(built("wgctl"), "import", "two", "rp.toml", stdin=terminal, stderr=terminal) as asking:
+    with a.popen(
+        built("wgctl"), "import", "two", "rp.toml", stdin=terminal, stderr=terminal
+    ) as asking:
         assert asking.wait(20) == 0
     assert b"Where does" in os.read(keyboard, 4096)
     assert "RosenpassEndpoint = example.org:9" in a.path(f"{ETC}/two.conf").read_text()
@@ -202,7 +208,7 @@ def test_import_asks_where_a_peers_rosenpass_listens(a, b):
 
 def test_bare_metrics_show_a_tunnel_that_should_be_running(a, b):
     daemon = Wgd(a, config(a, peer(b, pq=False))).start()
-    a.sh("mkdir -p /etc/systemd/system/x.wants; touch /etc/systemd/system/x.wants/wgd@wg{0,1}.service")
+    a.sh("mkdir -p /etc/systemd/system/x.wants; cd $_; touch wgd@wg{0,1}.service")
     lines = a.wgctl("metrics", check=False).stdout.splitlines()
     assert [x for x in lines if x.startswith("wgd_up")] == [
         'wgd_up{interface="wg0"} 1',
@@ -218,7 +224,7 @@ def test_bare_metrics_show_a_tunnel_that_should_be_running(a, b):
 OTHERS = {
     "wg-easy": "\n# Client: {name} (5f1e-77)\n[Peer]\n{body}",
     "PiVPN": "### begin {name} ###\n[Peer]\n{body}### end {name} ###\n",
-    "wireguard-ui": "\n# ID:     cq1\n# Name:   {name}\n# Email:  \n\n# Notes:\n# x\n[Peer]\n{body}",
+    "wireguard-ui": "\n# ID:   cq1\n# Name:   {name}\n# Email:  \n\n# Notes:\n# x\n[Peer]\n{body}",
     "exporter, packed": "[Peer]\n{body}# friendly_name = {name}\n",
     "exporter": "\n[Peer]\n# friendly_name = {name}\n{body}",
 }

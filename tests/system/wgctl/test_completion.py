@@ -32,7 +32,13 @@ def test_commands_and_options(host):
     assert {"init", "peer", "status", "doctor"} <= complete(host, "wgctl", "")
     assert complete(host, "wgctl", "re") == {"rekey", "reload"}
     assert complete(host, "wgctl", "peer", "") == {"add", "list", "new", "remove", "set"}
-    assert complete(host, "wgctl", "status", "-") == {"--json", "--watch", "--wide", "--socket", "--help"}
+    assert complete(host, "wgctl", "status", "-") == {
+        "--json",
+        "--watch",
+        "--wide",
+        "--socket",
+        "--help",
+    }
     assert complete(host, "wgd", "--k") == {"--keys-only"}
 
 

@@ -95,7 +95,9 @@ def test_a_firewall(a, b, start, firewall, symptoms):
     ],
 )
 def test_a_firewall_that_may_let_calls_in_is_not_blamed(a, start, rule):
-    a.nft(f"table inet f {{ chain in {{ type filter hook input priority 0; policy drop; {rule}; }}; }}")
+    a.nft(
+        f"table inet f {{ chain i {{ type filter hook input priority 0; policy drop; {rule}; }}; }}"
+    )
     a.sh("iptables -t nat -A POSTROUTING -s 10.0.0.0/24 -j MASQUERADE")
     start(Gateway="route")
     assert Report(a).findings == []

@@ -186,7 +186,9 @@ def test_ten_thousand_peers_are_all_shown(daemon):
 
 def test_status_shows_each_column_and_the_reason(daemon):
     blocked = make_peer(2, "b", protection="none", reason="idle", reason_text="it is resting")
-    daemon.serve(make_peer(1, "a", allowed_ips=["10.9.0.0/24", "10.0.0.2/32"], heard_age=3), blocked)
+    daemon.serve(
+        make_peer(1, "a", allowed_ips=["10.9.0.0/24", "10.0.0.2/32"], heard_age=3), blocked
+    )
     _, _, first, second = (" ".join(x.split()) for x in daemon.wgctl("status").stdout.splitlines())
     assert first == "a 10.0.0.2 192.0.2.2:51820 post-quantum 3s 2.0 KiB 100 B"
     assert second.endswith(" it is resting")

@@ -52,7 +52,11 @@ static void adding_and_deleting_a_route_may_be_repeated(void **state)
 
 static void a_rule_reads_back_and_steers_what_lacks_its_mark(void **state)
 {
+	CLEANUP(buffer_fini) struct buffer any = {0};
+
 	(void)state;
+	if (rule_list(&netlink, &any) == -EOPNOTSUPP)
+		skip(); /* qemu-user does not pass such requests on. */
 	for (size_t i = 0; i < ARRAY_LEN(prefixes); i++) {
 		const struct rule rule = {prefixes[i].addr.family, 9, 70000, RTPROT_KERNEL,
 					  .not_mark = 7};
