@@ -19,6 +19,7 @@ QEMU = ["qemu-system-x86_64", "-machine", "q35,accel=tcg", "-cpu", "max", "-m", 
 # Emulation is slow, so only the agent is started, and nothing waits for a device or a deadline.
 UNWANTED = (
     "ldconfig",
+    "qemu-guest-agent",  # It would race with ours.
     "systemd-hwdb-update",
     "systemd-journal-catalog-update",
 )

@@ -176,18 +176,16 @@ def test_the_target_starts_and_stops_the_enabled_tunnels(b, installed):
     installed.wait_for("! ip link show wg0")
 
 
-def test_an_upgrade_leaves_the_tunnel_up_and_removal_stops_it(a, b, installed):
+def test_an_upgrade_restarts_the_tunnel_and_removal_stops_it(a, b, installed):
     start_full_tunnel(a, b, installed)
-    host = installed.unit(UNIT, "MainPID")
+    monitor = installed.unit(UNIT, "MainPID")
     installed.sh("dpkg --install /root/wgd.deb")
-    # The next engine comes from a program that is no longer on the disk.
-    installed.sh("kill -KILL $(pgrep -x wgd-engine)")
+    wait_until(lambda: hooks_run(installed) == [*HOOKS, "PreUp", "PostUp"], "the restart", 120)
     installed.wait_for_ping(FAR_AWAY)
-    wait_for_ping(a, b.inner4)
-    assert installed.unit(UNIT, "MainPID") == host
+    assert installed.unit(UNIT, "MainPID") != monitor
 
     installed.sh("dpkg --purge wgd")
-    assert hooks_run(installed) == list(HOOKS)
+    assert hooks_run(installed) == 2 * list(HOOKS)
     assert installed.succeeds(f"test -f {FILE}")
 
 
@@ -233,11 +231,11 @@ def test_apparmor_is_named_and_the_package_gets_past_it(a, b, installed):
     installed.write(FILE, config(b, peer(a, pq=False, Endpoint=None)))
     installed.write("/etc/apparmor.d/wg", PROFILE, 0o644)
     installed.sh(f"apparmor_parser -r /etc/apparmor.d/wg; systemctl start {UNIT}")
-    assert not installed.succeeds("wg show wg0")
+    assert not installed.succeeds("wg show interfaces")
     (finding,) = json.loads(installed.run("wgctl", "doctor", "wg0", "--json", check=False).stdout)[
         "findings"
     ]
-    installed.sh(f"{finding['command']}; wg show wg0; wgctl doctor wg0")
+    installed.sh(f"{finding['command']}; wg show interfaces; wgctl doctor wg0")
     installed.sh("dpkg --remove wgd; ! grep wgd /etc/apparmor.d/local/wg")
     installed.sh(f"dpkg --install /root/wgd.deb; systemctl start {UNIT}; wg | grep wg0")
     installed.sh("apparmor_parser -R /etc/apparmor.d/wg; rm /etc/apparmor.d/wg")

@@ -22,9 +22,9 @@ static bool is_wg_confined(void)
 }
 
 /* False too if there is no wg. */
-static bool wg_fails(const char *name)
+static bool wg_show_fails(const char *what)
 {
-	const char *const argv[] = {"wg", "show", name, "listen-port", NULL};
+	const char *const argv[] = {"wg", "show", what, NULL};
 	posix_spawn_file_actions_t actions;
 	int status = 0;
 	pid_t pid;
@@ -43,10 +43,9 @@ void neighbours_examine(struct findings *findings, const struct subject *subject
 	const json_t *status = subject->status;
 
 	if (!field_is_true(status, "keys_only") && is_wg_confined() &&
-	    wg_fails(field_text(status, "name"))) {
+	    (wg_show_fails("interfaces") || wg_show_fails(field_text(status, "name")))) {
 		findings_add(findings, NULL, "wg_refused", CAUSED_BY(APPARMOR),
-			     "wg cannot reach the control socket, so wg show and hooks that call "
-			     "it fail");
+			     "wg cannot find or reach the control socket");
 		/* packaging/setup has the same rule. */
 		findings_prescribe(
 			findings,
