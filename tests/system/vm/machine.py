@@ -147,7 +147,7 @@ class Machine:
     def journal(self) -> str:
         """What services have logged since the last call."""
         return self.sh("""journalctl --sync; journalctl --cursor-file=/run/cursor --no-hostname \\
-            --output=short-monotonic --exclude-identifier=qemu-ga""")
+            --output=short-monotonic | sed /qemu-ga/d""")
 
     def wait_for_log(self, text: str) -> None:
         """A read of the journal can come back empty while it is being written."""
