@@ -82,9 +82,11 @@ static inline uint64_t law_u64_below(uint64_t limit)
 }
 
 /* The same as a size_t, unless @limit is wider. */
-#define law_below(limit)                                                                  \
-	__builtin_choose_expr(sizeof((limit) + 0) > sizeof(size_t), law_u64_below(limit), \
-			      (size_t)law_u64_below(limit))
+#define law_below(limit)                                    \
+	_Generic((limit), long long                         \
+		 : law_u64_below(limit), unsigned long long \
+		 : law_u64_below(limit), default            \
+		 : (size_t)law_u64_below(limit))
 
 static inline bool law_bool(void)
 {

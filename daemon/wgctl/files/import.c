@@ -30,7 +30,6 @@ struct job {
 static void job_fini(struct job *job)
 {
 	import_fini(&job->import);
-	free(job->public);
 }
 
 static int refuse_peer(struct job *job, const struct import_peer *peer, const char *cause)
@@ -357,8 +356,8 @@ static bool is_imported(struct job *job)
 
 static int import(struct interface_dir *dir)
 {
-	CLEANUP(job_fini)
-	struct job job = {.dir = dir, .edit = &dir->edit, .public = malloc(sizeof(*job.public))};
+	static struct mceliece_public public;
+	CLEANUP(job_fini) struct job job = {.dir = dir, .edit = &dir->edit, .public = &public};
 	int result = read_source(&job);
 
 	if (!result && call_has(dir->call, "if-needed") && is_imported(&job)) {

@@ -113,7 +113,7 @@ static int check_keys(struct addition *add)
 				  dir_peer_label(add->known).text);
 	if (!add->applicant.has_card)
 		return 0;
-	if (add->known && !add->is_dry)
+	if (add->peer != CONFIG_NEW_PEER && !add->is_dry)
 		result = dir_restore_key(dir, add->peer, &add->card->rosenpass_key);
 	if (!result)
 		result = config_resolve(&dir->edit.config, &dir->error);

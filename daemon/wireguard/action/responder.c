@@ -144,7 +144,9 @@ static enum wg_verdict respond(struct wg_answer *answer, const struct wg_psk *ps
 	wg_lifetime_add_session(peer, session, index, psk, now);
 	record_initiation(peer, &answer->timestamp, &answer->waiting, now);
 	peer->rx_bytes += wg_fields_len(initiation);
-	wg_timers_anything_received(peer, now);
+	/* A peer that calls again has not heard us, so this is no answer to what we have sent. */
+	if (!unconfirmed)
+		wg_timers_anything_received(peer, now);
 
 	store_le32(answer->response.response.sender, index);
 	store_le32(answer->response.response.receiver, session->remote_index);

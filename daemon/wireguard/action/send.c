@@ -2,6 +2,7 @@
 
 #include "daemon/wireguard/action/initiator.h"
 #include "daemon/wireguard/packet/ecn.h"
+#include "daemon/wireguard/packet/fair_queue.h"
 #include "daemon/wireguard/packet/icmp.h"
 #include "daemon/wireguard/packet/inner.h"
 #include "daemon/wireguard/state/pacing.h"
@@ -345,9 +346,11 @@ static enum wg_verdict cut(struct wg_peer *peer, const struct packet *packet)
 	enum wg_verdict verdict = WG_OK;
 	struct channel_frame piece;
 
-	peer->piece_id++;
+	const uint32_t id = (uint32_t)wg_fair_flow_of(packet, &peer->device->hash_key) << 24 |
+			    (++peer->piece_id & 0xffffff);
+
 	for (size_t i = 0; i < count && verdict == WG_OK; i++) {
-		wg_piece_write(&piece, packet, peer->piece_id, i, count);
+		wg_piece_write(&piece, packet, id, i, count);
 		verdict = wg_gather_push(
 			&peer->device->gather, &peer->pile,
 			&(struct packet){.data = bytes, .len = frame_write(bytes, &piece)});

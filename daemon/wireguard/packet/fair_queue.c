@@ -19,7 +19,7 @@ void wg_fair_init(struct wg_fair_queue *queue)
 }
 
 /* By the addresses and the protocol, and the ports where they are sure to be there. */
-static size_t flow_of(const struct packet *packet, const struct short_hash_key *key)
+uint8_t wg_fair_flow_of(const struct packet *packet, const struct short_hash_key *key)
 {
 	const uint8_t *ip = packet->data;
 	const bool is_v4 = inner_family(ip) == AF_INET;
@@ -31,15 +31,16 @@ static size_t flow_of(const struct packet *packet, const struct short_hash_key *
 	    ports_at + PORTS_LEN <= packet->len)
 		memcpy(&name[1], &ip[ports_at], PORTS_LEN);
 	memcpy(&name[1 + PORTS_LEN], inner_source(ip), is_v4 ? 8 : 32);
-	return short_hash(key, name, sizeof(name)) % FAIR_FLOWS;
+	return (uint8_t)(short_hash(key, name, sizeof(name)) % FAIR_FLOWS);
 }
 
 void wg_fair_push(struct wg_fair_queue *queue, struct wg_copy *copy,
 		  const struct short_hash_key *key, const struct instant *now)
 {
-	struct wg_flow *flow = &queue->flows[frame_begins(copy->packet.data, copy->packet.len)
-						     ? 0
-						     : flow_of(&copy->packet, key)];
+	const struct packet *packet = &copy->packet;
+	struct wg_flow *flow = &queue->flows[frame_begins(packet->data, packet->len)
+						     ? packet->data[PIECE_FLOW_AT]
+						     : wg_fair_flow_of(packet, key)];
 
 	copy->since_ns = now->ns;
 	STAILQ_INSERT_TAIL(&flow->packets, copy, link);

@@ -30,6 +30,9 @@ struct wg_fair_queue {
 void wg_fair_init(struct wg_fair_queue *queue);
 
 /* Takes over @copy, which has an IP header. */
+/* A piece has its packet's flow in the top byte of its number, so that it keeps its place. */
+#define PIECE_FLOW_AT (FRAME_HEADER_LEN + 3)
+uint8_t wg_fair_flow_of(const struct packet *packet, const struct short_hash_key *key);
 void wg_fair_push(struct wg_fair_queue *queue, struct wg_copy *copy,
 		  const struct short_hash_key *key, const struct instant *now);
 /* The next packet to send, to be freed; or NULL. Adds those that it drops to @drops. */

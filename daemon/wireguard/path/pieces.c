@@ -74,6 +74,7 @@ static void begin(struct wg_piece_store *store, struct wg_partial **place,
 {
 	free(take_out(store, *place));
 	while (store->len + footprint(label) > PARTIALS_LEN_MAX)
+		/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it does not see the first change. */
 		free(take_out(store, TAILQ_FIRST(&store->partials)));
 
 	struct wg_partial *partial = malloc(sizeof(*partial));

@@ -151,7 +151,8 @@ static void peer_initiates(struct model *m, struct remote *remote)
 {
 	pass(m, remote->rig, MILLIS(20));
 	LAW_CHECK(remote_initiates(remote) == WG_OK);
-	received(m);
+	if (!younger(m, m->next_born_ns, 180)) /* Beyond the paper: a repeated call is no answer. */
+		received(m);
 	emit(m, RESPONSE);
 	m->last_sent_ns = m->next_born_ns = m->now_ns;
 	if (m->due_ns[RETRY] != TIME_NEVER) /* Beyond the paper: the retries must not end here. */

@@ -2,6 +2,8 @@
 
 import socket
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from itertools import count, islice
 
 import pytest
 
@@ -109,20 +111,37 @@ def test_tcp_goes_in_smaller_segments_rather_than_pieces(a, b):
         assert halves < (b.counter("eth0", "rx_packets") - before) / 10
 
 
-def test_pieces_keep_their_place_among_whole_packets(a, b):
+@pytest.mark.parametrize("is_slow", [False, True])
+def test_pieces_keep_their_place_among_whole_packets(a, b, is_slow):
     send_singly(a, b)
+    if is_slow:
+        a.sh("tc qdisc add dev eth0 root tbf rate 2mbit burst 4k latency 2s")
     with (
         losing(LARGE, a, b),
         a.socket(socket.AF_INET, socket.SOCK_DGRAM) as sender,
         b.socket(socket.AF_INET, socket.SOCK_DGRAM) as receiver,
     ):
-        tunnel(a, b)
+        client, _ = tunnel(a, b)
         wait_for_ping(a, b.inner4, "-s", 1392)
         receiver.bind(("", 9))
-        sent = [bytes([n]) * (1392 if n % 3 else 100) for n in range(40)]
-        for datagram in sent:
-            sender.sendto(datagram, (b.inner4, 9))
-        assert [receiver.recv(2000) for _ in sent] == sent
+        numbers, arrived = count(), []
+
+        def burst():
+            for n in islice(numbers, 12):
+                sender.sendto(n.to_bytes(1392 if n % 3 else 100, "little"), (b.inner4, 9))
+            arrived.append(receiver.recv(8))
+            return client.peer()["paced"] or not is_slow
+
+        wait_until(burst, "the queue to build up")
+        burst()
+        burst()
+        receiver.settimeout(1)
+        with suppress(TimeoutError):
+            while True:
+                arrived.append(receiver.recv(8))
+    order = [int.from_bytes(each, "little") for each in arrived]
+    assert len(order) >= 24
+    assert order == sorted(order)
 
 
 def test_doctor_finds_the_mtu_for_a_stock_peer(a, b):
