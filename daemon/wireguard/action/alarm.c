@@ -36,7 +36,11 @@ static void on_dead(struct wg_peer *peer, const struct instant *now)
 {
 	wg_timers_draw_dead_jitter(peer);
 	path_forget_source(&peer->path);
-	wg_initiator_request(peer, now);
+	/* Our responses to a peer that keeps calling would otherwise leave no moment for it. */
+	if (peer->slots.at[WG_SLOT_NEXT] && peer->timers.due_ns[WG_TIMER_RETRY] == TIME_NEVER)
+		wg_peer_initiate_now(peer, now);
+	else
+		wg_initiator_request(peer, now);
 	wg_tell(peer, WG_EVENT_SILENT, now);
 }
 

@@ -152,6 +152,10 @@ static enum wg_verdict respond(struct wg_answer *answer, const struct wg_psk *ps
 	store_le32(answer->response.response.receiver, session->remote_index);
 	wg_handshake_send(peer, &answer->response, false, now);
 	wg_timers_aside_sent(peer, now);
+	/* The response has put off the retry that would have said so. */
+	if (unconfirmed && peer->timers.due_ns[WG_TIMER_RETRY] != TIME_NEVER &&
+	    age_ns(peer->initiation_sent_ns, now) >= REKEY_TIMEOUT_NS)
+		wg_tell(peer, WG_EVENT_UNANSWERED, now);
 	if (unconfirmed)
 		wg_tell(peer, WG_EVENT_UNCONFIRMED, now);
 	return WG_OK;

@@ -125,6 +125,9 @@ static void fire(struct model *m, size_t timer)
 			m->due_ns[KEEPALIVE] = m->now_ns + SECONDS(10);
 		m->again = false;
 	} else if (timer == DEAD) {
+		if (younger(m, m->next_born_ns, 180) && m->due_ns[RETRY] == TIME_NEVER)
+			m->last_sent_ns =
+				TIME_NEVER; /* Beyond the paper: responses do not hold this up. */
 		request(m);
 	} else if (m->interval_ns) {
 		keepalive(m);

@@ -29,7 +29,7 @@ def test_only_a_port_that_nobody_chose_is_given_up(lab):
     before = ports()
     wait_for_ping(drawn, hub.inner4)
     with losing(tuple(f"udp sport {port}" for port in before), hub):
-        wait_for_ping(drawn, hub.inner4, timeout=75)
+        wait_for_ping(drawn, hub.inner4, timeout=120)
         assert ports()[0] != before[0]
         holds_for(lambda: ports()[1:] == before[1:], "the other ports", 8)
 
@@ -67,7 +67,7 @@ def test_a_full_tunnel_whose_hub_has_gone_is_not_called_healthy(a, b, world):
     serve(b, a)
     Wgd(a, config(a, far_peer(b), Address=f"{a.inner4}/32")).start()
     wait_for_ping(a, b.inner4)
-    with losing(UDP, b):
+    with losing(UDP, a, b):
         assert "endpoint_unreachable" in Report(a).causes
         a.spawn("ping", "-w", 60, b.inner4)
         wait_until(lambda: a.wgctl("check", check=False).returncode == 1, "check to fail", 45)

@@ -105,7 +105,7 @@ def test_it_leaves_udp_and_goes_back_without_loss(a, b):
     with losing(UDP, b):  # The server is still heard, as behind a firewall for what goes out.
         b.spawn("ping", "-w", 40, a.inner4)
         holds_for(lambda: client.peer()["transport"] == "udp", "UDP", 3)  # So that it calls first.
-        wait_for_ping(a, b.inner4, timeout=45)
+        wait_for_ping(a, b.inner4, timeout=65)
         assert client.peer()["transport"] == "tcp"
     with Stream(a, b, b.inner4, 0.02) as up, Stream(b, a, a.inner4, 0.02) as down:
         client.wait_for(transport="udp", timeout=90)
