@@ -2,10 +2,9 @@
 
 import socket
 import struct
-import threading
 from dataclasses import dataclass
-from typing import Self
 
+from .background import Background
 from .host import Host
 
 ETH_P_ALL, ETH_P_IP, ETH_P_IPV6 = 0x0003, 0x0800, 0x86DD
@@ -49,25 +48,18 @@ def _parse(data: bytes, outgoing: bool) -> Packet:
     return Packet(outgoing, source, destination, protocol, traffic_class, sport, dport, body)
 
 
-class Capture:
+class Capture(Background):
     """Collects a link's IP packets during a `with` block, and fails if it missed any."""
 
     def __init__(self, host: Host, link: str = "eth0") -> None:
+        super().__init__()
         self.packets: list[Packet] = []
-        self._done = threading.Event()
-        self._thread = threading.Thread(target=self._run)
         self._socket = host.socket(socket.AF_PACKET, socket.SOCK_DGRAM)
         self._socket.setsockopt(socket.SOL_SOCKET, SO_RCVBUFFORCE, 64 << 20)
         self._socket.settimeout(0.05)
         self._socket.bind((link, ETH_P_ALL))
 
-    def __enter__(self) -> Self:
-        self._thread.start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._done.set()
-        self._thread.join()
+    def _finish(self) -> None:
         _, missed = struct.unpack("II", self._socket.getsockopt(SOL_PACKET, PACKET_STATISTICS, 8))
         self._socket.close()
         assert missed == 0, f"the capture missed {missed} packets"

@@ -2,10 +2,9 @@
 
 import socket
 import struct
-import threading
 from contextlib import suppress
-from typing import Self
 
+from .background import Background
 from .host import Host
 from .traffic import family_of
 
@@ -13,27 +12,20 @@ RECORD_TYPES = {socket.AF_INET: 1, socket.AF_INET6: 28}
 ANSWER_FLAGS, NO_SUCH_NAME, NAME_OF_QUESTION, CLASS_IN = 0x8580, 3, 0xC00C, 1
 
 
-class NameServer:
+class NameServer(Background):
     """Answers from `names` during a `with` block, unless `silent`. `asked` lists the questions."""
 
     def __init__(self, host: Host, address: str, names: dict[str, list[str]]) -> None:
+        super().__init__()
         self.names = names
         self.silent = False
         self.ignored: set[str] = set()  # Names that get no answer.
         self.asked: list[str] = []
-        self._done = threading.Event()
-        self._thread = threading.Thread(target=self._run)
         self._socket = host.socket(family_of(address), socket.SOCK_DGRAM)
         self._socket.settimeout(0.1)
         self._socket.bind((address, 53))
 
-    def __enter__(self) -> Self:
-        self._thread.start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._done.set()
-        self._thread.join()
+    def _finish(self) -> None:
         self._socket.close()
 
     def _run(self) -> None:

@@ -4,8 +4,8 @@ import json
 import socket
 import threading
 from contextlib import suppress
-from typing import Self
 
+from .background import Background
 from .config import Section, config, peer
 from .host import PORT, Host
 from .network import EVERYTHING, FAR_ENDPOINT, WORLD
@@ -52,13 +52,12 @@ class Judge:
         return int(listed["nftables"][1]["counter"]["packets"])
 
 
-class Chatter:
+class Chatter(Background):
     """A ping and a DNS query to each address, every millisecond of a `with` block."""
 
     def __init__(self, host: Host, *addresses: str, device: str | None = None) -> None:
+        super().__init__()
         self.rounds = 0
-        self._done = threading.Event()
-        self._thread = threading.Thread(target=self._run)
         self._sends: list[tuple[socket.socket, bytes, tuple[str, int]]] = []
         for address in addresses:
             family = family_of(address)
@@ -70,13 +69,7 @@ class Chatter:
             if device:
                 sender.setsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, device.encode())
 
-    def __enter__(self) -> Self:
-        self._thread.start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._done.set()
-        self._thread.join()
+    def _finish(self) -> None:
         self.send()
         for sender, _, _ in self._sends:
             sender.close()

@@ -1,7 +1,7 @@
 """Shapes of network, faults in it, and what a tunnel changes on a host."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 from .host import PORT, Host
@@ -57,14 +57,20 @@ def masquerade(host: Host, link: str) -> None:
 
 
 @contextmanager
-def dropping(match: str, *hosts: Host) -> Iterator[None]:
-    """Loses what arrives at the hosts' eth0 and fits `match`, without the sender knowing."""
-    chain = f"chain in {{ type filter hook input priority 0; iifname eth0 {match} drop; }}"
+def drop_table(
+    name: str, hook: str, matches: tuple[str, ...], hosts: tuple[Host, ...]
+) -> Iterator[None]:
+    rules = "".join(f"iifname eth0 {match} drop; " for match in matches)
     for host in hosts:
-        host.nft(f"table inet loss {{ {chain}; }}")
+        host.nft(f"table inet {name} {{ chain in {{ type filter hook {hook}; {rules}}}; }}")
     yield
     for host in hosts:
-        host.nft("delete table inet loss")
+        host.nft(f"delete table inet {name}")
+
+
+def dropping(match: str, *hosts: Host) -> AbstractContextManager[None]:
+    """Loses what arrives at the hosts' eth0 and fits `match`, without the sender knowing."""
+    return drop_table("loss", "input priority 0", (match,), hosts)
 
 
 def addresses(host: Host, link: str = "wg0") -> set[str]:

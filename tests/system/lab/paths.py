@@ -2,12 +2,11 @@
 
 import select
 import socket
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from typing import Self
+from contextlib import AbstractContextManager, suppress
 
+from .background import Background
 from .host import PORT, Host
+from .network import drop_table
 
 TCP_PORT = 4430
 # What nftables matches, ahead of reassembly.
@@ -22,15 +21,8 @@ def send_singly(*hosts: Host) -> None:
         host.run("ethtool", "-K", "eth0", "tx-udp-segmentation", "off")
 
 
-@contextmanager
-def losing(matches: tuple[str, ...], *hosts: Host) -> Iterator[None]:
-    rules = "".join(f"iifname eth0 {match} drop; " for match in matches)
-    chain = f"chain in {{ type filter hook prerouting priority -500; {rules}}}"
-    for host in hosts:
-        host.nft(f"table inet path {{ {chain}; }}")
-    yield
-    for host in hosts:
-        host.nft("delete table inet path")
+def losing(matches: tuple[str, ...], *hosts: Host) -> AbstractContextManager[None]:
+    return drop_table("path", "prerouting priority -500", matches, hosts)
 
 
 def join_by_router(a: Host, router: Host, b: Host, mtu: int) -> None:
@@ -50,7 +42,7 @@ def join_by_router(a: Host, router: Host, b: Host, mtu: int) -> None:
     send_singly(a, b)
 
 
-class Relay:
+class Relay(Background):
     """During a `with` block, carries datagrams over one stream: each after its length in two bytes.
 
     With `to` it dials that address, and takes datagrams at `udp_address`. Otherwise it listens, and
@@ -58,6 +50,7 @@ class Relay:
     """
 
     def __init__(self, host: Host, to: str | None = None) -> None:
+        super().__init__()
         self._udp = host.socket(socket.AF_INET, socket.SOCK_DGRAM)
         self._udp.bind(("127.0.0.1", 0))
         self.udp_address = f"127.0.0.1:{self._udp.getsockname()[1]}"
@@ -68,16 +61,8 @@ class Relay:
         else:
             self._tcp.bind(("", TCP_PORT))
             self._tcp.listen()
-        self._done = threading.Event()
-        self._thread = threading.Thread(target=self._run)
 
-    def __enter__(self) -> Self:
-        self._thread.start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._done.set()
-        self._thread.join()
+    def _finish(self) -> None:
         self._udp.close()
         self._tcp.close()
 

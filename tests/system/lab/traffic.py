@@ -3,13 +3,12 @@
 import random
 import re
 import socket
-import threading
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import Self
 
+from .background import Background
 from .host import Host
 from .waiting import PATIENCE, wait_until
 
@@ -84,7 +83,7 @@ def udp_transfer(
                 raise AssertionError(f"a datagram of {size} bytes arrived changed")
 
 
-class Stream:
+class Stream(Background):
     """Numbered datagrams, sent steadily during a `with` block. Afterwards `lost` lists the missing.
 
     Each holds MARKER, so a capture can tell whether one travelled in the clear.
@@ -93,12 +92,11 @@ class Stream:
     MARKER = b"plaintext that only the tunnel may carry"
 
     def __init__(self, sender: Host, receiver: Host, address: str, interval: float = 0.005) -> None:
+        super().__init__()
         self.sent = 0
         self.received: set[int] = set()
         self.lost: list[int] = []
         self._interval = interval
-        self._done = threading.Event()
-        self._thread = threading.Thread(target=self._run)
         self._client = sender.socket(family_of(address), socket.SOCK_DGRAM)
         self._server = receiver.socket(family_of(address), socket.SOCK_DGRAM)
         self._client.setblocking(False)
@@ -106,13 +104,7 @@ class Stream:
         self._server.bind(("", 0))
         self._target = (address, self._server.getsockname()[1])
 
-    def __enter__(self) -> Self:
-        self._thread.start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._done.set()
-        self._thread.join()
+    def _finish(self) -> None:
         deadline = time.monotonic() + 2
         while len(self.received) < self.sent and time.monotonic() < deadline:
             time.sleep(0.01)
