@@ -128,7 +128,7 @@ void monitor_stop_engine(struct monitor *m)
 	supervisor_stop(&m->supervisor);
 	clock_file_close(&m->clock, &m->file.config);
 	control_socket_close(&m->control);
-	control_socket_close(&m->status);
+	control_socket_leave(&m->status);
 	if (!sidecar_flush(&m->sidecar, &error))
 		log_error("%s", error.text);
 	sidecar_fini(&m->sidecar);
@@ -138,7 +138,7 @@ void monitor_fini(struct monitor *m)
 {
 	monitor_stop_engine(m);
 	control_socket_close(&m->control);
-	control_socket_close(&m->status);
+	control_socket_leave(&m->status);
 	sockets_fini(&m->sockets);
 	keeper_fini(&m->keeper);
 	interface_fini(&m->interface);

@@ -1,5 +1,6 @@
 #include "daemon/monitor/mode/teardown.h"
 
+#include "config/request/socket.h"
 #include "daemon/monitor/mode/saving.h"
 
 static bool run_hooks(struct monitor *m, enum config_hook kind)
@@ -39,7 +40,7 @@ bool teardown(struct monitor *m, bool holds)
 
 	is_done &= saving_finish(m);
 	monitor_stop_engine(m);
-	control_socket_remove_stale(m->name);
+	control_socket_remove_stale(CONTROL_DIRECTORY, m->name);
 	interface_remove(&m->interface);
 	if (!holds) {
 		keeper_clear(&m->keeper);
@@ -49,9 +50,12 @@ bool teardown(struct monitor *m, bool holds)
 	teardown_forget_link(m);
 	if (holds)
 		keeper_repair(&m->keeper);
-	if (holds || m->running.is_unsaved)
+	if (holds || m->running.is_unsaved) {
 		state_file_write(&m->state);
-	else
-		state_file_remove(&m->state);
+		return is_done;
+	}
+	/* The status socket's file stands in for the state file, which its group cannot see. */
+	state_file_remove(&m->state);
+	control_socket_remove_stale(STATUS_DIRECTORY, m->name);
 	return is_done;
 }

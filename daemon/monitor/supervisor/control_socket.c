@@ -172,21 +172,23 @@ bool control_socket_remake(struct control_socket *control)
 	return true;
 }
 
-void control_socket_close(struct control_socket *control)
+void control_socket_leave(struct control_socket *control)
 {
-	if (control->fd < 0)
-		return;
-	if (has_file(control))
-		unlink(control->address.sun_path);
-	close(control->fd);
+	if (control->fd >= 0)
+		close(control->fd);
 	control->fd = -1;
 }
 
-void control_socket_remove_stale(const char *name)
+void control_socket_close(struct control_socket *control)
 {
-	const struct sockaddr_un control = control_address(name),
-				 status = socket_in(STATUS_DIRECTORY, name);
+	if (control->fd >= 0 && has_file(control))
+		unlink(control->address.sun_path);
+	control_socket_leave(control);
+}
 
-	clear_place(&control);
-	clear_place(&status);
+void control_socket_remove_stale(const char *directory, const char *name)
+{
+	const struct sockaddr_un address = socket_in(directory, name);
+
+	clear_place(&address);
 }

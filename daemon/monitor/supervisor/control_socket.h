@@ -38,5 +38,7 @@ bool control_socket_is_lost(const struct control_socket *control);
 bool control_socket_remake(struct control_socket *control);
 /* Removes the file too. */
 void control_socket_close(struct control_socket *control);
-/* Removes the files of @name, if nobody answers there. */
-void control_socket_remove_stale(const char *name);
+/* Closes it, and leaves its file. */
+void control_socket_leave(struct control_socket *control);
+/* Removes the file of @name in @directory, if nobody answers there. */
+void control_socket_remove_stale(const char *directory, const char *name);

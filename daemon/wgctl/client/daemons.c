@@ -199,6 +199,7 @@ enum exit_status daemons_add_missing(struct daemons *daemons, const struct call 
 	static const struct {
 		const char *pattern, *lead;
 	} traces[] = {{STATE_DIRECTORY "/?*.state", ""},
+		      {STATUS_DIRECTORY "/?*" SOCKET_SUFFIX, ""},
 		      {"/etc/systemd/system/*.wants/wgd@?*.service", "wgd@"}};
 	enum exit_status status = EXIT_OK;
 

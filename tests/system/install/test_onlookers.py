@@ -3,6 +3,7 @@
 import http.client
 import json
 import shutil
+import signal
 import socket
 from contextlib import ExitStack
 
@@ -75,6 +76,16 @@ def test_the_socket_follows_the_daemon(a, wgd):
     assert 'wgd_up{interface="wg0"} 0' in a.run(*MEMBER, "metrics", check=False).stdout
     a.run(built("wgd"), "-c", wgd.file, "--down")
     assert not a.path(SOCKET).exists()
+
+
+def test_a_member_sees_a_tunnel_that_is_held_until_it_is_stopped(a, wgd):
+    wgd.process.send_signal(signal.SIGUSR2)
+    wgd.process.wait()
+    assert 'wgd_up{interface="wg0"} 0' in a.run(*MEMBER, "metrics", check=False).stdout
+    wgd.start()
+    assert 'wgd_up{interface="wg0"} 1' in a.run(*MEMBER, "metrics").stdout
+    wgd.stop()
+    assert "wg0" not in a.run(*MEMBER, "metrics").stdout
 
 
 def get(host, address, port, path="/metrics"):
